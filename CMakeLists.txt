@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.25)
+project(Keel VERSION 0.1.0 LANGUAGES CXX)
+
+option(KEEL_BUILD_TESTS "Build the tests, which need GoogleTest" ${PROJECT_IS_TOP_LEVEL})
+option(KEEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+
+include(tools/cmake/Compiler.cmake)
+include(tools/cmake/Dependencies.cmake)
+
+# Sources are found by folder, so a new module is one new file.
+keel_glob(host_sources ${KEEL_HOST_FOLDERS})
+keel_glob(tensor_sources framework parallel models losses trainers)
+list(REMOVE_ITEM tensor_sources ${host_sources})
+
+add_library(keel_host OBJECT ${host_sources})
+keel_configure(keel_host)
+target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
+
+if(tensor_sources)
+# One shared library, so that the command, the tests and plugins all see one registry.
+add_library(keel SHARED ${tensor_sources} $<TARGET_OBJECTS:keel_host>)
+keel_configure(keel)
+target_link_libraries(keel PUBLIC Keel::libtorch ${KEEL_HOST_LIBRARIES})
+target_precompile_headers(keel PRIVATE tools/cmake/precompiled.h)
+target_compile_definitions(keel PRIVATE KEEL_VERSION="${PROJECT_VERSION}")
+
+add_subdirectory(tools)
+endif()
+
+if(KEEL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,36 @@
+# A thin front for CMake. Each target makes the pinned environment that it needs; see docs/building.md.
+
+BUILD ?= build
+# A compiler that reads libtorch's headers takes up to 2 GiB.
+JOBS ?= $(shell awk -v cores=$$(nproc) '/MemAvailable/ { n = int($$2 / 2097152); \
+	print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
+IN_ENV := tools/env/run.sh
+
+.PHONY: all configure quickstart test lint format bench clean
+.NOTPARALLEL:
+
+all: configure
+	@$(IN_ENV) build cmake --build $(BUILD) --parallel $(JOBS) --target keel_tools
+
+configure:
+	@$(IN_ENV) build tools/cmake/configure.sh $(BUILD) $(CMAKE_ARGS)
+
+quickstart: all
+	@tools/quickstart/run.sh $(BUILD)/bin
+
+test: configure
+	@$(IN_ENV) build cmake --build $(BUILD) --parallel $(JOBS)
+	@$(IN_ENV) build ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure \
+		--no-tests=error --progress $(CTEST_ARGS)
+
+lint: configure
+	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)
+
+format:
+	@$(IN_ENV) lint tools/lint/run.sh --fix
+
+bench: all
+	@$(IN_ENV) peer python tools/bench/compare.py --keel $(BUILD)/bin/keel $(BENCH_ARGS)
+
+clean:
+	rm -rf $(BUILD)

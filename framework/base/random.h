@@ -1,0 +1,34 @@
+// Random numbers that are the same on every machine and standard library.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace keel {
+
+// A stream named by a seed and a label, and read at any index (SplitMix64, seeded by FNV-1a).
+class RandomStream {
+ public:
+  RandomStream(uint64_t seed, std::string_view label) : key_(Mix(seed)) {
+    for (const char c : label) key_ = (key_ ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    key_ = Mix(key_);
+  }
+
+  uint64_t Bits(uint64_t index) const { return Mix(key_ + (index + 1) * 0x9e3779b97f4a7c15); }
+
+  // In (0, 1].
+  double Uniform(uint64_t index) const {
+    return static_cast<double>((Bits(index) >> 11) + 1) * 0x1p-53;
+  }
+
+ private:
+  static uint64_t Mix(uint64_t x) {
+    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
+    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    return x ^ (x >> 31);
+  }
+
+  uint64_t key_;
+};
+
+}  // namespace keel

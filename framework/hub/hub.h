@@ -1,0 +1,20 @@
+// Models from the Hugging Face hub, through the cache that huggingface_hub keeps.
+#pragma once
+
+#include <string_view>
+
+#include "framework/base/files.h"
+#include "framework/base/status.h"
+
+namespace keel {
+
+enum class HubFiles {
+  kTokenizer,  // config.json, and the tokenizer and generation files that the repository has.
+  kWeights,    // Those, and the safetensors weights.
+};
+
+// Returns the snapshot folder of the model `id`, after downloading the files that it lacks.
+// Progress goes to standard error.
+absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files);
+
+}  // namespace keel

@@ -1,0 +1,37 @@
+// Text to token ids, as Hugging Face's `tokenizers` gives them.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/base/files.h"
+#include "framework/base/status.h"
+#include "framework/data/example.h"
+
+namespace keel {
+
+// Immutable once loaded: any number of threads may use one.
+class Tokenizer {
+ public:
+  // Reads tokenizer.json, and the end token's name from the files beside it. What it cannot
+  // reproduce exactly is refused by name.
+  static absl::StatusOr<std::unique_ptr<Tokenizer>> Load(const fs::path& folder);
+
+  ~Tokenizer();
+
+  // Adds no special token, though those written out in `text` are recognised. Fails on broken UTF-8.
+  absl::StatusOr<std::vector<TokenId>> Encode(std::string_view text) const;
+
+  // The bytes that `ids` stand for, special tokens included. They may end inside a character.
+  std::string Decode(TokenSpan ids) const;
+
+  // The special tokens that the tokenizer puts before a text.
+  TokenSpan leading_tokens() const;
+
+  std::optional<TokenId> end_token() const;
+};
+
+}  // namespace keel

@@ -1,0 +1,31 @@
+# Finds what Keel links. Defines Keel::libtorch and KEEL_HOST_LIBRARIES.
+
+find_package(absl CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(CURL REQUIRED)
+find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+
+# For libraries that some distributions ship without a CMake package.
+function(keel_find_library target header library)
+  string(TOUPPER ${target} name)
+  find_path(KEEL_${name}_INCLUDE ${header} REQUIRED)
+  find_library(KEEL_${name}_LIBRARY ${library} REQUIRED)
+  add_library(Keel::${target} UNKNOWN IMPORTED)
+  set_target_properties(Keel::${target} PROPERTIES
+    IMPORTED_LOCATION ${KEEL_${name}_LIBRARY}
+    INTERFACE_INCLUDE_DIRECTORIES ${KEEL_${name}_INCLUDE})
+endfunction()
+keel_find_library(pcre2 pcre2.h pcre2-8)
+keel_find_library(utf8proc utf8proc.h utf8proc)
+
+set(KEEL_HOST_LIBRARIES
+    absl::flat_hash_map absl::status absl::statusor absl::str_format absl::strings
+    CURL::libcurl Keel::pcre2 Keel::utf8proc nlohmann_json::nlohmann_json Threads::Threads
+    tomlplusplus::tomlplusplus)
+
+find_package(Torch 2.10 CONFIG REQUIRED)
+add_library(Keel::libtorch INTERFACE IMPORTED)
+target_link_libraries(Keel::libtorch INTERFACE torch)
+target_include_directories(Keel::libtorch INTERFACE ${TORCH_INCLUDE_DIRS})
