@@ -22,7 +22,7 @@ class Tokenizer {
 
   ~Tokenizer();
 
-  // Adds no special token, though those written out in `text` are recognised. Fails on broken UTF-8.
+  // Adds no special token, but recognises those written out in `text`. Fails on broken UTF-8.
   absl::StatusOr<std::vector<TokenId>> Encode(std::string_view text) const;
 
   // The bytes that `ids` stand for, special tokens included. They may end inside a character.
@@ -32,6 +32,13 @@ class Tokenizer {
   TokenSpan leading_tokens() const;
 
   std::optional<TokenId> end_token() const;
+
+ private:
+  struct Pipeline;
+
+  explicit Tokenizer(std::unique_ptr<const Pipeline> pipeline);
+
+  std::unique_ptr<const Pipeline> pipeline_;
 };
 
 }  // namespace keel

@@ -1,0 +1,37 @@
+#include "framework/tokenizer/description.h"
+
+#include <cstdint>
+
+#include "framework/base/text.h"
+
+namespace keel {
+
+const Json& Field(const Json& object, std::string_view key) {
+  static const Json kNull;
+  const auto field = object.find(key);
+  return field == object.end() ? kNull : *field;
+}
+
+absl::StatusOr<TokenId> ReadTokenId(const Json& value) {
+  // Far beyond any vocabulary, and far enough below overflow to number added tokens after it.
+  constexpr uint64_t kIdLimit = 1 << 30;
+  if (value.is_number_unsigned() && value.get<uint64_t>() < kIdLimit) return value.get<TokenId>();
+  return InputError(Printable(value.dump().substr(0, 40)), " is not a token id");
+}
+
+std::vector<const Json*> StepsOf(const Json& stage, std::string_view key) {
+  if (stage.is_null()) return {};
+  if (Text(stage.at("type")) != "Sequence") return {&stage};
+  std::vector<const Json*> steps;
+  for (const Json& member : Items(stage.at(key))) {
+    const std::vector<const Json*> inner = StepsOf(member, key);
+    steps.insert(steps.end(), inner.begin(), inner.end());
+  }
+  return steps;
+}
+
+absl::Status Unsupported(std::string_view feature) {
+  return InputError(Printable(feature), " is not supported; Keel reads byte-level BPE tokenizers");
+}
+
+}  // namespace keel
