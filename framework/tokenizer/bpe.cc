@@ -149,7 +149,11 @@ void Bpe::ApplyMerges(std::string_view word, std::vector<TokenId>& ids) const {
     const TokenId left_id = symbols[left].id;
     const TokenId right_id = symbols[symbols[left].next].id;
     if (const auto merge = merges_.find({left_id, right_id}); merge != merges_.end()) {
-      queue.push({merge->second.rank, left, left_id, right_id, merge->second.result});
+      queue.push({.rank = merge->second.rank,
+                  .left = left,
+                  .left_id = left_id,
+                  .right_id = right_id,
+                  .result = merge->second.result});
     }
   };
   for (size_t left = 1; left + 2 < symbols.size(); ++left) offer(left);

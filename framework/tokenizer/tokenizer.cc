@@ -90,13 +90,13 @@ absl::StatusOr<std::vector<TokenId>> Tokenizer::Encode(std::string_view text) co
   }
   std::vector<TokenId> ids;
   const auto encode_word = [&](std::string_view word) { pipeline_->model.Encode(word, ids); };
-  for (const auto& [raw, raw_token] : pipeline_->raw_tokens.Split(text)) {
-    const std::string normalized = pipeline_->normalize(raw);
-    for (const auto& [plain, token] : pipeline_->normalized_tokens.Split(normalized)) {
-      KEEL_RETURN_IF_ERROR(pipeline_->pre_tokenizer.ForEachWord(plain, encode_word));
-      if (token) ids.push_back(*token);
+  for (const AddedTokenFinder::Segment& raw : pipeline_->raw_tokens.Split(text)) {
+    const std::string normalized = pipeline_->normalize(raw.text);
+    for (const AddedTokenFinder::Segment& plain : pipeline_->normalized_tokens.Split(normalized)) {
+      KEEL_RETURN_IF_ERROR(pipeline_->pre_tokenizer.ForEachWord(plain.text, encode_word));
+      if (plain.token) ids.push_back(*plain.token);
     }
-    if (raw_token) ids.push_back(*raw_token);
+    if (raw.token) ids.push_back(*raw.token);
   }
   return ids;
 }
