@@ -14,7 +14,7 @@ enum class HubFiles {
 };
 
 // Returns the snapshot folder of the model `id`, after downloading the files that it lacks.
-// Progress goes to standard error.
+// A complete snapshot in the cache is used without a request. Progress goes to standard error.
 absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files);
 
 }  // namespace keel

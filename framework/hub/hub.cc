@@ -1,0 +1,156 @@
+#include "framework/hub/hub.h"
+
+#include <array>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include <nlohmann/json.hpp>
+
+#include "framework/base/json.h"
+#include "framework/base/text.h"
+#include "framework/hub/model_cache.h"
+#include "framework/hub/names.h"
+#include "framework/hub/remote_model.h"
+#include "framework/hub/settings.h"
+
+namespace keel {
+namespace {
+
+constexpr std::string_view kConfig = "config.json";
+constexpr std::string_view kWeights = "model.safetensors";
+constexpr std::string_view kWeightIndex = "model.safetensors.index.json";
+constexpr std::array kOptionalFiles = {"tokenizer.json", "tokenizer_config.json",
+                                       "special_tokens_map.json", "generation_config.json",
+                                       "chat_template.jinja"};
+
+// Tries to have a file in the snapshot, and says whether it is there.
+using Provider = std::function<absl::StatusOr<bool>(std::string_view name)>;
+
+// What a snapshot needs but lacks, in words.
+using Lack = std::optional<std::string>;
+
+absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path) {
+  KEEL_ASSIGN_OR_RETURN(const Json index, ReadJsonObject(index_path));
+  const auto map = index.find("weight_map");
+  if (map == index.end() || !map->is_object() || map->empty()) {
+    return InputError(index_path.string(), " has no weight_map");
+  }
+  std::set<std::string> names;
+  for (const Json& shard : *map) {
+    const std::string name = shard.is_string() ? shard.get<std::string>() : shard.dump();
+    if (!IsPlainName(name) || !name.ends_with(".safetensors")) {
+      return InputError(index_path.string(), ": ", Quoted(name),
+                        " is not the plain name of a safetensors file");
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+absl::StatusOr<Lack> GatherWeights(const fs::path& snapshot, const Provider& provide) {
+  KEEL_ASSIGN_OR_RETURN(const bool whole, provide(kWeights));
+  if (whole) return std::nullopt;
+  KEEL_ASSIGN_OR_RETURN(const bool sharded, provide(kWeightIndex));
+  if (!sharded) return absl::StrCat("safetensors weights (", kWeights, " or ", kWeightIndex, ")");
+  KEEL_ASSIGN_OR_RETURN(const auto shards, ReadShardNames(snapshot / kWeightIndex));
+  for (const std::string& shard : shards) {
+    KEEL_ASSIGN_OR_RETURN(const bool present, provide(shard));
+    if (!present) return shard;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Lack> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
+  KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
+  if (!has_config) return std::string(kConfig);
+  for (const char* name : kOptionalFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
+  if (files == HubFiles::kTokenizer) return std::nullopt;
+  return GatherWeights(snapshot, provide);
+}
+
+// The snapshot of the main branch, if the cache accounts for every file: held, or known absent.
+std::optional<fs::path> CompleteSnapshot(const ModelCache& cache, HubFiles files) {
+  const std::optional<std::string> commit = cache.MainCommit();
+  if (!commit) return std::nullopt;
+  const fs::path snapshot = cache.Snapshot(*commit);
+  bool certain = true;
+  const absl::StatusOr<Lack> lack = Gather(snapshot, files, [&](std::string_view name) {
+    const bool held = Exists(snapshot / name);
+    certain = certain && (held || cache.IsKnownAbsent(*commit, name));
+    return held;
+  });
+  return certain && lack.ok() && !lack->has_value() ? std::optional(snapshot) : std::nullopt;
+}
+
+absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const ModelCache& cache,
+                                         HubFiles files) {
+  const std::optional<std::string> commit = cache.MainCommit();
+  if (!commit) {
+    return InputError("no such folder, and no such model in the cache ", settings.cache.string(),
+                      "; unset HF_HUB_OFFLINE to download it");
+  }
+  fs::path snapshot = cache.Snapshot(*commit);
+  const auto is_held = [&](std::string_view name) { return Exists(snapshot / name); };
+  KEEL_ASSIGN_OR_RETURN(const Lack lack, Gather(snapshot, files, is_held));
+  if (!lack) return snapshot;
+  return InputError("the cached copy has no ", *lack, "; unset HF_HUB_OFFLINE to download more");
+}
+
+absl::StatusOr<fs::path> DownloadSnapshot(RemoteModel& remote, const ModelCache& cache,
+                                          HubFiles files) {
+  const auto add = [&](const RemoteFile& file) {
+    return cache.Add(file, [&](const fs::path& path) { return remote.Download(file, path); });
+  };
+  // The first answer fixes the commit, in case the branch moves meanwhile.
+  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> config, remote.Find("main", kConfig));
+  if (!config) return InputError("no such folder, and no such model with a config.json on the hub");
+  KEEL_RETURN_IF_ERROR(add(*config));
+  const std::string& commit = config->commit;
+  fs::path snapshot = cache.Snapshot(commit);
+
+  const Provider download = [&](std::string_view name) -> absl::StatusOr<bool> {
+    if (Exists(snapshot / name)) return true;
+    if (cache.IsKnownAbsent(commit, name)) return false;
+    KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> file, remote.Find(commit, name));
+    if (!file) {
+      cache.RecordAbsent(commit, name);
+      return false;
+    }
+    if (file->commit != commit) return RunError("the hub offered ", name, " of another commit");
+    KEEL_RETURN_IF_ERROR(add(*file));
+    return true;
+  };
+  KEEL_ASSIGN_OR_RETURN(const Lack lack, Gather(snapshot, files, download));
+  if (lack) return InputError("the model on the hub has no ", *lack);
+  // Last, so that a failed download leaves the branch at the snapshot that it had.
+  KEEL_RETURN_IF_ERROR(cache.SetMainCommit(commit));
+  return snapshot;
+}
+
+absl::StatusOr<fs::path> Fetch(std::string_view id, HubFiles files) {
+  if (!IsModelId(id)) return InputError("no such folder, and not a hub id such as \"owner/name\"");
+  KEEL_ASSIGN_OR_RETURN(const HubSettings settings, HubSettings::FromEnvironment());
+  const ModelCache cache(settings.cache, id);
+  if (settings.offline) return OfflineSnapshot(settings, cache, files);
+  if (std::optional<fs::path> snapshot = CompleteSnapshot(cache, files))
+    return *std::move(snapshot);
+
+  RemoteModel remote(settings, id);
+  absl::StatusOr<fs::path> snapshot = DownloadSnapshot(remote, cache, files);
+  if (snapshot.ok() || IsInputError(snapshot.status())) return snapshot;
+  const bool usable_offline = OfflineSnapshot(settings, cache, files).ok();
+  return RunError("cannot download it from the hub: ", snapshot.status().message(),
+                  usable_offline ? "; set HF_HUB_OFFLINE=1 to use the cached copy" : "");
+}
+
+}  // namespace
+
+absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files) {
+  absl::StatusOr<fs::path> snapshot = Fetch(id, files);
+  if (!snapshot.ok()) return WithContext(snapshot.status(), Printable(id));
+  return snapshot;
+}
+
+}  // namespace keel

@@ -1,0 +1,34 @@
+#include "framework/hub/names.h"
+
+#include <algorithm>
+#include <vector>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
+namespace keel {
+
+bool IsPlainName(std::string_view name) {
+  const auto allowed = [](char c) {
+    return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.';
+  };
+  return !name.empty() && name.size() <= 200 && name.front() != '.' &&
+         std::ranges::all_of(name, allowed);
+}
+
+bool IsModelId(std::string_view id) {
+  const auto valid = [](std::string_view part) {
+    return IsPlainName(part) && part.size() <= 96 && !part.starts_with('-') &&
+           !part.ends_with('-') && !part.ends_with('.');
+  };
+  const std::vector<std::string_view> parts = absl::StrSplit(id, '/');
+  return parts.size() <= 2 && std::ranges::all_of(parts, valid) && !absl::StrContains(id, "--") &&
+         !absl::StrContains(id, "..");
+}
+
+bool IsCommit(std::string_view text) {
+  return text.size() == 40 && std::ranges::all_of(text, absl::ascii_isxdigit);
+}
+
+}  // namespace keel

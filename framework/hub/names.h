@@ -1,0 +1,16 @@
+// Which names may become part of a path in the cache, or of a URL.
+#pragma once
+
+#include <string_view>
+
+namespace keel {
+
+// Letters, digits, '-', '_' and '.', with no '.' in front: it cannot lead out of a folder.
+bool IsPlainName(std::string_view name);
+
+// "name" or "owner/name", by the hub's rules.
+bool IsModelId(std::string_view id);
+
+bool IsCommit(std::string_view text);
+
+}  // namespace keel
