@@ -1,23 +1,31 @@
 #include "framework/data/dataset.h"
 
+#include <algorithm>
+
 #include "framework/base/status.h"
 
 namespace keel {
 
 void Dataset::Add(const Example& example) {
-  const auto add_part = [&](TokenSpan part) {
-    tokens_.insert(tokens_.end(), part.begin(), part.end());
-    part_starts_.push_back(std::ssize(tokens_));
-  };
-  add_part(example.prompt);
-  for (const TokenSpan response : example.responses) add_part(response);
-  example_starts_.push_back(std::ssize(part_starts_) - 1);
+  AddPart(example.prompt);
+  for (const TokenSpan response : example.responses) AddPart(response);
+  example_starts_.push_back(std::ssize(parts_));
+}
+
+void Dataset::AddPart(TokenSpan tokens) {
+  constexpr size_t kPageTokens = size_t{1} << 18;
+  if (pages_.empty() || pages_.back().size() + tokens.size() > pages_.back().capacity()) {
+    pages_.emplace_back().reserve(std::max(kPageTokens, tokens.size()));
+  }
+  std::vector<TokenId>& page = pages_.back();
+  parts_.push_back({.page = pages_.size() - 1, .start = page.size(), .size = tokens.size()});
+  page.insert(page.end(), tokens.begin(), tokens.end());
 }
 
 Example Dataset::operator[](int64_t index) const {
   KEEL_CHECK(index >= 0 && index < size());
   const auto part = [&](int64_t i) {
-    return TokenSpan(tokens_).subspan(part_starts_[i], part_starts_[i + 1] - part_starts_[i]);
+    return TokenSpan(pages_[parts_[i].page]).subspan(parts_[i].start, parts_[i].size);
   };
   Example example{.prompt = part(example_starts_[index])};
   for (int64_t i = example_starts_[index] + 1; i < example_starts_[index + 1]; ++i) {

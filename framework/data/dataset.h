@@ -19,9 +19,19 @@ class Dataset {
   Example operator[](int64_t index) const;
 
  private:
-  std::vector<TokenId> tokens_;
-  std::vector<int64_t> part_starts_ = {0};     // Into tokens_: a prompt, then its responses.
-  std::vector<int64_t> example_starts_ = {0};  // Into part_starts_.
+  // A prompt or a response.
+  struct Part {
+    size_t page;
+    size_t start;
+    size_t size;
+  };
+
+  void AddPart(TokenSpan tokens);
+
+  // In pages, because one growing array would hold every token twice while it moves.
+  std::vector<std::vector<TokenId>> pages_;
+  std::vector<Part> parts_;                    // A prompt, then its responses.
+  std::vector<int64_t> example_starts_ = {0};  // Into parts_.
 };
 
 }  // namespace keel

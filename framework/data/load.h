@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,7 +43,7 @@ struct DataSettings {
 struct RowRules {
   std::vector<Column> responses;
   int64_t vocabulary_size = 0;
-  // Called at the first row of text, if there is one. The tokenizer outlives the loading.
+  // Called once, on any thread, if there is a row of text. The tokenizer outlives the loading.
   std::function<absl::StatusOr<const Tokenizer*>()> tokenizer;
   // Ends each response where the tokenizer names no end token: config.json's eos_token_id.
   std::optional<TokenId> fallback_end_token;

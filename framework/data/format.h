@@ -1,0 +1,38 @@
+// How rows are read from a file. What a row means is decided elsewhere, alike for every format.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/base/files.h"
+#include "framework/base/json.h"
+#include "framework/base/status.h"
+
+namespace keel {
+
+// A view of one row, valid during the visit.
+struct Row {
+  const Json& fields;                      // An object.
+  std::vector<std::string> repeated_keys;  // Given more than once, so their values are in doubt.
+};
+
+using RowVisitor = std::function<absl::Status(const Row&)>;
+
+// Visits a run of rows in order, up to the first error. Whether that error is its own or the
+// visitor's, the block puts the file and the row's place before it.
+using RowBlock = std::function<absl::Status(const RowVisitor&)>;
+
+class DataFormat {
+ public:
+  static constexpr std::string_view kKind = "data format";
+
+  virtual ~DataFormat() = default;
+
+  // Divides a file into blocks, in file order, that different threads may read at once. A block
+  // holds no row in memory until it is called.
+  virtual absl::StatusOr<std::vector<RowBlock>> Split(const fs::path& file) const = 0;
+};
+
+}  // namespace keel
