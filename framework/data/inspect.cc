@@ -56,11 +56,20 @@ class ExamplePrinter {
     return absl::StrCat("  ", label, std::string(label_width_ - label.size() + 2, ' '));
   }
 
+  std::string Spell(TokenSpan tokens) const {
+    if (tokenizer_ == nullptr) return absl::StrJoin(tokens, " ");
+    std::string text;
+    for (const TokenId& id : tokens) {
+      // A pre-tokenised row may have ids that the model knows and the tokenizer does not.
+      const std::string bytes = tokenizer_->Decode({&id, 1});
+      text += bytes.empty() ? absl::StrCat("<id ", id, ">") : bytes;
+    }
+    return text;
+  }
+
   // Each line of the text goes between `on` and `off`. A newline is both spelled out and obeyed.
   std::string Show(TokenSpan tokens, std::string_view on = "", std::string_view off = "") const {
-    const std::string text =
-        tokenizer_ == nullptr ? absl::StrJoin(tokens, " ") : tokenizer_->Decode(tokens);
-    std::vector<std::string> lines = absl::StrSplit(text, '\n');
+    std::vector<std::string> lines = absl::StrSplit(Spell(tokens), '\n');
     for (std::string& line : lines) line = Printable(line);
     const std::string line_break = absl::StrCat("\\n", off, "\n", Margin(""), on);
     return absl::StrCat(on, absl::StrJoin(lines, line_break), off);

@@ -80,6 +80,10 @@ absl::Status ExplainBadLine(std::string_view line, std::string_view complaint) {
     cause = ". A line holds one object, with no comma or anything else after it";
   } else if (absl::StrContains(complaint, "UTF-8")) {
     cause = ". Save the file as UTF-8";
+  } else if (!absl::StripLeadingAsciiWhitespace(line).starts_with('{')) {
+    cause = ". Every line must be a JSON object, so no header, comment or code fence";
+  } else if (absl::StrContains(line, "NaN") || absl::StrContains(line, "Infinity")) {
+    cause = ". JSON has no NaN or Infinity; if a value is one, write null";
   }
   // The parser saw this line alone, so its line number would mislead.
   return InputError(absl::StrReplaceAll(complaint, {{"at line 1, ", "at "}}), cause);
@@ -127,7 +131,8 @@ class JsonLines : public DataFormat {
     for (int64_t line_number = 1; !rest.empty();) {
       const size_t last = std::min(rest.find('\n', kBlockBytes), rest.size() - 1);
       const std::string_view text = rest.substr(0, last + 1);
-      blocks.emplace_back(Lines{path, file, text, line_number});
+      blocks.emplace_back(
+          Lines{.path = path, .file = file, .text = text, .first_number = line_number});
       line_number += std::ranges::count(text, '\n');
       rest.remove_prefix(text.size());
       file.DropPages();

@@ -45,7 +45,7 @@ void EndOnce(TokenId end_token, const Tokenizer& tokenizer, Tokens& tokens) {
 absl::Status CheckVocabulary(TokenSpan tokens, const Column& column, int64_t vocabulary_size) {
   for (const TokenId id : tokens) {
     if (id < 0 || id >= vocabulary_size) {
-      return InputError(Quoted(column.key), " is tokenised with the id ", id,
+      return InputError(Quoted(column.key), " gives the token id ", id,
                         ", but the model's token ids are the integers from 0 to ",
                         vocabulary_size - 1, "; is data.tokenizer the model's tokenizer?");
     }
@@ -59,7 +59,7 @@ absl::StatusOr<EncodedRow> RowEncoder::Encode(const Row& row) const {
   const bool pretokenized = IsPretokenized(row);
   KEEL_ASSIGN_OR_RETURN(EncodedRow encoded, pretokenized ? FromIds(row) : FromText(row));
   for (size_t i = 0; i < encoded.responses.size(); ++i) {
-    const size_t length = encoded.responses[i].size();
+    const int64_t length = std::ssize(encoded.responses[i]);
     if (length > (encoded.prompt.empty() ? 1 : 0)) continue;
     const Column& column = rules_.responses[i];
     return InputError(

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "framework/base/status.h"
@@ -13,7 +14,9 @@ namespace keel {
 
 // An example that owns its tokens, and that data.max_length has not yet cut.
 struct EncodedRow {
-  Example View() const { return {prompt, {responses.begin(), responses.end()}}; }
+  Example View() const {
+    return {.prompt = prompt, .responses = {responses.begin(), responses.end()}};
+  }
 
   std::vector<TokenId> prompt;
   std::vector<std::vector<TokenId>> responses;

@@ -3,6 +3,7 @@
 // The task is to sort digits, which a two-layer model learns in a few hundred steps:
 //   {"prompt": "sort 4 9 1 7:", "response": " 1 4 7 9"}
 #include <algorithm>
+#include <cstdint>
 #include <exception>
 #include <iostream>
 #include <set>

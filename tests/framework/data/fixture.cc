@@ -24,7 +24,8 @@ constexpr std::string_view kTokenizer = R"({
 
 constexpr std::string_view kAddStartToken = R"({
   "type": "TemplateProcessing",
-  "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}}, {"Sequence": {"id": "A", "type_id": 0}}],
+  "single": [{"SpecialToken": {"id": "<s>", "type_id": 0}},
+             {"Sequence": {"id": "A", "type_id": 0}}],
   "pair": [],
   "special_tokens": {"<s>": {"id": "<s>", "ids": [257], "tokens": ["<s>"]}}})";
 

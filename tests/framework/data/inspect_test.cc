@@ -81,6 +81,12 @@ TEST_F(InspectTest, ShowsTextWithoutItsControlCharacters) {
                                                          "            \x1b[30;42mc</s>\x1b[0m\n"));
 }
 
+TEST_F(InspectTest, ShowsAnIdThatTheTokenizerLacks) {
+  rules_.vocabulary_size = 320;
+  const LoadedData data = Must(Load(R"({"prompt_ids": [97], "response_ids": [300, 99]})"));
+  EXPECT_THAT(Shown(data, Must(LoadTokenizer()), 1), HasSubstr("[<id 300>c]"));
+}
+
 TEST_F(InspectTest, SummaryMentionsMaxLengthOnlyIfItHadAnEffect) {
   ExpectPairs();
   LoadedData data = Must(Load(kPairs));

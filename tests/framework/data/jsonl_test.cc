@@ -40,6 +40,8 @@ TEST_F(JsonlTest, NamesWhatIsWrongWithALine) {
   EXPECT_THAT(Load(absl::StrCat(kRow, "\0{}"sv)), IsRefused(":1: ", "NUL"));
   EXPECT_THAT(Load("{\"prompt\": \"caf\xE9\"}"), IsRefused(":1: ", "Save the file as UTF-8"));
   EXPECT_THAT(Load("\n{'prompt': 1}"), IsRefused(":2: not valid JSON: parse error at column 2"));
+  EXPECT_THAT(Load(R"({"score": NaN})"), IsRefused(":1: ", "JSON has no NaN"));
+  EXPECT_THAT(Load("prompt,response\na,c\n"), IsRefused(":1: ", "no header, comment"));
   EXPECT_THAT(Load("\"text\""), IsRefused(":1: expected a JSON object, found string"));
 }
 
