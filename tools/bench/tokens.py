@@ -1,0 +1,49 @@
+"""Reads rows of text and tokenises them as Keel does."""
+
+import itertools
+import json
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from transformers import PreTrainedTokenizerBase
+
+
+@dataclass(frozen=True)
+class Example:
+    prompt: list[int]
+    responses: list[list[int]]
+
+    def longest_sequence(self) -> int:
+        return len(self.prompt) + max(map(len, self.responses))
+
+
+def read_examples(
+    path: Path,
+    tokenizer: PreTrainedTokenizerBase,
+    prompt_key: str,
+    response_keys: Sequence[str],
+    limit: int | None = None,
+) -> list[Example]:
+    with path.open(encoding="utf-8") as file:
+        rows = [json.loads(line) for line in itertools.islice(filter(str.strip, file), limit)]
+    if len(rows) < (limit or 1):
+        sys.exit(f"{path} has {len(rows)} rows, fewer than the {limit or 1} needed.")
+    try:
+        return [
+            Example(
+                tokenizer.encode(row[prompt_key]),
+                [encode_response(tokenizer, row[key]) for key in response_keys],
+            )
+            for row in rows
+        ]
+    except KeyError as key:
+        sys.exit(f"A row of {path} has no key {key}.")
+
+
+def encode_response(tokenizer: PreTrainedTokenizerBase, text: str) -> list[int]:
+    """A response is tokenised apart from its prompt, and ends in one end token."""
+    ids: list[int] = tokenizer.encode(text, add_special_tokens=False)
+    end = [tokenizer.eos_token_id]
+    return ids if ids[-1:] == end else ids + end

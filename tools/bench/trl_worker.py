@@ -1,0 +1,140 @@
+"""Trains one benchmark job with TRL, and writes each step's loss and time as Keel would."""
+
+import argparse
+import json
+import time
+from pathlib import Path
+
+from datasets import Dataset
+from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainerCallback
+from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
+
+from arguments import positive
+from jobs import CLIP_NORM, DPO, DPO_BETA, GLOBAL_BATCH, JOBS, LEARNING_RATE, SFT
+from tokens import Example, read_examples
+
+
+class StepTimer(TrainerCallback):
+    def __init__(self) -> None:
+        self.seconds: list[float] = []
+        self._began = 0.0
+
+    def on_step_begin(self, *_: object, **__: object) -> None:
+        self._began = time.perf_counter()
+
+    def on_step_end(self, *_: object, **__: object) -> None:
+        self.seconds.append(time.perf_counter() - self._began)
+
+
+class TokenisedDpoTrainer(DPOTrainer):
+    """DPOTrainer accepts only text, and tokenises a prompt and its response as one string."""
+
+    def _prepare_dataset(self, dataset: Dataset, *_: object) -> Dataset:
+        return dataset
+
+
+def sft_trainer(
+    model: str,
+    tokenizer: PreTrainedTokenizerBase,
+    examples: list[Example],
+    common: dict[str, object],
+) -> SFTTrainer:
+    rows = [
+        {
+            "input_ids": each.prompt + each.responses[0],
+            "completion_mask": [0] * len(each.prompt) + [1] * len(each.responses[0]),
+        }
+        for each in examples
+    ]
+    config = SFTConfig(completion_only_loss=True, **common)
+    return SFTTrainer(
+        model, args=config, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
+    )
+
+
+def dpo_trainer(
+    model: str,
+    tokenizer: PreTrainedTokenizerBase,
+    examples: list[Example],
+    common: dict[str, object],
+) -> DPOTrainer:
+    rows = [
+        {
+            "prompt_ids": each.prompt,
+            "chosen_ids": each.responses[0],
+            "rejected_ids": each.responses[1],
+        }
+        for each in examples
+    ]
+    # Precomputing would move the reference model's pass out of the timed steps.
+    config = DPOConfig(beta=DPO_BETA, precompute_ref_log_probs=False, **common)
+    return TokenisedDpoTrainer(
+        model, args=config, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
+    )
+
+
+def sort_within_steps(examples: list[Example]) -> list[Example]:
+    """Keeps each step's examples, but puts like lengths together so that TRL pads less."""
+    steps = (examples[i : i + GLOBAL_BATCH] for i in range(0, len(examples), GLOBAL_BATCH))
+    return [each for step in steps for each in sorted(step, key=Example.longest_sequence)]
+
+
+def settings(steps: int, micro_batch: int, run_dir: Path) -> dict[str, object]:
+    return {
+        # By default TRL computes in bfloat16, recomputes activations, truncates and shuffles.
+        "model_init_kwargs": {"dtype": "float32", "attn_implementation": "sdpa"},
+        "bf16": False,
+        "activation_checkpointing": False,
+        "max_length": None,
+        "train_sampling_strategy": "sequential",
+        "use_cpu": True,
+        "max_steps": steps,
+        "per_device_train_batch_size": micro_batch,
+        "gradient_accumulation_steps": GLOBAL_BATCH // micro_batch,
+        "optim": "adamw_torch_fused",
+        "learning_rate": LEARNING_RATE,
+        "lr_scheduler_type": "constant",
+        "max_grad_norm": CLIP_NORM,
+        "output_dir": str(run_dir),
+        "save_strategy": "no",
+        "logging_steps": 1,
+        "logging_nan_inf_filter": False,
+        "disable_tqdm": True,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("job", choices=JOBS)
+    parser.add_argument("--model", required=True)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--steps", type=positive, required=True)
+    parser.add_argument("--micro-batch", type=positive, required=True)
+    parser.add_argument("--run-dir", type=Path, required=True)
+    parser.add_argument("--options", type=json.loads, default={}, help="TRL settings, as JSON")
+    args = parser.parse_args()
+
+    job = JOBS[args.job]
+    tokenizer = AutoTokenizer.from_pretrained(args.model)
+    examples = read_examples(
+        args.data / job.file,
+        tokenizer,
+        job.prompt_key,
+        list(job.response_keys.values()),
+        limit=args.steps * GLOBAL_BATCH,
+    )
+    make_trainer = {SFT.name: sft_trainer, DPO.name: dpo_trainer}[job.name]
+    common = settings(args.steps, args.micro_batch, args.run_dir) | args.options
+    trainer = make_trainer(args.model, tokenizer, sort_within_steps(examples), common)
+    timer = StepTimer()
+    trainer.add_callback(timer)
+    trainer.train()
+
+    losses = [logged["loss"] for logged in trainer.state.log_history if "loss" in logged]
+    with (args.run_dir / "metrics.jsonl").open("w") as file:
+        for loss, seconds in zip(losses, timer.seconds, strict=True):
+            print(json.dumps({"loss": loss, "perf/step_seconds": seconds}), file=file)
+
+
+if __name__ == "__main__":
+    main()
