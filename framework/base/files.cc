@@ -77,6 +77,11 @@ absl::Status WriteFile(const fs::path& path, std::string_view contents) {
   return status;
 }
 
+absl::Status SyncFile(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  return fsync(file.get()) == 0 ? absl::OkStatus() : CannotWrite(path, LastError());
+}
+
 absl::Status CopyFile(const fs::path& from, const fs::path& to) {
   KEEL_ASSIGN_OR_RETURN(const MappedFile source, MappedFile::Open(from));
   return WriteFile(to, source.bytes());

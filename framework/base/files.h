@@ -1,4 +1,5 @@
-// Files, with errors that name the path. Failing to read is an input error; failing to write is not.
+// Files, with errors that name the path. Failing to read is an input error; failing to write is
+// not.
 #pragma once
 
 #include <cstddef>
@@ -27,6 +28,9 @@ absl::StatusOr<std::string_view> AsUtf8Text(std::string_view bytes, const fs::pa
 
 // Replaces `path` in one step: a reader finds the old contents or the new.
 absl::Status WriteFile(const fs::path& path, std::string_view contents);
+
+// Returns once the file's contents are on the disk.
+absl::Status SyncFile(const fs::path& path);
 
 absl::Status CopyFile(const fs::path& from, const fs::path& to);
 absl::Status Rename(const fs::path& from, const fs::path& to);

@@ -37,8 +37,8 @@ namespace internal {
 #define KEEL_CHECK(condition) \
   ((condition) ? void() : ::keel::internal::FailCheck(#condition, __FILE__, __LINE__))
 
-#define KEEL_RETURN_IF_ERROR(expression)                                        \
-  do {                                                                          \
+#define KEEL_RETURN_IF_ERROR(expression)                                                  \
+  do {                                                                                    \
     if (::absl::Status keel_status = (expression); !keel_status.ok()) return keel_status; \
   } while (false)
 

@@ -127,34 +127,52 @@ absl::Status Config::Override(std::string_view assignment) {
   return absl::OkStatus();
 }
 
+void Config::SetString(std::string_view key, std::string_view value) {
+  state_->given[std::string(key)] = {
+      .value = value, .text = std::string(value), .folder = fs::current_path()};
+}
+
 void Config::Erase(std::string_view key) {
   std::erase_if(state_->given, [&](const auto& entry) {
     return entry.first == key || IsInside(entry.first, key);
   });
 }
 
+Json Config::TakeUndeclared(std::string_view section) {
+  Json taken = Json::object();
+  std::erase_if(state_->given, [&](const auto& entry) {
+    const auto& [key, given] = entry;
+    if (!IsInside(key, section) || IsDeclared(*state_, key, given)) return false;
+    taken[key.substr(section.size() + 1)] = given.value;
+    return true;
+  });
+  return taken;
+}
+
+bool Config::IsOverridden(std::string_view key) const {
+  const State::Given* given = state_->Find(key);
+  return given != nullptr && given->text.has_value();
+}
+
 Options Config::Section(std::string_view name) {
   return {this, name.empty() ? "" : absl::StrCat(name, ".")};
 }
 
-absl::Status Config::CheckValues() const { return state_->first_error; }
-
-absl::Status Config::Check() const {
-  KEEL_RETURN_IF_ERROR(CheckValues());
-  for (const auto& [key, given] : state_->given) {
-    if (!IsDeclared(*state_, key, given)) return UnknownKey(*state_, key);
-  }
-  return absl::OkStatus();
+absl::Status Config::CheckValues() const {
+  return state_->wrong_value.ok() ? state_->missing_value : state_->wrong_value;
 }
 
-absl::Status Config::CheckSpelling(std::string_view section) const {
+absl::Status Config::Check() const {
+  // Of several errors, the likeliest cause of the others: a wrong value can leave keys unread, and
+  // a misspelled key can leave a value missing.
+  KEEL_RETURN_IF_ERROR(state_->wrong_value);
+  std::vector<std::string_view> unknown;
   for (const auto& [key, given] : state_->given) {
     if (IsDeclared(*state_, key, given)) continue;
-    const bool concerned = IsInside(key, section) ||
-                           !DidYouMean(SectionOf(key), {std::string(section)}).empty();
-    if (concerned && !SuggestKey(*state_, key).empty()) return UnknownKey(*state_, key);
+    if (!SuggestKey(*state_, key).empty()) return UnknownKey(*state_, key);
+    unknown.push_back(key);
   }
-  return absl::OkStatus();
+  return unknown.empty() ? state_->missing_value : UnknownKey(*state_, unknown.front());
 }
 
 std::vector<Declaration> Config::declarations() const {

@@ -41,18 +41,22 @@ class Config {
 
   // Applies "section.key=value". The value is TOML, except that strings need no quotes.
   absl::Status Override(std::string_view assignment);
+  // An override with a string that is taken as it stands.
+  void SetString(std::string_view key, std::string_view value);
   // Removes a key, or a section with all of its keys.
   void Erase(std::string_view key);
+  // Removes the keys of a section that are not declared, and returns them without its name.
+  Json TakeUndeclared(std::string_view section);
+  // Whether Override gave this key.
+  bool IsOverridden(std::string_view key) const;
 
   // "" gives the top level.
   Options Section(std::string_view name);
 
-  // The first wrong value so far.
+  // The first wrong or missing value so far.
   absl::Status CheckValues() const;
-  // CheckValues, or else a key that no module has declared.
+  // That, or a key that no module has declared.
   absl::Status Check() const;
-  // The first key that no module has declared in `section`, if it is a near miss for one that was.
-  absl::Status CheckSpelling(std::string_view section) const;
 
   // In order of declaration.
   std::vector<Declaration> declarations() const;

@@ -40,10 +40,13 @@ struct Config::State {
     return place.empty() ? InputError(message) : InputError(place, ": ", message);
   }
 
-  std::map<std::string, Given, std::less<>> given;  // By dotted key. An empty table is an entry too.
+  std::map<std::string, Given, std::less<>>
+      given;  // By dotted key. An empty table is an entry too.
   std::vector<Declared> declared;
   std::string fallback_place;  // Leads errors about keys that are not given.
-  absl::Status first_error;
+  // The first error about a key that is given, and the first about one that is not.
+  absl::Status wrong_value;
+  absl::Status missing_value;
 };
 
 // The value of an override: `text` as TOML, or else as a string or a list of unquoted strings.

@@ -24,7 +24,8 @@ void RecordError(State& state, std::string_view key, std::string_view problem) {
   const Given* given = state.Find(key);
   const std::string value =
       given == nullptr ? "" : " = " + Printable(given->text.value_or(SpellAsToml(given->value)));
-  state.first_error.Update(state.ErrorAt(key, absl::StrCat(key, value, " ", problem)));
+  absl::Status& first = given == nullptr ? state.missing_value : state.wrong_value;
+  first.Update(state.ErrorAt(key, absl::StrCat(key, value, " ", problem)));
 }
 
 Json Declare(State& state, State::Declared option, const Reader& read) {

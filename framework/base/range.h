@@ -1,0 +1,27 @@
+// Half-open ranges of tokens, heads, rows or layers.
+#pragma once
+
+#include <cstdint>
+
+namespace keel {
+
+struct Range {
+  int64_t begin = 0;
+  int64_t end = 0;
+
+  int64_t size() const { return end - begin; }
+  bool empty() const { return begin == end; }
+  bool contains(int64_t index) const { return index >= begin && index < end; }
+  bool operator==(const Range&) const = default;
+
+  // One of `parts` consecutive pieces, whose sizes differ by at most 1. Some may be empty.
+  Range Part(int64_t index, int64_t parts) const {
+    return {begin + size() * index / parts, begin + size() * (index + 1) / parts};
+  }
+};
+
+inline int64_t DivideRoundingUp(int64_t count, int64_t parts) {
+  return (count + parts - 1) / parts;
+}
+
+}  // namespace keel

@@ -1,0 +1,71 @@
+#include "framework/kernels/layers.h"
+
+#include <ATen/ATen.h>
+
+#include "framework/kernels/autograd.h"
+
+namespace keel {
+namespace {
+
+// The two halves of the last dimension, as views.
+std::pair<at::Tensor, at::Tensor> Halves(const at::Tensor& x) {
+  const int64_t half = x.size(-1) / 2;
+  return {x.narrow(-1, 0, half), x.narrow(-1, half, half)};
+}
+
+// A direction of -1 undoes a direction of 1.
+at::Tensor Turn(const at::Tensor& x, const Rotation& rotation, int direction) {
+  at::Tensor y = x.new_empty(x.sizes());
+  const auto [x_first, x_second] = Halves(x);
+  auto [y_first, y_second] = Halves(y);
+  at::mul_out(y_first, x_first, rotation.cos).addcmul_(x_second, rotation.sin, -direction);
+  at::mul_out(y_second, x_second, rotation.cos).addcmul_(x_first, rotation.sin, direction);
+  return y;
+}
+
+}  // namespace
+
+at::Tensor Embedding(const at::Tensor& ids, Parameter& table) {
+  return WithBackward(table.value.index_select(0, ids), {}, [ids, &table](const at::Tensor& grad) {
+    table.grad.index_add_(0, ids, Widened(grad));
+    return std::vector<at::Tensor>();
+  });
+}
+
+at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps) {
+  const at::Tensor input = x.detach();
+  const at::Tensor wide = Widened(input);
+  const at::Tensor scale = wide.square().mean(1, /*keepdim=*/true).add_(eps).rsqrt_();
+  const at::Tensor y = (wide * scale).to(x.scalar_type()).mul_(weight.value);
+  return WithBackward(y, {x}, [input, scale, &weight](const at::Tensor& grad) {
+    const at::Tensor unit = Widened(input) * scale;
+    const at::Tensor product = unit * grad;
+    weight.grad.add_(product.sum(0));
+    // The part of the gradient along `unit` would only rescale x, which changes nothing.
+    const at::Tensor along = at::mv(product, Widened(weight.value)).div_(input.size(1));
+    const at::Tensor x_grad =
+        (Widened(grad) * weight.value).addcmul_(unit, along.unsqueeze(1), -1).mul_(scale);
+    return std::vector{x_grad.to(input.scalar_type())};
+  });
+}
+
+at::Tensor SwiGlu(const at::Tensor& gate_and_up) {
+  const at::Tensor input = gate_and_up.detach();
+  const auto [gate, up] = Halves(input);
+  return WithBackward(at::silu(gate).mul_(up), {gate_and_up}, [input](const at::Tensor& grad) {
+    const auto [gate, up] = Halves(input);
+    const at::Tensor input_grad = at::empty_like(input);
+    auto [gate_grad, up_grad] = Halves(input_grad);
+    at::silu_backward_out(gate_grad, at::mul_out(gate_grad, grad, up), gate);
+    at::silu_out(up_grad, gate).mul_(grad);
+    return std::vector{input_grad};
+  });
+}
+
+at::Tensor Rotate(const at::Tensor& x, const Rotation& rotation) {
+  return WithBackward(Turn(x.detach(), rotation, 1), {x}, [rotation](const at::Tensor& grad) {
+    return std::vector{Turn(grad, rotation, -1)};
+  });
+}
+
+}  // namespace keel

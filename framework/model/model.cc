@@ -1,0 +1,22 @@
+#include "framework/model/model.h"
+
+#include "framework/base/status.h"
+
+namespace keel {
+
+Parameter& Model::AddParameter(Parameter parameter) {
+  next_bundle_.push_back(&parameters_.emplace_back(std::move(parameter)));
+  return parameters_.back();
+}
+
+void Model::AddBlock(std::unique_ptr<Block> block) {
+  blocks_.push_back(std::move(block));
+  bundles_.push_back(std::exchange(next_bundle_, {}));
+}
+
+void Model::SetHead(Parameter& weight) {
+  if (!next_bundle_.empty()) bundles_.push_back(std::exchange(next_bundle_, {}));
+  KEEL_CHECK(blocks_.size() >= 2 && &head() == &weight);
+}
+
+}  // namespace keel

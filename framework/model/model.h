@@ -1,0 +1,95 @@
+// A model is a list of blocks and a head. The engine runs them one at a time, and so can put
+// communication, recomputation or a pipeline boundary between any two.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include "framework/distributed/group.h"
+#include "framework/model/attention.h"
+#include "framework/model/parameter.h"
+
+namespace keel {
+
+// This rank's tokens of one micro-batch. There may be none.
+struct BlockInputs {
+  at::Tensor ids;        // [tokens]
+  at::Tensor positions;  // [tokens], within each token's own sequence.
+  std::shared_ptr<const Attention> attention;
+};
+
+class Block {
+ public:
+  virtual ~Block() = default;
+
+  // [tokens, width] -> the same. The first block is given an undefined tensor.
+  virtual at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const = 0;
+};
+
+// A description: the parameters have no memory until a parameter store gives them some.
+class Model {
+ public:
+  // Declares a parameter of the block that is added next.
+  Parameter& AddParameter(Parameter parameter);
+  // The first block embeds the tokens, the last prepares them for the head, and each one between
+  // is a layer.
+  void AddBlock(std::unique_ptr<Block> block);
+  // Called last, with the [vocabulary, width] weight of the head: a new parameter, or the first
+  // block's only one if they are tied.
+  void SetHead(Parameter& weight);
+
+  const std::vector<std::unique_ptr<Block>>& blocks() const { return blocks_; }
+  // One for each block, and one more for an untied head.
+  const std::vector<Bundle>& bundles() const { return bundles_; }
+  const std::deque<Parameter>& parameters() const { return parameters_; }
+  Parameter& head() const { return *bundles_[head_bundle()].front(); }
+  size_t head_bundle() const { return tied() ? 0 : blocks_.size(); }
+  bool tied() const { return bundles_.size() == blocks_.size(); }
+
+ private:
+  std::deque<Parameter> parameters_;  // A deque keeps their addresses.
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<Bundle> bundles_;
+  Bundle next_bundle_;
+};
+
+// The sizes from which the engine works out costs and layouts.
+struct ModelShape {
+  int64_t layer_weights() const {
+    return width * (2 * (query_heads + key_heads) * head_dim + 3 * mlp_width);
+  }
+
+  int64_t vocabulary = 0;
+  int64_t width = 0;
+  int64_t mlp_width = 0;
+  int64_t layers = 0;
+  int64_t query_heads = 0;
+  int64_t key_heads = 0;
+  int64_t head_dim = 0;
+};
+
+// The extension point for models. It is registered under Hugging Face's `model_type`, and its
+// options are the keys of config.json, whether they come from that file or from [model].
+class Architecture {
+ public:
+  static constexpr std::string_view kKind = "model";
+
+  virtual ~Architecture() = default;
+
+  virtual ModelShape shape() const = 0;
+  // The transformers class that loads it.
+  virtual std::string class_name() const = 0;
+  // What the user should know about settings that are not followed.
+  virtual std::vector<std::string> notes() const { return {}; }
+
+  // The model as a rank of `tp` sees it. It must not outlive this object.
+  virtual Model Build(const Group& tp) const = 0;
+};
+
+}  // namespace keel

@@ -1,0 +1,66 @@
+#include "models/rotary.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include <ATen/ATen.h>
+
+namespace keel {
+namespace {
+
+// Slows the waves that are long against the original context by `factor`, keeps the short ones,
+// and blends those between.
+void StretchAsLlama3(Options& rope, double factor, int64_t max_positions,
+                     std::vector<double>& frequencies) {
+  const double low = rope.Positive("low_freq_factor", 1, "Fewer turns in the context: slowed");
+  const double high = rope.Positive("high_freq_factor", 4, "More turns in the context: kept");
+  const auto context = static_cast<double>(
+      rope.Int("original_max_position_embeddings", max_positions, {.min = 1}, "The context"));
+  if (high <= low) rope.Refuse("high_freq_factor", "must be above low_freq_factor");
+  for (double& frequency : frequencies) {
+    const double turns = context * frequency / (2 * std::numbers::pi);
+    const double kept = std::clamp((turns - low) / (high - low), 0.0, 1.0);
+    frequency = std::lerp(frequency / factor, frequency, kept);
+  }
+}
+
+}  // namespace
+
+Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
+  constexpr std::string_view kThetaHelp = "The base of the rotary frequencies";
+  const bool newer = model.Has("rope_parameters") && !model.Has("rope_scaling");
+  Options rope = model.Table(newer ? "rope_parameters" : "rope_scaling");
+  double theta = model.Positive("rope_theta", 10000, kThetaHelp);
+  if (rope.Has("rope_theta")) theta = rope.Positive("rope_theta", theta, kThetaHelp);
+  for (Options* place : {&model, &rope}) {
+    if (place->Has("partial_rotary_factor") &&
+        place->Fraction("partial_rotary_factor", 1, "The part of a head that turns") != 1) {
+      place->Refuse("partial_rotary_factor", "is not supported");
+    }
+  }
+  for (int64_t i = 0; i < head_dim; i += 2) {
+    frequencies_.push_back(
+        std::pow(theta, -static_cast<double>(i) / static_cast<double>(head_dim)));
+  }
+
+  const std::string type =
+      rope.Choice(rope.Has("type") && !rope.Has("rope_type") ? "type" : "rope_type",
+                  {"default", "linear", "llama3"}, "How the context is stretched");
+  if (type == "default") return;
+  if (!rope.Has("factor")) rope.Refuse("factor", "is missing");
+  const double factor = rope.Positive("factor", 1, "How far the context is stretched");
+  if (type == "llama3") {
+    StretchAsLlama3(rope, factor, max_positions, frequencies_);
+  } else {
+    for (double& frequency : frequencies_) frequency /= factor;
+  }
+}
+
+Rotation Rotary::At(const at::Tensor& positions, at::ScalarType type) const {
+  const at::Tensor frequencies = at::tensor(frequencies_, positions.options().dtype(at::kDouble));
+  const at::Tensor angles = positions.view({positions.size(0), 1, 1}) * frequencies;
+  return {angles.cos().to(type), angles.sin().to(type)};
+}
+
+}  // namespace keel

@@ -1,0 +1,27 @@
+// Rotary position embedding: the frequencies that a Hugging Face config asks for.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include <ATen/core/Tensor.h>
+
+#include "framework/config/options.h"
+#include "framework/kernels/layers.h"
+
+namespace keel {
+
+class Rotary {
+ public:
+  Rotary() = default;
+  // Reads `rope_theta` with `rope_scaling`, or their newer spelling `rope_parameters`.
+  Rotary(Options& model, int64_t head_dim, int64_t max_positions);
+
+  // The angles are worked out in float64, whatever `type` is.
+  Rotation At(const at::Tensor& positions, at::ScalarType type) const;
+
+ private:
+  std::vector<double> frequencies_;
+};
+
+}  // namespace keel

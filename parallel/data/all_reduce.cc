@@ -1,0 +1,104 @@
+// Data parallelism: every replica holds all parameters, and gradients are summed by all-reduce.
+//
+// Gradients lie in buckets that are fixed by the order of the parameters. A bucket is sent as soon
+// as the last micro-batch's backward pass has filled it, while that pass goes on.
+
+#include <map>
+
+#include <ATen/ATen.h>
+
+#include "framework/engine/parameter_store.h"
+#include "framework/registry/registry.h"
+
+namespace keel {
+namespace {
+
+class ReplicatedStore : public ParameterStore {
+ public:
+  ReplicatedStore(const StoreRequest& request, double bucket_bytes) : replicas_(request.replicas) {
+    std::vector<const Bundle*> members;
+    int64_t size = 0;
+    for (const Bundle* bundle : request.bundles) {
+      members.push_back(bundle);
+      for (const Parameter* parameter : *bundle) size += parameter->local_size();
+      const auto bytes = static_cast<double>(size * request.compute.dtype().itemsize());
+      if (bytes >= bucket_bytes || bundle == request.bundles.back()) {
+        AddBucket(std::exchange(members, {}), std::exchange(size, 0), request);
+      }
+    }
+  }
+
+  void BeginGradients() override {
+    for (Bucket& bucket : buckets_) {
+      bucket.grads.zero_();
+      bucket.finished = 0;
+    }
+  }
+
+  void CloseGradients(const Bundle& bundle, bool last) override {
+    Bucket& bucket = buckets_[bucket_of_.at(&bundle)];
+    if (last && ++bucket.finished == bucket.bundles) bucket.sum = replicas_.AllReduce(bucket.grads);
+  }
+
+  void FinishGradients() override {
+    for (Bucket& bucket : buckets_) {
+      KEEL_CHECK(bucket.finished == bucket.bundles);
+      bucket.sum.Wait();
+    }
+  }
+
+  const std::vector<OwnedSlice>& slices() const override { return slices_; }
+
+ private:
+  struct Bucket {
+    at::Tensor grads;
+    size_t bundles = 0;
+    size_t finished = 0;
+    Work sum;
+  };
+
+  void AddBucket(const std::vector<const Bundle*>& bundles, int64_t size,
+                 const StoreRequest& request) {
+    const at::Tensor values = at::empty({size}, request.compute);
+    const at::Tensor grads = request.frozen ? at::Tensor() : at::empty_like(values);
+    int64_t offset = 0;
+    for (const Bundle* bundle : bundles) {
+      bucket_of_[bundle] = buckets_.size();
+      for (Parameter* parameter : *bundle) {
+        const int64_t count = parameter->local_size();
+        OwnedSlice& slice = slices_.emplace_back(
+            OwnedSlice{parameter, {0, count}, values.narrow(0, offset, count)});
+        parameter->value = slice.value.view(parameter->local_shape());
+        if (!request.frozen) {
+          slice.grad = grads.narrow(0, offset, count);
+          parameter->grad = slice.grad.view(parameter->local_shape());
+        }
+        offset += count;
+      }
+    }
+    buckets_.push_back({.grads = grads, .bundles = bundles.size()});
+  }
+
+  Group replicas_;
+  std::vector<Bucket> buckets_;
+  std::map<const Bundle*, size_t> bucket_of_;
+  std::vector<OwnedSlice> slices_;
+};
+
+class AllReduce : public GradientSync {
+ public:
+  explicit AllReduce(Options& options)
+      : bucket_mib_(options.NonNegative("bucket_mib", 32, "The least size of a gradient bucket")) {}
+
+  std::unique_ptr<ParameterStore> MakeStore(const StoreRequest& request) const override {
+    return std::make_unique<ReplicatedStore>(request, bucket_mib_ * 0x1p20);
+  }
+
+ private:
+  double bucket_mib_;
+};
+KEEL_REGISTER(GradientSync, "all_reduce", AllReduce,
+              "Replicated parameters; gradients summed in buckets during the backward pass");
+
+}  // namespace
+}  // namespace keel

@@ -1,0 +1,4 @@
+// A stand-in: see gloo/context.h.
+#pragma once
+
+#include <gloo/context.h>
