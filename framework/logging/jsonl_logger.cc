@@ -1,0 +1,29 @@
+// metrics.jsonl: a line for each logged step, written at once.
+
+#include <optional>
+
+#include "framework/logging/logger.h"
+#include "framework/registry/registry.h"
+
+namespace keel {
+namespace {
+
+class JsonlLogger : public Logger {
+ public:
+  absl::Status Open(const Run& run) override {
+    KEEL_ASSIGN_OR_RETURN(file_, OutputFile::Create(run.folder / kMetricsFile));
+    return absl::OkStatus();
+  }
+
+  absl::Status Log(const Metrics& metrics) override {
+    if (!file_) return RunError("the jsonl logger is not open");
+    return file_->Append(metrics.ToJson() + "\n");
+  }
+
+ private:
+  std::optional<OutputFile> file_;
+};
+KEEL_REGISTER(Logger, "jsonl", JsonlLogger, "Every metric at full precision, in metrics.jsonl");
+
+}  // namespace
+}  // namespace keel

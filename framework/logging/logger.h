@@ -1,0 +1,33 @@
+// The extension point for where metrics go.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "framework/base/files.h"
+#include "framework/base/status.h"
+#include "framework/logging/metrics.h"
+
+namespace keel {
+
+// Only the first rank opens and uses its loggers.
+class Logger {
+ public:
+  static constexpr std::string_view kKind = "logger";
+
+  struct Run {
+    fs::path folder;
+    int64_t steps = 0;
+  };
+
+  virtual ~Logger() = default;
+
+  virtual absl::Status Open(const Run& run) = 0;
+  virtual absl::Status Log(const Metrics& metrics) = 0;
+  // Called as an evaluation works through its micro-batches.
+  virtual void Evaluating(int64_t /*done*/, int64_t /*total*/) {}
+};
+
+inline constexpr std::string_view kMetricsFile = "metrics.jsonl";
+
+}  // namespace keel
