@@ -72,7 +72,8 @@ class Registry {
 
 }  // namespace keel
 
-// Registers `Module` under `name`, at namespace scope. A module without options needs no constructor.
-#define KEEL_REGISTER(Base, name, Module, summary)                          \
+// Registers `Module` under `name`, at namespace scope. A module without options needs no
+// constructor.
+#define KEEL_REGISTER(Base, name, Module, summary)                            \
   [[maybe_unused]] static const bool KEEL_CONCAT(kKeelRegistered, __LINE__) = \
       ::keel::Registry<Base>::Add<Module>(name, summary)

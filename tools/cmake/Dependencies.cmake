@@ -2,7 +2,7 @@
 
 find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
-find_package(CURL REQUIRED)
+find_package(CURL 7.87 REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)

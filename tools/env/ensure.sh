@@ -36,7 +36,7 @@ create() {
   echo "Creating the $name environment in $prefix"
   rm -rf "$prefix" # What an interrupted attempt left.
   mapfile -t specs < <(packages "$conda_list")
-  "$installer" create --yes --quiet --prefix "$prefix" \
+  "$installer" create --yes --prefix "$prefix" \
     --override-channels --channel conda-forge "${specs[@]}"
   [[ ! -f $pip_list ]] || "$prefix/bin/python" -m pip install --quiet --requirement "$pip_list"
   touch "$prefix/.complete"

@@ -1,0 +1,74 @@
+#include "framework/checkpoint/model_source.h"
+
+#include <nlohmann/json.hpp>
+
+#include "framework/checkpoint/run_folder.h"
+#include "framework/checkpoint/weight_files.h"
+#include "framework/config/config.h"
+#include "framework/registry/registry.h"
+
+namespace keel {
+
+absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files) {
+  const fs::path path = path_or_id;
+  if (path.is_relative()) return FetchHubModel(path_or_id, files);
+  if (!Exists(path)) return InputError("there is no folder ", path_or_id);
+  if (!IsFolder(path)) return InputError(path_or_id, " is a file; name its folder");
+  if (IsRunFolder(path)) return FinishedModelOfRun(path);
+  return path;
+}
+
+absl::StatusOr<ModelSource> ModelSource::Open(const fs::path& folder) {
+  const fs::path file = folder / "config.json";
+  KEEL_ASSIGN_OR_RETURN(Json json, ReadJsonObject(file));
+  Config config = Config::FromJson(json, file);
+  Options options = config.Section("");
+  const std::string type = options.String("model_type", "", "");
+  if (type.empty()) options.Refuse("model_type", "is missing");
+  if (options.Has("quantization_config")) options.Refuse("quantization_config", "is not supported");
+  KEEL_RETURN_IF_ERROR(config.CheckValues());
+
+  auto architecture = Registry<Architecture>::Make(type, options);
+  if (!architecture.ok()) {
+    return WithContext(architecture.status(), file.string() + ": unsupported architecture");
+  }
+  KEEL_RETURN_IF_ERROR(config.CheckValues());
+  ModelSource source;
+  source.architecture_ = *std::move(architecture);
+  source.folder_ = folder;
+  source.config_ = std::make_shared<Json>(std::move(json));
+  source.options_ = std::make_shared<Json>(config.ResolvedJson(""));
+  return source;
+}
+
+ModelSource ModelSource::FromSizes(const std::string& type,
+                                   std::shared_ptr<const Architecture> architecture, Json options) {
+  options["model_type"] = type;
+  options["architectures"] = Json::array({architecture->class_name()});
+  ModelSource source;
+  source.architecture_ = std::move(architecture);
+  source.config_ = source.options_ = std::make_shared<Json>(std::move(options));
+  return source;
+}
+
+std::string ModelSource::type() const { return config_->at("model_type"); }
+
+std::optional<TokenId> ModelSource::end_token() const {
+  Json id = config_->value("eos_token_id", Json());
+  if (id.is_array() && !id.empty()) id = id.front();
+  return id.is_number_integer() ? std::optional(id.get<TokenId>()) : std::nullopt;
+}
+
+int64_t ModelSource::CountWeights() const {
+  const Model model = architecture_->Build(Group());
+  int64_t count = 0;
+  for (const Parameter& parameter : model.parameters()) count += parameter.local_size();
+  return count;
+}
+
+absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
+  if (folder_.empty()) return RandomWeights(seed);
+  return keel::OpenWeights(folder_, architecture_->Build(Group()));
+}
+
+}  // namespace keel

@@ -1,0 +1,51 @@
+// A model that a config names: a Hugging Face folder, or sizes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "framework/base/files.h"
+#include "framework/base/json.h"
+#include "framework/data/example.h"
+#include "framework/hub/hub.h"
+#include "framework/model/model.h"
+#include "framework/model/weight_source.h"
+
+namespace keel {
+
+// The Hugging Face folder for a hub id, a model folder or a run folder.
+absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files);
+
+class ModelSource {
+ public:
+  // Reads config.json, and no weights.
+  static absl::StatusOr<ModelSource> Open(const fs::path& folder);
+  // `options` are those that the architecture, registered as `type`, has declared.
+  static ModelSource FromSizes(const std::string& type,
+                               std::shared_ptr<const Architecture> architecture, Json options);
+
+  const std::shared_ptr<const Architecture>& architecture() const { return architecture_; }
+  // Empty for a model that is made from sizes.
+  const fs::path& folder() const { return folder_; }
+  // The folder's config.json, or one that describes the sizes.
+  const Json& config() const { return *config_; }
+  // The architecture's options, with their defaults filled in.
+  const Json& options() const { return *options_; }
+
+  std::string type() const;
+  std::optional<TokenId> end_token() const;
+  int64_t CountWeights() const;
+
+  // The folder's weights, checked against the model; or new ones from the seed.
+  absl::StatusOr<WeightSource> OpenWeights(uint64_t seed) const;
+
+ private:
+  std::shared_ptr<const Architecture> architecture_;
+  fs::path folder_;
+  std::shared_ptr<const Json> config_;
+  std::shared_ptr<const Json> options_;
+};
+
+}  // namespace keel

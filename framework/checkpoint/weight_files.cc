@@ -1,0 +1,92 @@
+#include "framework/checkpoint/weight_files.h"
+
+#include <set>
+
+#include <ATen/ATen.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/base/json.h"
+#include "framework/base/text.h"
+#include "framework/checkpoint/safetensors.h"
+
+namespace keel {
+namespace {
+
+using Tensors = std::map<std::string, at::Tensor>;
+
+absl::StatusOr<std::set<fs::path>> ListFiles(const fs::path& folder) {
+  const fs::path index_path = folder / absl::StrCat(kWeightsFile, ".index.json");
+  if (Exists(folder / kWeightsFile)) return std::set{folder / kWeightsFile};
+  if (!Exists(index_path)) {
+    return InputError(folder.string(), " has neither ", kWeightsFile, " nor its index",
+                      Exists(folder / "pytorch_model.bin") ? "; PyTorch's .bin is not read" : "");
+  }
+  KEEL_ASSIGN_OR_RETURN(Json index, ReadJsonObject(index_path));
+  const Json& shards = index["weight_map"];
+  if (!shards.is_object() || !std::ranges::all_of(shards, &Json::is_string)) {
+    return InputError(index_path.string(), " is damaged: it has no weight_map of file names");
+  }
+  std::set<fs::path> files;
+  for (const Json& name : shards) files.insert(folder / name.get<std::string>());
+  return files;
+}
+
+// A tied table may be stored under either of its names, or under both.
+absl::Status MergeTiedHead(const std::string& table, Tensors& tensors) {
+  const auto head = tensors.extract("lm_head.weight");
+  if (head.empty()) return absl::OkStatus();
+  const auto [stored, added] = tensors.emplace(table, head.mapped());
+  if (added || (head.mapped().defined() && stored->second.defined() &&
+                head.mapped().to(at::kDouble).equal(stored->second.to(at::kDouble)))) {
+    return absl::OkStatus();
+  }
+  return InputError("lm_head.weight differs from ", table,
+                    ", though config.json sets tie_word_embeddings");
+}
+
+absl::Status CheckAgainst(const Model& model, Tensors tensors) {
+  for (const Parameter& parameter : model.parameters()) {
+    const auto stored = tensors.extract(parameter.name);
+    if (stored.empty()) return InputError("the weights lack ", parameter.name);
+    if (!stored.mapped().defined()) {
+      return InputError(parameter.name, " is not of a float type; quantised weights are not read");
+    }
+    if (stored.mapped().sizes() != at::IntArrayRef(parameter.shape)) {
+      return InputError(parameter.name, " has the shape ", c10::str(stored.mapped().sizes()),
+                        ", where config.json implies ", c10::str(at::IntArrayRef(parameter.shape)));
+    }
+  }
+  for (const auto& [name, tensor] : tensors) {
+    if (name.ends_with("rotary_emb.inv_freq")) continue;  // A cache that old files carry.
+    return InputError("the weights hold ", Quoted(name),
+                      ", which config.json's model does not use");
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model) {
+  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, ListFiles(folder));
+  std::vector<SafetensorsFile> files;
+  Tensors tensors;
+  for (const fs::path& path : paths) {
+    KEEL_ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Open(path));
+    for (const auto& named : file.tensors()) {
+      if (!tensors.insert(named).second) {
+        return InputError(folder.string(), ": two shards hold ", Quoted(named.first));
+      }
+    }
+    files.push_back(std::move(file));
+  }
+  absl::Status status = model.tied() ? MergeTiedHead(model.head().name, tensors) : absl::OkStatus();
+  status.Update(CheckAgainst(model, tensors));
+  KEEL_RETURN_IF_ERROR(WithContext(status, folder.string()));
+
+  return [files = std::move(files), tensors = std::move(tensors)](const Parameter& parameter) {
+    for (const SafetensorsFile& file : files) file.DropPages();
+    return parameter.shard.PartOf(tensors.at(parameter.name));
+  };
+}
+
+}  // namespace keel

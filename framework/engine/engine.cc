@@ -1,0 +1,133 @@
+#include "framework/engine/engine.h"
+
+#include "framework/base/machine.h"
+#include "framework/engine/whole_model.h"
+
+namespace keel {
+namespace {
+
+// What each rank tells the others when a step is reported.
+enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops };
+
+// The rehearsal's denominators hold only if the real scores gave the same weights.
+void CheckWeights(const NamedLoss& loss, const Objective& objective, const Totals& totals) {
+  for (int64_t i = 0; i < std::ssize(objective.terms); ++i) {
+    const TermKind& term = objective.terms[i];
+    if (term.minimized() && !at::allclose(totals.weights()[i], objective.weights[i], 1e-9, 0)) {
+      loss.Fail(
+          absl::StrCat("weights its term ", Quoted(term.name),
+                       " by the scores or by the split; weights may depend only on the data"));
+    }
+  }
+}
+
+}  // namespace
+
+Engine::Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
+               const std::optional<ModelInput>& reference)
+    : settings_(settings),
+      state_(state),
+      architecture_(model.architecture),
+      reference_architecture_(reference ? reference->architecture : nullptr),
+      model_(*architecture_, state, *settings.gradient_sync, settings.type, /*frozen=*/false) {
+  if (reference) {
+    reference_ = std::make_unique<ModelRunner>(*reference_architecture_, state,
+                                               *settings.gradient_sync, settings.type,
+                                               /*frozen=*/true);
+  }
+  if (settings_.peak_flops == 0) settings_.peak_flops = MatrixProductFlopsPerSecond(settings.type);
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& settings,
+                                                       const ParallelState& state,
+                                                       const ModelInput& model,
+                                                       const std::optional<ModelInput>& reference) {
+  KEEL_CHECK(reference.has_value() == settings.loss.loss->needs().reference);
+  std::unique_ptr<Engine> engine(new Engine(settings, state, model, reference));
+  KEEL_RETURN_IF_ERROR(WithContext(engine->model_.Load(model.weights), "model"));
+  if (reference) {
+    KEEL_RETURN_IF_ERROR(WithContext(engine->reference_->Load(reference->weights), "reference"));
+  }
+  return engine;
+}
+
+StepPlan Engine::Plan(const Batch& batch) const {
+  return StepPlan::Of(batch, Objective::Of(settings_.loss, batch), architecture_->shape(), state_,
+                      settings_.micro_batch_tokens);
+}
+
+Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
+  std::optional<Ledger> ledger;
+  if (request.report) ledger.emplace(plan.objective.terms, plan.batch);
+
+  ParameterStore& store = model_.store();
+  store.BeginGradients();
+  const int64_t exchanged = RunPasses(plan, ledger ? &*ledger : nullptr, /*trains=*/true, nullptr);
+  store.FinishGradients();
+  if (request.on_gradients) request.on_gradients();
+
+  const bool clips = settings_.clip_norm > 0;
+  const at::Tensor norm = clips || request.report ? GradientNorm(model_) : at::Tensor();
+  if (clips) ClipGradients(model_, norm, settings_.clip_norm);
+  settings_.optimizer->Step(store.slices(), request.rate);
+  store.Publish();
+  return ledger ? Report(plan, request, *ledger, norm, exchanged) : Metrics();
+}
+
+Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
+  // With no gradient there is no need for denominators, only for the list of terms.
+  const ScoredTokens first = ScoredTokens::Of(batch, ExampleList{0});
+  const StepPlan plan = StepPlan::Of(batch, {.terms = Rehearse(settings_.loss, first).terms},
+                                     architecture_->shape(), state_, settings_.micro_batch_tokens);
+  Ledger ledger(plan.objective.terms, batch);
+  RunPasses(plan, &ledger, /*trains=*/false, progress);
+  return ledger.Reduce(state_.world).Report();
+}
+
+int64_t Engine::RunPasses(const StepPlan& plan, Ledger* ledger, bool trains,
+                          const Progress& progress) {
+  StepStage stage({.settings = settings_,
+                   .state = state_,
+                   .plan = plan,
+                   .model = model_,
+                   .reference = reference_.get(),
+                   .ledger = ledger,
+                   .trains = trains,
+                   .progress = progress});
+  settings_.schedule->Run(stage);
+  return stage.loss_exchange_bytes();
+}
+
+Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
+                       const at::Tensor& norm, int64_t loss_exchange_bytes) const {
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - request.start;
+  const Totals totals =
+      ledger.Reduce(state_.world, {elapsed.count(), static_cast<double>(PeakMemoryBytes()),
+                                   static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
+  CheckWeights(settings_.loss, plan.objective, totals);
+  const auto largest = [&](Gauge gauge) {
+    return totals.gauges().select(1, gauge).max().item<double>();
+  };
+
+  double flops = 3 * plan.workload.ForwardFlops(architecture_->shape());
+  if (reference_) flops += plan.workload.ForwardFlops(reference_architecture_->shape());
+  const auto peak_flops = totals.gauges().select(1, kPeakFlops).sum().item<double>();
+  double rank_loss_max = -std::numeric_limits<double>::infinity();
+  for (const ExampleList& examples : plan.examples_of_rank) {
+    if (!examples.empty()) rank_loss_max = std::max(rank_loss_max, totals.LossOf(examples));
+  }
+
+  Metrics metrics = totals.Report();
+  metrics.Set("grad_norm", norm.item<double>());
+  metrics.Set("lr", request.rate);
+  const double seconds = largest(kSeconds);
+  metrics.Set("perf/step_seconds", seconds);
+  metrics.Set("perf/tokens_per_second", static_cast<double>(plan.workload.tokens) / seconds);
+  metrics.Set("perf/mfu", flops / seconds / peak_flops);
+  metrics.Set("perf/peak_memory_bytes", largest(kPeakMemory));
+  metrics.Set("perf/loss_exchange_bytes", largest(kLossExchange));
+  metrics.Set("perf/rank_loss_max", rank_loss_max);
+  return metrics;
+}
+
+}  // namespace keel

@@ -1,0 +1,68 @@
+// One rank's part of a training step.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "framework/engine/engine_settings.h"
+#include "framework/engine/model_runner.h"
+#include "framework/engine/step_plan.h"
+#include "framework/engine/step_stage.h"
+#include "framework/logging/metrics.h"
+
+namespace keel {
+
+struct StepRequest {
+  double rate = 0;
+  bool report = false;  // The same on all ranks.
+  // Called once the gradients are summed, before they are clipped.
+  std::function<void()> on_gradients;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+};
+
+// All ranks call every method together, with the same global batch. A loss that breaks its contract
+// throws LossError.
+class Engine {
+ public:
+  struct ModelInput {
+    std::shared_ptr<const Architecture> architecture;
+    WeightSource weights;
+  };
+
+  // `reference` is given if the loss needs one.
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(const EngineSettings& settings,
+                                                        const ParallelState& state,
+                                                        const ModelInput& model,
+                                                        const std::optional<ModelInput>& reference);
+
+  StepPlan Plan(const Batch& batch) const;
+
+  // One optimizer step. The metrics are the same on all ranks, and empty unless asked for.
+  Metrics Train(const StepPlan& plan, const StepRequest& request);
+
+  // The same step without the backward pass.
+  Metrics Evaluate(const Batch& batch, const Progress& progress = nullptr);
+
+  const ParallelState& state() const { return state_; }
+  const ModelRunner& model() const { return model_; }
+
+ private:
+  Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
+         const std::optional<ModelInput>& reference);
+
+  // Returns the bytes that the loss exchanged.
+  int64_t RunPasses(const StepPlan& plan, Ledger* ledger, bool trains, const Progress& progress);
+  Metrics Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
+                 const at::Tensor& norm, int64_t loss_exchange_bytes) const;
+
+  EngineSettings settings_;
+  ParallelState state_;
+  std::shared_ptr<const Architecture> architecture_;
+  std::shared_ptr<const Architecture> reference_architecture_;
+  ModelRunner model_;
+  std::unique_ptr<ModelRunner> reference_;
+};
+
+}  // namespace keel

@@ -1,0 +1,30 @@
+// What an engine is made from.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "framework/engine/parameter_store.h"
+#include "framework/engine/schedule.h"
+#include "framework/engine/scoring.h"
+#include "framework/loss/loss_pass.h"
+#include "framework/model/attention.h"
+#include "framework/optimizer/optimizer.h"
+
+namespace keel {
+
+struct EngineSettings {
+  at::ScalarType type = at::kFloat;
+  int64_t micro_batch_tokens = 0;  // For each rank.
+  HeadBudget head;
+  double clip_norm = 0;   // 0: no clipping.
+  double peak_flops = 0;  // Of one rank, a second. 0: measure it.
+
+  NamedLoss loss;
+  std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.
+  std::shared_ptr<const GradientSync> gradient_sync;
+  std::shared_ptr<const AttentionExchange> sp_attention;
+  std::shared_ptr<const Schedule> schedule;
+};
+
+}  // namespace keel

@@ -1,0 +1,16 @@
+// Where exceptions, libtorch's above all, become errors.
+#pragma once
+
+#include <functional>
+
+#include "framework/base/status.h"
+
+namespace keel {
+
+// A CommunicationError becomes an error that IsKnockOn.
+absl::Status Guarded(const std::function<absl::Status()>& work);
+
+// Whether an error may be no more than the effect of one on another rank.
+inline bool IsKnockOn(const absl::Status& status) { return absl::IsAborted(status); }
+
+}  // namespace keel

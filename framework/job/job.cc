@@ -1,0 +1,152 @@
+#include "framework/job/job.h"
+
+#include <absl/strings/str_replace.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/loss/declaration_check.h"
+
+namespace keel {
+namespace {
+
+absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& path,
+                                      HubFiles files) {
+  const absl::StatusOr<fs::path> folder = FindModelFolder(path, files);
+  if (!folder.ok()) return WithContext(folder.status(), key);
+  return ModelSource::Open(*folder);
+}
+
+// A config that gives sizes may be pointed at a model of those sizes, such as its own result.
+absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
+  for (const auto& [key, value] : restated.items()) {
+    const std::string name = key == "name" ? "model_type" : key;
+    const Json flat = model.options().flatten();
+    const auto actual = flat.find("/" + absl::StrReplaceAll(name, {{".", "/"}}));
+    if (actual == flat.end()) {
+      return InputError("unknown key ", Quoted("model." + key), DidYouMean(key, {"path"}));
+    }
+    if (*actual != value) {
+      return InputError("model.", key, " disagrees with the model at model.path, which has ",
+                        actual->dump(), "; a saved model's settings cannot be changed here");
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status FindModel(Job& job, HubFiles files) {
+  const ModelSettings& settings = job.settings.model;
+  if (settings.from_sizes) {
+    job.model = *settings.from_sizes;
+  } else {
+    KEEL_ASSIGN_OR_RETURN(job.model, OpenModel("model.path", settings.path, files));
+    KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, job.model));
+  }
+  job.notes = job.model.architecture()->notes();
+  job.tokenizer_folder = job.model.folder();
+  if (job.settings.data.tokenizer.empty()) return absl::OkStatus();
+  const auto folder = FindModelFolder(job.settings.data.tokenizer, HubFiles::kTokenizer);
+  if (!folder.ok()) return WithContext(folder.status(), "data.tokenizer");
+  job.tokenizer_folder = *folder;
+  return job.GetTokenizer().status();
+}
+
+absl::StatusOr<Engine::ModelInput> OpenInput(const ModelSource& source, uint64_t seed) {
+  KEEL_ASSIGN_OR_RETURN(WeightSource weights, source.OpenWeights(seed));
+  return Engine::ModelInput{source.architecture(), std::move(weights)};
+}
+
+absl::Status FindWeights(Job& job) {
+  const Settings& settings = job.settings;
+  KEEL_ASSIGN_OR_RETURN(job.policy, OpenInput(job.model, settings.run.seed));
+  const std::string& path = settings.model.reference_path;
+  if (!settings.engine.loss.loss->needs().reference) {
+    if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
+    return absl::OkStatus();
+  }
+  if (path.empty()) {
+    job.reference = job.policy;
+    return absl::OkStatus();
+  }
+  KEEL_ASSIGN_OR_RETURN(const ModelSource source,
+                        OpenModel("reference.path", path, HubFiles::kWeights));
+  const int64_t theirs = source.architecture()->shape().vocabulary;
+  const int64_t ours = job.model.architecture()->shape().vocabulary;
+  if (theirs != ours) {
+    return InputError("reference.path has a vocabulary of ", theirs, ", and the model one of ",
+                      ours);
+  }
+  KEEL_ASSIGN_OR_RETURN(job.reference, OpenInput(source, settings.run.seed));
+  return absl::OkStatus();
+}
+
+absl::Status LoadExamples(Job& job, Purpose purpose) {
+  const DataSettings& data = job.settings.data;
+  const Trainer& trainer = *job.settings.loop.trainer;
+  const RowRules rules = {.responses = trainer.ResponseColumns(data),
+                          .vocabulary_size = job.model.architecture()->shape().vocabulary,
+                          .tokenizer = [&job] { return job.GetTokenizer(); },
+                          .fallback_end_token = job.model.end_token()};
+  if (purpose != Purpose::kEvaluate) {
+    if (data.train.empty()) return InputError("data.train is missing");
+    KEEL_ASSIGN_OR_RETURN(job.train, LoadData(data.train, data, rules));
+    std::ranges::copy(trainer.Notes(job.train.examples), std::back_inserter(job.notes));
+  }
+  if (data.eval.empty()) {
+    if (purpose == Purpose::kEvaluate) return InputError("data.eval is missing");
+    if (job.settings.loop.eval_every > 0) job.notes.emplace_back("no data.eval, so no evaluation");
+  } else if (purpose != Purpose::kInspect) {
+    KEEL_ASSIGN_OR_RETURN(job.eval, LoadData(data.eval, data, rules));
+  }
+  return absl::OkStatus();
+}
+
+std::vector<Example> FirstExamples(const Dataset& data, int64_t limit) {
+  std::vector<Example> examples(std::min(data.size(), limit));
+  for (int64_t i = 0; i < std::ssize(examples); ++i) examples[i] = data[i];
+  return examples;
+}
+
+}  // namespace
+
+absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
+  Job job;
+  KEEL_ASSIGN_OR_RETURN(job.settings, Settings::Read(config));
+  job.resolved_config = config.ResolvedToml();
+  const bool runs = purpose != Purpose::kInspect;
+  KEEL_RETURN_IF_ERROR(FindModel(job, runs ? HubFiles::kWeights : HubFiles::kTokenizer));
+  if (runs) KEEL_RETURN_IF_ERROR(FindWeights(job));
+  KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
+  if (runs) {
+    const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
+    KEEL_RETURN_IF_ERROR(CheckDeclaration(job.settings.engine.loss, FirstExamples(rows, 8)));
+  }
+  return job;
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state) {
+  // Letting go of the sources unmaps the weight files.
+  return Engine::Create(settings.engine, state, std::exchange(policy, {}),
+                        std::exchange(reference, std::nullopt));
+}
+
+absl::StatusOr<const Tokenizer*> Job::GetTokenizer() {
+  if (tokenizer != nullptr) return tokenizer.get();
+  if (tokenizer_folder.empty()) {
+    return InputError("rows of text need a tokenizer, and a model made from sizes has none; set ",
+                      "data.tokenizer, or give token ids");
+  }
+  KEEL_ASSIGN_OR_RETURN(tokenizer, Tokenizer::Load(tokenizer_folder));
+  return tokenizer.get();
+}
+
+int64_t Job::steps() const {
+  const LoopSettings& loop = settings.loop;
+  if (loop.steps > 0) return loop.steps;
+  return loop.epochs * DivideRoundingUp(train.examples.size(), loop.global_batch);
+}
+
+Batch Job::EvaluationBatch() const {
+  const int64_t limit = settings.loop.eval_examples;
+  return Batch(FirstExamples(eval.examples, limit > 0 ? limit : eval.examples.size()));
+}
+
+}  // namespace keel

@@ -1,0 +1,80 @@
+#include "framework/job/save_model.h"
+
+#include <array>
+
+#include <nlohmann/json.hpp>
+
+#include "framework/checkpoint/run_folder.h"
+#include "framework/checkpoint/safetensors.h"
+#include "framework/checkpoint/weight_files.h"
+#include "framework/engine/whole_model.h"
+
+namespace keel {
+namespace {
+
+constexpr std::array kTokenizerFiles = {"tokenizer.json",
+                                        "tokenizer_config.json",
+                                        "special_tokens_map.json",
+                                        "chat_template.jinja",
+                                        "added_tokens.json",
+                                        "tokenizer.model",
+                                        "vocab.json",
+                                        "merges.txt"};
+
+at::ScalarType SavedType(const Engine& engine) {
+  return engine.model().store().slices().front().value.scalar_type();
+}
+
+absl::Status CopyIfThere(const fs::path& from, const char* name, const fs::path& to) {
+  if (from.empty() || !Exists(from / name)) return absl::OkStatus();
+  return CopyFile(from / name, to / name);
+}
+
+std::string ConfigJson(const Job& job, at::ScalarType type) {
+  Json config = job.model.config();
+  // transformers loads a model in the type that this names, under one key or the other.
+  config["dtype"] = config["torch_dtype"] = TypeName(type);
+  if (job.model.folder().empty()) {
+    // Left out, these would default to the ids of Llama's own tokenizer.
+    config["bos_token_id"] = config["eos_token_id"] = nullptr;
+    if (job.tokenizer != nullptr) {
+      if (const auto end = job.tokenizer->end_token()) config["eos_token_id"] = *end;
+    }
+  }
+  return config.dump(2) + "\n";
+}
+
+}  // namespace
+
+absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
+                         const fs::path& path) {
+  const std::deque<Parameter>& parameters = engine.model().model().parameters();
+  std::optional<SafetensorsWriter> writer;
+  if (engine.state().world.rank() == 0) {
+    std::vector<SafetensorsWriter::Entry> entries;
+    entries.reserve(parameters.size());
+    for (const Parameter& parameter : parameters)
+      entries.push_back({parameter.name, parameter.shape});
+    KEEL_ASSIGN_OR_RETURN(writer, SafetensorsWriter::Create(path, entries, SavedType(engine)));
+  }
+  for (const Parameter& parameter : parameters) {
+    const at::Tensor whole = GatherWhole(engine.model(), parameter, field);
+    if (writer) KEEL_RETURN_IF_ERROR(writer->Append(whole));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& folder) {
+  if (engine.state().world.rank() != 0) return SaveTensors(engine, &OwnedSlice::value, {});
+  return PublishFolder(folder, [&](const fs::path& partial) -> absl::Status {
+    KEEL_RETURN_IF_ERROR(SaveTensors(engine, &OwnedSlice::value, partial / kWeightsFile));
+    KEEL_RETURN_IF_ERROR(SyncFile(partial / kWeightsFile));
+    KEEL_RETURN_IF_ERROR(WriteFile(partial / "config.json", ConfigJson(job, SavedType(engine))));
+    for (const char* name : kTokenizerFiles) {
+      KEEL_RETURN_IF_ERROR(CopyIfThere(job.tokenizer_folder, name, partial));
+    }
+    return CopyIfThere(job.model.folder(), "generation_config.json", partial);
+  });
+}
+
+}  // namespace keel

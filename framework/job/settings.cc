@@ -1,0 +1,175 @@
+#include "framework/job/settings.h"
+
+#include <nlohmann/json.hpp>
+
+namespace keel {
+namespace {
+
+// Makes the module that `key` names. It reads its own options from the same section.
+template <typename Base>
+absl::StatusOr<std::unique_ptr<Base>> MakeNamed(Options options, std::string_view key,
+                                                std::string_view fallback) {
+  const std::string name = options.String(key, fallback, absl::StrCat("The ", Base::kKind));
+  return Registry<Base>::Make(name, options);
+}
+
+void ReadRun(Options run, Settings& settings) {
+  settings.run.dir =
+      run.String("dir", "", "The run folder; by default runs/ and the config's name");
+  settings.run.seed = run.Int("seed", 0, {.min = 0, .max = std::numeric_limits<int64_t>::max()},
+                              "Decides new weights and the order of the data");
+  if (run.Choice("device", {"auto", "cpu", "cuda"}, "Where to compute") == "cuda") {
+    run.Refuse("device", "is not supported: this build runs on the CPU only");
+  }
+  const std::string type = run.Choice("dtype", {"float32", "float64"}, "The type to compute in");
+  settings.engine.type = type == "float64" ? at::kDouble : at::kFloat;
+  settings.run.threads = static_cast<int>(
+      run.Int("threads", 0, {.min = 0, .max = 4096},
+              "Threads for each rank; 0 takes OMP_NUM_THREADS, or else shares the cores"));
+  settings.engine.peak_flops = run.NonNegative(
+      "peak_flops", 0, "One rank's operations a second, for perf/mfu; 0 times a matrix product");
+}
+
+absl::Status ReadModel(Config& config, ModelSettings& settings) {
+  Options model = config.Section("model");
+  settings.path = model.PathOrHubId(
+      "path", "A hub id, a model folder or a run folder; without it, the model's sizes go here");
+  settings.restated = std::make_shared<Json>(
+      settings.path.empty() ? Json::object() : config.TakeUndeclared("model"));
+  if (settings.path.empty()) {
+    if (!model.Has("hidden_size") && !model.Has("name") && !model.Has("vocab_size")) {
+      model.Refuse("path", "is missing; give it, or the sizes that `keel list model` shows");
+    }
+    const std::string type = model.String("name", "llama", "The architecture to make from sizes");
+    KEEL_ASSIGN_OR_RETURN(auto architecture, Registry<Architecture>::Make(type, model));
+    Json options = config.ResolvedJson("model");
+    options.erase("path");
+    options.erase("name");
+    settings.from_sizes = ModelSource::FromSizes(type, std::move(architecture), std::move(options));
+  }
+  settings.reference_path =
+      config.Section("reference")
+          .PathOrHubId(
+              "path",
+              "The frozen model that some losses compare with; by default the model as it starts");
+  return absl::OkStatus();
+}
+
+std::string DefaultTrainer(const Needs& needs) {
+  for (const auto& [name, entry] : Registry<Trainer>::entries()) {
+    Config defaults;
+    Options options = defaults.Section("");
+    const std::unique_ptr<Trainer> trainer = entry.make(options);
+    if (trainer->is_default() && trainer->responses() == needs.responses) return name;
+  }
+  return "";
+}
+
+absl::Status ReadTrainer(Config& config, Settings& settings) {
+  // Of two ways to say one thing, the command line's wins.
+  if (config.IsOverridden("trainer.steps") != config.IsOverridden("trainer.epochs")) {
+    config.Erase(config.IsOverridden("trainer.steps") ? "trainer.epochs" : "trainer.steps");
+  }
+  Options trainer = config.Section("trainer");
+  LoopSettings& loop = settings.loop;
+  const NamedLoss& loss = settings.engine.loss;
+  const std::string fitting = DefaultTrainer(loss.loss->needs());
+  KEEL_ASSIGN_OR_RETURN(loop.trainer, MakeNamed<Trainer>(trainer, "name", fitting));
+  if (loop.trainer->responses() != loss.loss->needs().responses) {
+    trainer.Refuse("name", absl::StrCat("does not make the examples that the loss ",
+                                        Quoted(loss.name), " needs; ", Quoted(fitting), " does"));
+  }
+  const bool only_steps = trainer.Has("steps") && !trainer.Has("epochs");
+  loop.steps = trainer.Int("steps", 0, {.min = only_steps ? 1 : 0}, "Optimizer steps; or epochs");
+  loop.epochs = trainer.Int("epochs", loop.steps > 0 ? 0 : 1, {.min = loop.steps > 0 ? 0 : 1},
+                            "Passes over the data; or steps");
+  if (loop.steps > 0 && loop.epochs > 0) trainer.Refuse("epochs", "cannot be given with steps");
+  loop.global_batch =
+      trainer.Int("global_batch", 8, {.min = 1}, "Examples in a step, whatever the layout");
+  settings.engine.micro_batch_tokens =
+      trainer.Int("micro_batch_tokens", 2048, {.min = 1},
+                  "Tokens that a rank holds at once; a longer example is a micro-batch by itself");
+  loop.eval_every = trainer.Int("eval_every", 0, {.min = 0},
+                                "Steps between evaluations; one always follows the last step");
+  loop.eval_examples = trainer.Int("eval_examples", 0, {.min = 0},
+                                   "Evaluates on this many first examples; 0 for all");
+  settings.engine.head = {
+      .chunk_tokens = trainer.Int("head_chunk_tokens", 512, {.min = 1},
+                                  "Tokens whose logits are computed at once"),
+      .kept_bytes = trainer.Int("head_keep_mib", 512, {.min = 0},
+                                "Logits that a sequence loss keeps; it recomputes the rest")
+                    << 20};
+  return absl::OkStatus();
+}
+
+absl::Status ReadOptimizer(Options optimizer, Settings& settings) {
+  KEEL_ASSIGN_OR_RETURN(settings.engine.optimizer,
+                        MakeNamed<Optimizer>(optimizer, "name", "adamw"));
+  KEEL_ASSIGN_OR_RETURN(settings.loop.rate, LearningRate::Read(optimizer));
+  settings.engine.clip_norm =
+      optimizer.NonNegative("clip_norm", 1, "The largest norm of the whole gradient; 0 for any");
+  return absl::OkStatus();
+}
+
+absl::Status ReadParallel(Options options, Settings& settings) {
+  ParallelSettings& parallel = settings.parallel;
+  EngineSettings& engine = settings.engine;
+  parallel.layout = Layout::Read(options);
+  parallel.timeout = std::chrono::seconds(options.Int(
+      "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
+  KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
+  KEEL_ASSIGN_OR_RETURN(parallel.backend, MakeNamed<Backend>(options, "backend", "gloo"));
+  KEEL_ASSIGN_OR_RETURN(engine.gradient_sync,
+                        MakeNamed<GradientSync>(options, "gradient_sync", "all_reduce"));
+  KEEL_ASSIGN_OR_RETURN(engine.sp_attention,
+                        MakeNamed<AttentionExchange>(options, "sp_attention", "ulysses"));
+  KEEL_ASSIGN_OR_RETURN(engine.schedule, MakeNamed<Schedule>(options, "schedule", "accumulate"));
+  return absl::OkStatus();
+}
+
+absl::Status ReadLog(Options log, LoopSettings& loop) {
+  loop.log_every = log.Int("every", 1, {.min = 1},
+                           "Steps between logged steps; the last and any evaluated step also log");
+  const std::vector<std::string> names = log.Strings("to", {"console", "jsonl"}, "The loggers");
+  for (const std::string& name : names) {
+    if (std::ranges::count(names, name) > 1) log.Refuse("to", "names a logger twice");
+    KEEL_ASSIGN_OR_RETURN(loop.loggers.emplace_back(), Registry<Logger>::Make(name, log));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ReadAll(Config& config, Settings& settings) {
+  Options top = config.Section("");
+  if (!top.Paths("plugins", "Shared libraries of more modules; none can be loaded").empty()) {
+    top.Refuse("plugins", "is not supported");
+  }
+  ReadRun(config.Section("run"), settings);
+  KEEL_RETURN_IF_ERROR(ReadModel(config, settings.model));
+  KEEL_ASSIGN_OR_RETURN(settings.data, DataSettings::Read(config.Section("data")));
+  NamedLoss& loss = settings.engine.loss;
+  loss.name = config.Section("loss").String("name", "cross_entropy", "The loss");
+  KEEL_ASSIGN_OR_RETURN(loss.loss, Registry<Loss>::Make(loss.name, config.Section("loss")));
+  KEEL_RETURN_IF_ERROR(ReadTrainer(config, settings));
+  KEEL_RETURN_IF_ERROR(ReadOptimizer(config.Section("optimizer"), settings));
+  KEEL_RETURN_IF_ERROR(ReadParallel(config.Section("parallel"), settings));
+  Options checkpoint = config.Section("checkpoint");
+  if (checkpoint.Int("every", 0, {.min = 0}, "Only 0 is supported: save at the end") != 0) {
+    checkpoint.Refuse("every", "is not supported; a run saves its weights at the end");
+  }
+  return ReadLog(config.Section("log"), settings.loop);
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> Settings::Read(Config& config) {
+  Settings settings;
+  KEEL_RETURN_IF_ERROR(ReadAll(config, settings));
+  KEEL_RETURN_IF_ERROR(config.Check());
+  return settings;
+}
+
+std::string_view TypeName(at::ScalarType type) {
+  return type == at::kDouble ? "float64" : "float32";
+}
+
+}  // namespace keel

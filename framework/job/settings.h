@@ -1,0 +1,70 @@
+// A config, read and checked, with its modules made. No file is opened.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/checkpoint/model_source.h"
+#include "framework/config/config.h"
+#include "framework/data/load.h"
+#include "framework/distributed/parallel_state.h"
+#include "framework/engine/engine_settings.h"
+#include "framework/job/trainer.h"
+#include "framework/logging/logger.h"
+#include "framework/optimizer/learning_rate.h"
+
+namespace keel {
+
+struct RunSettings {
+  fs::path dir;
+  uint64_t seed = 0;
+  int threads = 0;  // For each rank; 0 to share the cores.
+};
+
+struct ModelSettings {
+  std::string path;  // A folder or a hub id, or else empty and:
+  std::optional<ModelSource> from_sizes;
+  std::shared_ptr<const Json> restated;  // Sizes given beside `path`, by dotted key.
+  std::string reference_path;            // Empty for the same as the model.
+};
+
+struct ParallelSettings {
+  Layout layout;
+  std::shared_ptr<const Mesh> mesh;
+  std::shared_ptr<const Backend> backend;
+  std::chrono::seconds timeout{};
+};
+
+struct LoopSettings {
+  std::shared_ptr<const Trainer> trainer;
+  int64_t steps = 0;  // 0: as many as `epochs` take.
+  int64_t epochs = 0;
+  int64_t global_batch = 0;
+  int64_t eval_every = 0;
+  int64_t eval_examples = 0;
+  LearningRate rate;
+  int64_t log_every = 0;
+  std::vector<std::shared_ptr<Logger>> loggers;
+};
+
+// Some modules have state, so each rank reads its own.
+struct Settings {
+  // Declares every option in `config`, which then gives the resolved form.
+  static absl::StatusOr<Settings> Read(Config& config);
+
+  RunSettings run;
+  ModelSettings model;
+  DataSettings data;
+  ParallelSettings parallel;
+  EngineSettings engine;
+  LoopSettings loop;
+};
+
+// "float32", as in a config.
+std::string_view TypeName(at::ScalarType type);
+
+}  // namespace keel

@@ -1,0 +1,83 @@
+#include "tools/cli/banner.h"
+
+#include <absl/strings/str_format.h>
+
+#include "framework/data/inspect.h"
+#include "tools/cli/launcher.h"
+
+namespace keel {
+namespace {
+
+std::string DescribeModel(const Job& job) {
+  const std::string& path = job.settings.model.path;
+  return absl::StrCat(path.empty() ? "new weights" : path, ": ", job.model.type(), ", ",
+                      Counted(job.model.CountWeights(), "parameter"), ", ",
+                      TypeName(job.settings.engine.type));
+}
+
+std::string DescribeLayout(const Settings& settings) {
+  const Layout& layout = settings.parallel.layout;
+  const std::string threads = Counted(ThreadsPerRank(settings), "thread");
+  return absl::StrCat(
+      layout.ToString(),
+      layout.ranks() == 1 ? " of " + threads
+                          : absl::StrCat(": ", layout.ranks(), " ranks of ", threads),
+      "; micro-batches of ", Counted(settings.engine.micro_batch_tokens, "token"), " a rank");
+}
+
+std::string DescribeLoss(const Settings& settings) {
+  const NamedLoss& loss = settings.engine.loss;
+  const Axes& size = settings.parallel.layout.size;
+  if (loss.loss->scope() == Loss::Scope::kToken) {
+    return loss.name + ", token scope: computed where each token is, with nothing exchanged";
+  }
+  if (size.sp * size.cp == 1) return loss.name + ", sequence scope: each example is on one rank";
+  return absl::StrCat(loss.name, ", sequence scope: pooled over ", size.sp * size.cp,
+                      " ranks, and each example's terms counted once");
+}
+
+std::string DescribeGradients(const Layout& layout) {
+  std::vector<std::string> over;
+  over.emplace_back("micro-batches");
+  if (layout.size.dp > 1) over.emplace_back("dp");
+  if (layout.size.sp > 1) over.emplace_back("sp");
+  if (layout.size.cp > 1) over.emplace_back("cp");
+  return absl::StrCat("over the global batch's denominator, then summed over ",
+                      ListOf(over, "and"));
+}
+
+}  // namespace
+
+std::string Banner(const Job& job, Purpose purpose) {
+  const Settings& settings = job.settings;
+  const bool trains = purpose == Purpose::kTrain;
+  std::string text;
+  const auto add = [&](std::string_view label, std::string_view line) {
+    absl::StrAppendFormat(&text, "%-10s %s\n", label, Printable(line));
+  };
+  add("model", DescribeModel(job));
+  if (job.reference) {
+    const std::string& path = settings.model.reference_path;
+    add("reference", path.empty() ? "the model as it starts, frozen" : path + ", frozen");
+  }
+  if (trains) add("train", Summary(job.train));
+  if (job.eval.examples.size() > 0) {
+    const int64_t used = job.EvaluationBatch().size();
+    const bool all = used == job.eval.examples.size();
+    add("eval", Summary(job.eval) + (all ? "" : absl::StrCat("; using the first ", used)));
+  }
+  add("layout", DescribeLayout(settings));
+  add("loss", DescribeLoss(settings));
+  if (trains) add("gradients", DescribeGradients(settings.parallel.layout));
+  add("reporting", absl::StrCat("detached float64 sums, reduced and divided once ",
+                                trains ? "on each logged step" : "over the whole data set"));
+  if (trains) {
+    add("run", absl::StrCat(Counted(job.steps(), "step"), " of ",
+                            Counted(settings.loop.global_batch, "example"), ", in ",
+                            settings.run.dir.string()));
+  }
+  for (const std::string& note : job.notes) add("note", note);
+  return text;
+}
+
+}  // namespace keel

@@ -1,0 +1,33 @@
+// What each subcommand does. Nothing here needs libtorch's headers or the argument parser's.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "framework/base/files.h"
+#include "framework/base/status.h"
+
+namespace keel {
+
+struct ConfigArguments {
+  fs::path file;
+  std::vector<std::string> overrides;
+};
+
+absl::Status TrainCommand(const ConfigArguments& arguments);
+absl::Status EvalCommand(const ConfigArguments& arguments);
+absl::Status VerifyCommand(const ConfigArguments& arguments,
+                           const std::vector<std::string>& layouts,
+                           std::optional<double> tolerance);
+absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count);
+absl::Status ListCommand(const std::string& kind, const std::string& name);
+
+// The process of one rank, as the launcher starts it. It exits without returning.
+[[noreturn]] void RankCommand(const fs::path& folder, int task, int index);
+
+// "Keel 1.2.3 (libtorch 2.10.0)".
+std::string Version();
+
+}  // namespace keel

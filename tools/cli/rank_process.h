@@ -1,0 +1,20 @@
+// What the launcher and a rank's process agree on. They share a scratch folder.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/base/files.h"
+
+namespace keel {
+
+enum class RankExit : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kKnockOn = 3 };
+
+// The launcher writes the resolved config here.
+inline fs::path JobFile(const fs::path& folder) { return folder / "job.toml"; }
+
+// A rank that fails writes its message here, and prints nothing.
+inline fs::path ErrorFile(const fs::path& folder, int rank) {
+  return folder / absl::StrCat("error-", rank);
+}
+
+}  // namespace keel
