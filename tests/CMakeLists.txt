@@ -4,14 +4,21 @@ include(GoogleTest)
 function(keel_add_tests target)
   add_executable(${target} ${ARGN})
   keel_configure(${target})
-  target_link_libraries(${target} PRIVATE GTest::gmock GTest::gtest_main)
   # The work is done in the library, so optimising the tests would only slow the build.
   target_compile_options(${target} PRIVATE -O0)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 900)
 endfunction()
 
-keel_glob(host_tests ${KEEL_HOST_FOLDERS} support/host)
+# Tests that need no libtorch. Those of the command run it as a user would.
+keel_glob(host_tests ${KEEL_HOST_FOLDERS} support/host tools)
 keel_add_tests(keel_host_tests ${host_tests})
-target_link_libraries(keel_host_tests PRIVATE keel_host)
-target_precompile_headers(keel_host_tests PRIVATE <gmock/gmock.h> <absl/status/statusor.h> <filesystem>)
+target_link_libraries(keel_host_tests PRIVATE keel_host GTest::gmock GTest::gtest_main)
+target_precompile_headers(keel_host_tests PRIVATE support/host/precompiled.h)
+add_dependencies(keel_host_tests keel_command)
+
+keel_glob(tensor_tests framework losses parallel peer support)
+list(REMOVE_ITEM tensor_tests ${host_tests})
+keel_add_tests(keel_tests ${tensor_tests} support/host/rows.cc)
+target_link_libraries(keel_tests PRIVATE keel GTest::gmock)
+target_precompile_headers(keel_tests PRIVATE support/precompiled.h)

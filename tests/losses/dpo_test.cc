@@ -1,0 +1,55 @@
+#include "framework/loss/objective.h"
+#include "framework/metrics/ledger.h"
+#include "tests/support/jobs.h"
+#include "tests/support/ranks.h"
+
+namespace keel {
+namespace {
+
+// The chosen response gains 2 on one token and 4 on the other, so the margin is 0.1 x 6. The loss
+// is log(1 + exp(-0.6)), and its slope in each chosen token's log-probability is -0.1 / (1 +
+// exp(0.6)).
+TEST(DpoTest, AMarginThatRanksShareHasOneLossAndItsWholeSlope) {
+  Config defaults;
+  const NamedLoss dpo = {"dpo", Must(Registry<Loss>::Make("dpo", defaults.Section("")))};
+  const std::vector<TokenId> two = {1, 2};
+  const Batch batch({{two, {two, two}}});
+  const ScoredTokens all = ScoredTokens::Of(batch, batch.AllExamples());
+  const Scores scores = {at::tensor({-3.0, -1.0, -5.0, -5.0}),
+                         at::tensor({-5.0, -5.0, -5.0, -5.0})};
+  const at::Tensor slopes = at::tensor({-0.035434, -0.035434, 0.035434, 0.035434});
+  const Objective objective = Objective::Of(dpo, batch);
+  const LossRecord rehearsal = Rehearse(dpo, all);
+
+  for (const int ranks : {1, 2, 5}) {
+    OnRanks(Along(&Axes::sp, ranks), [&](const ParallelState& state) {
+      const at::Tensor mine = at::arange(4, at::kLong).slice(0, state.place.sp, 4, ranks);
+      const ScoredTokens tokens = all.Select(mine);
+      LossPass pass(dpo, tokens, scores.Select(mine), &rehearsal,
+                    [&](const at::Tensor& x) { state.sequence.AllReduce(x).Wait(); });
+      const bool first = state.place.sp == 0;
+      const at::Tensor gradient = pass.Backward(objective.Share(pass, first));
+      EXPECT_TRUE(at::allclose(gradient, slopes.index_select(0, mine), 0, 5e-7)) << gradient;
+
+      Ledger ledger(objective.terms, batch);
+      ledger.Add(pass, first);
+      const Metrics metrics = ledger.Reduce(state.world).Report();
+      EXPECT_NEAR(metrics.At("loss"), 0.437488, 5e-7);
+      EXPECT_NEAR(metrics.At("margin"), 0.6, 1e-12);
+      EXPECT_NEAR(metrics.At("chosen_reward"), 0.6, 1e-12);
+      EXPECT_EQ(metrics.At("rejected_reward"), 0);
+      EXPECT_EQ(metrics.At("accuracy"), 1);
+    });
+  }
+}
+
+TEST(DpoTest, TheReferenceStaysWhereTheModelStarted) {
+  const Outcome run = TinyJob(RaggedRows(4, 1)).Run("loss.name=dpo trainer.steps=6 sp=2");
+  for (size_t i = 1; i < run.steps.size(); ++i) {
+    EXPECT_GT(run.steps[i].At("margin"), run.steps[i - 1].At("margin"));
+  }
+  EXPECT_EQ(run.steps.back().At("accuracy"), 1);
+}
+
+}  // namespace
+}  // namespace keel

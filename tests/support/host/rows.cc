@@ -1,0 +1,57 @@
+#include "tests/support/host/rows.h"
+
+#include <absl/strings/str_cat.h>
+#include <absl/strings/str_join.h>
+
+#include "framework/base/random.h"
+
+namespace keel {
+namespace {
+
+std::string Field(std::string_view name, const Ids& ids) {
+  return absl::StrCat("\"", name, "_ids\": [", absl::StrJoin(ids, ", "), "]");
+}
+
+std::string Line(const std::vector<std::string>& fields) {
+  return absl::StrCat("{", absl::StrJoin(fields, ", "), "}\n");
+}
+
+}  // namespace
+
+std::string IdsRow(const Ids& prompt, const Ids& response) {
+  return Line({Field("prompt", prompt), Field("response", response)});
+}
+
+std::string IdsPair(const Ids& prompt, const Ids& chosen, const Ids& rejected) {
+  return Line({Field("prompt", prompt), Field("chosen", chosen), Field("rejected", rejected)});
+}
+
+std::string Repeated(const std::string& row, int times) {
+  return absl::StrJoin(std::vector(times, row), "");
+}
+
+Ids RandomIds(int count, uint64_t seed) {
+  const RandomStream random(seed, "ids");
+  Ids ids(count);
+  for (int i = 0; i < count; ++i) ids[i] = static_cast<int>(random.Bits(i) % kTinyVocabulary);
+  return ids;
+}
+
+std::string RaggedRows(int count, uint64_t seed) {
+  const RandomStream random(seed, "rows");
+  uint64_t draws = 0;
+  const auto ids = [&](int least, int most) {
+    const int length = least + static_cast<int>(random.Bits(draws++) % (most - least + 1));
+    return RandomIds(length, random.Bits(draws++));
+  };
+  std::string rows;
+  for (int i = 0; i < count; ++i) {
+    const Ids prompt = ids(0, 11);
+    const int least = prompt.empty() ? 2 : 1;
+    rows += Line({Field("prompt", prompt), Field("response", ids(least, 14)),
+                  Field("chosen", ids(least, 14)), Field("rejected", ids(least, 14))});
+  }
+  return rows;
+}
+
+}  // namespace keel

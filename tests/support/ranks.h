@@ -1,0 +1,20 @@
+// Several ranks as threads of the test, connected by real Gloo.
+#pragma once
+
+#include <functional>
+
+#include "framework/distributed/parallel_state.h"
+#include "framework/job/rank.h"
+
+namespace keel {
+
+// A Launcher.
+absl::Status LaunchThreads(Task task, const Job& job);
+
+// Calls `body` on each rank of a mesh. An exception on any rank is thrown here.
+void OnRanks(const Axes& size, const std::function<void(const ParallelState&)>& body);
+
+// The sizes of a mesh with one axis.
+Axes Along(int Axes::* axis, int size);
+
+}  // namespace keel

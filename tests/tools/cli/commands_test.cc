@@ -1,0 +1,182 @@
+// The command as a user meets it, with processes for ranks.
+
+#include <algorithm>
+#include <cmath>
+
+#include "tests/support/host/command.h"
+#include "tests/support/host/rows.h"
+
+namespace keel {
+namespace {
+
+using testing::AllOf;
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+double Printed(const TestFolder& folder, const std::string& json, std::string_view key) {
+  return Must(ReadMetrics(folder.Write("printed.jsonl", json))).at(0).At(key);
+}
+
+TEST_F(CommandTest, ARunSaysItsPathsAndLogsEveryKey) {
+  const Finished run =
+      Keel("train job.toml loss.name=dpo parallel.sp=2 parallel.dp=2 trainer.steps=2");
+  EXPECT_EQ(run.status, 0);
+  EXPECT_EQ(run.err, "");
+  EXPECT_THAT(run.out,
+              AllOf(HasSubstr("dp=2,sp=2: 4 ranks"), HasSubstr("dpo, sequence scope"),
+                    HasSubstr("summed over micro-batches, dp and sp"), HasSubstr("reporting"),
+                    HasSubstr("\nstep 1/2  loss 0.6931"), Not(HasSubstr("\r"))));
+  const std::vector<Metrics> steps = MetricsOf("runs/job");
+  ASSERT_EQ(steps.size(), 2);
+  for (const char* key :
+       {"step", "loss", "loss_max", "grad_norm", "lr", "examples", "tokens", "dpo", "accuracy",
+        "margin", "chosen_reward", "perf/step_seconds", "perf/tokens_per_second", "perf/mfu",
+        "perf/peak_memory_bytes", "perf/loss_exchange_bytes", "perf/rank_loss_max"}) {
+    EXPECT_GT(std::abs(steps[1].At(key)), 0) << key;
+  }
+  EXPECT_TRUE(fs::is_empty(folder_ / "tmp"));
+}
+
+TEST_F(CommandTest, ATerminalGetsAProgressBar) {
+  const Finished run =
+      Command(folder_.path(), Words("train job.toml trainer.steps=4"), /*terminal=*/true).Wait();
+  EXPECT_THAT(run.out,
+              ContainsRegex("step 2/4 \\[=+> +\\] loss [0-9.]+  [0-9,]+ tokens/s  0:.. left"));
+}
+
+TEST_F(CommandTest, ARunFolderRepeatsItselfAndIsTheNextRunsModel) {
+  MustKeel("train job.toml run.dir=a data.eval=rows.jsonl trainer.steps=3 parallel.sp=2");
+  const double trained = MetricsOf("a").back().At("eval/loss");
+  EXPECT_LT(trained, MetricsOf("a").front().At("loss"));
+
+  MustKeel("train a/config.toml run.dir=again");
+  EXPECT_EQ(Must(ReadFile(folder_ / "again/model/model.safetensors")),
+            Must(ReadFile(folder_ / "a/model/model.safetensors")));
+
+  MustKeel("train job.toml run.dir=b model.path=a");
+  EXPECT_NEAR(MetricsOf("b").front().At("loss"), trained, 1e-12);
+
+  MustKeel("export a exported/");
+  const std::string printed =
+      MustKeel("eval job.toml model.path=exported data.eval=rows.jsonl parallel.dp=2");
+  EXPECT_NEAR(Printed(folder_, printed, "eval/loss"), trained, 1e-12);
+
+  MustKeel("train job.toml run.dir=c loss.name=dpo reference.path=a");
+  EXPECT_GT(std::abs(MetricsOf("c").front().At("margin")), 1e-3);
+}
+
+// The folder was written by the first release, and is never regenerated.
+TEST_F(CommandTest, ARunFolderOfFormatOneOpens) {
+  fs::copy("tests/data/run_format_1", folder_ / "old", fs::copy_options::recursive);
+  MustKeel("export old exported");
+  const std::string printed = MustKeel("eval old/config.toml model.path=old");
+  EXPECT_NEAR(Printed(folder_, printed, "eval/loss"), MetricsOf("old").back().At("eval/loss"),
+              1e-5);
+}
+
+TEST_F(CommandTest, VerifyRunsProcessesAndSetsTheExitStatus) {
+  const std::string table =
+      MustKeel("verify job.toml --layout dp=2,sp=2 loss.name=dpo --layout sp=3");
+  EXPECT_THAT(table, AllOf(HasSubstr("eps is raised"), ContainsRegex("dp=2,sp=2 .* same"),
+                           ContainsRegex("sp=3 .* same")));
+  const Finished strict = Keel("verify job.toml run.dtype=float32 --layout sp=2 --tolerance 1e-12");
+  EXPECT_EQ(strict.status, 1);
+  EXPECT_THAT(strict.err, HasSubstr("sp=2 changes the numbers: at step 1"));
+  EXPECT_TRUE(fs::is_empty(folder_ / "tmp"));
+  EXPECT_FALSE(Exists(folder_ / "runs"));
+}
+
+TEST_F(CommandTest, InspectListHelpAndVersion) {
+  folder_.Write("rows.jsonl", IdsRow({1, 2}, {3}));
+  EXPECT_EQ(MustKeel("inspect job.toml --json"),
+            "{\"sequences\": [{\"ids\": [1, 2, 3], \"scored\": [0, 0, 1]}]}\n");
+  EXPECT_THAT(MustKeel("inspect job.toml"), HasSubstr("response  [3]"));
+  EXPECT_THAT(MustKeel("list"), AllOf(HasSubstr("(token scope)"), HasSubstr("ulysses")));
+  EXPECT_THAT(MustKeel("list loss dpo"),
+              AllOf(HasSubstr("(sequence scope)"), HasSubstr("beta = 0.1"),
+                    Not(HasSubstr("cross_entropy"))));
+  EXPECT_THAT(MustKeel("list config optimizer"), HasSubstr("optimizer.clip_norm = 1.0"));
+  EXPECT_THAT(MustKeel("--help"), AllOf(HasSubstr("verify"), HasSubstr("export")));
+  EXPECT_THAT(MustKeel("--version"), ContainsRegex("^Keel [0-9.]+ \\(libtorch 2"));
+}
+
+TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
+  folder_.Write("text.jsonl", R"({"prompt": "a", "response": "b", "chosen": "c", "rejected": "d", )"
+                              R"("question": "e", "answer": "f"})");
+  fs::copy("tests/data/peer/tied", folder_ / "tied");
+  int recipes = 0;
+  for (const fs::directory_entry& recipe : fs::directory_iterator(fs::absolute("configs"))) {
+    const bool has_sizes = Must(ReadFile(recipe)).find("vocab_size") != std::string::npos;
+    const Finished run =
+        Command(folder_.path(),
+                {"inspect", recipe.path(), "data.train=text.jsonl", "data.tokenizer=tied",
+                 has_sizes ? "model.vocab_size=999" : "model.path=tied"})
+            .Wait();
+    EXPECT_EQ(run.status, 0) << recipe << run.err;
+    ++recipes;
+  }
+  EXPECT_GE(recipes, 4);
+}
+
+TEST_F(CommandTest, BadInputGetsOneMessageAndStatusTwoBeforeAnyTraining) {
+  folder_.Write("bad.jsonl", IdsRow({1}, {2}) + R"({"prompt_ids": [1], "respons_ids": [2]})");
+  folder_.Write("large.jsonl", IdsRow({1}, {2, 37}));
+  folder_.Write("text.jsonl", R"({"prompt": "a", "response": "b"})");
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"trainer.step=1", "did you mean \"steps\"?"},
+      {"loss.name=dop", "did you mean \"dpo\"?"},
+      {"loss.name=dpo loss.betta=1", "did you mean \"beta\"?"},
+      {"loss.name=dpo trainer.name=supervised", "\"preference\" does"},
+      {"optimizer.lr=fast", "optimizer.lr = fast must be a number"},
+      {"optimizer.betas=[0.9,1]", "below 1"},
+      {"trainer.steps=0", "at least 1"},
+      {"parallel.dp=0", "parallel.dp = 0 must be"},
+      {"parallel.dp=100000", "can start at most"},
+      {"run.device=cuda", "CPU only"},
+      {"log.to=[console,jsonnl]", "did you mean \"jsonl\"?"},
+      {"model.num_key_value_heads=3", "does not divide the 4 query heads"},
+      {"model.path=./absent", "there is no folder"},
+      {"model.path=no/such-model", "no/such-model"},
+      {"data.train=absent.jsonl", "absent.jsonl"},
+      {"data.eval=bad.jsonl", "bad.jsonl:2"},
+      {"data.train=large.jsonl", "37"},
+      {"data.train=text.jsonl", "data.tokenizer"},
+      {"oops", "section.key=value"},
+      {"--fast", "--fast"}};
+  for (const auto& [arguments, message] : cases) {
+    const Finished run = Keel("train job.toml parallel.sp=2 " + arguments);
+    EXPECT_EQ(run.status, 2) << arguments;
+    EXPECT_THAT(run.err, HasSubstr(message));
+    EXPECT_EQ(std::ranges::count(run.err, '\n'), 1) << run.err;
+    EXPECT_FALSE(Exists(folder_ / "runs")) << arguments;
+  }
+  for (const char* arguments : {"", "trian job.toml", "train", "train absent.toml", "eval job.toml",
+                                "list los", "list loss dop", "export absent out"}) {
+    EXPECT_EQ(Keel(arguments).status, 2) << arguments;
+  }
+}
+
+TEST_F(CommandTest, WhatOnlyTheRanksFindIsAlsoSaidOnce) {
+  MustKeel("train job.toml run.dir=a run.dtype=float32");
+  std::string weights = Must(ReadFile(folder_ / "a/model/model.safetensors"));
+  folder_.Write("a/model/model.safetensors", weights.replace(weights.size() - 4, 4, 4, '\xff'));
+  const Finished run = Keel("train job.toml model.path=a parallel.dp=3");
+  EXPECT_EQ(run.status, 2);
+  EXPECT_EQ(
+      run.err,
+      "keel: model: the weights are damaged: lm_head.weight has values that are not finite\n");
+}
+
+TEST_F(CommandTest, ARunThatDivergesFailsAndSavesNoWeights) {
+  const Finished run = Keel(
+      "train job.toml parallel.dp=2 run.dtype=float32 optimizer.lr=1e30 "
+      "trainer.steps=9 optimizer.weight_decay=1e30");
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err, HasSubstr("diverged: at step 2"));
+  EXPECT_EQ(MetricsOf("runs/job").size(), 2);
+  EXPECT_FALSE(Exists(folder_ / "runs/job/model"));
+}
+
+}  // namespace
+}  // namespace keel
