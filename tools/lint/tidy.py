@@ -1,0 +1,96 @@
+"""Runs clang-tidy on every source file of a GCC build, and so on the headers that they include.
+
+A file that passed is skipped until it, a header of the project that it includes, its flags, the
+checks or clang-tidy itself changes.
+"""
+
+import argparse
+import functools
+import hashlib
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "keel" / "tidy"
+PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+
+
+@functools.cache
+def toolchain_flags(compiler: str) -> list[str]:
+    """Points clang at the standard library and the system headers that GCC uses."""
+
+    def ask(question: str) -> str:
+        return subprocess.check_output([compiler, question], text=True).strip()
+
+    flags = [f"--gcc-toolchain={Path(compiler).parents[1]}", f"--target={ask('-dumpmachine')}"]
+    return flags + ([f"--sysroot={sysroot}"] if (sysroot := ask("-print-sysroot")) else [])
+
+
+def clang_flags(command: str) -> list[str]:
+    """The flags of a compile command, less its files and GCC's precompiled header."""
+    compiler, *rest = shlex.split(command)
+    words = iter(rest)
+    flags = []
+    for word in words:
+        if word in ("-o", "-c", "-include"):
+            next(words)
+        elif word not in ("-Winvalid-pch", "-Werror"):
+            flags.append(word)
+    return flags + toolchain_flags(compiler)
+
+
+def with_headers(source: Path) -> list[Path]:
+    found = [source]
+    for file in found:
+        included = (ROOT / name for name in PROJECT_INCLUDE.findall(file.read_text()))
+        found.extend(header for header in included if header.is_file() and header not in found)
+    return found
+
+
+def fingerprint(source: Path, flags: list[str]) -> str:
+    configs = [file for folder in source.parents if (file := folder / ".clang-tidy").is_file()]
+    parts = [str(shutil.which("clang-tidy")), str(source), *flags]
+    parts += [file.read_text() for file in configs + with_headers(source)]
+    return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
+
+
+def passes(source: Path, command: str) -> bool:
+    flags = clang_flags(command)
+    stamp = CACHE / fingerprint(source, flags)
+    if stamp.exists():
+        return True
+    headers = f"--header-filter=^{re.escape(str(ROOT))}/"
+    tidy = ["clang-tidy", "--quiet", headers, str(source), "--", *flags]
+    result = subprocess.run(tidy, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        print(result.stdout or result.stderr, flush=True)
+        return False
+    stamp.touch()
+    return True
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
+    parser.add_argument("--jobs", type=int, default=1)
+    args = parser.parse_args()
+
+    entries = json.loads((args.build / "compile_commands.json").read_text())
+    commands = {Path(each["file"]): each["command"] for each in entries}
+    sources = sorted(file for file in commands if file.suffix == ".cc")
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with ThreadPoolExecutor(args.jobs) as pool:
+        results = list(pool.map(lambda source: passes(source, commands[source]), sources))
+    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    sys.exit(0 if results and all(results) else 1)
+
+
+if __name__ == "__main__":
+    main()
