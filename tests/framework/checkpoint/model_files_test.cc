@@ -13,7 +13,8 @@ namespace {
 class ModelFilesTest : public testing::Test {
  protected:
   void Copy(const std::string& model) {
-    fs::copy("tests/data/peer/" + model, folder_.path(), fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+    fs::copy("tests/data/peer/" + model, folder_.path(),
+             fs::copy_options::recursive | fs::copy_options::overwrite_existing);
   }
 
   void Edit(const std::string& file, std::string_view from, std::string_view to) {

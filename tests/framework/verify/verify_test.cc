@@ -98,7 +98,8 @@ TEST(VerifyTest, CatchesAScaledLoss) {
 
 TEST(VerifyTest, CatchesADifferenceInTheWeightsAlone) {
   const TinyJob job(RaggedRows(4, 1), "trainer.steps=1");
-  EXPECT_THAT(job.Verify({"optimizer.weight_decay=1e-5"}).message(), HasSubstr("the final value of "));
+  EXPECT_THAT(job.Verify({"optimizer.weight_decay=1e-5"}).message(),
+              HasSubstr("the final value of "));
 }
 
 TEST(VerifyTest, Float32PassesOnlyItsOwnTolerance) {
