@@ -7,6 +7,7 @@
 #include "framework/model/model.h"
 #include "framework/registry/registry.h"
 #include "models/rotary.h"
+#include "parallel/tensor/layers.h"
 
 namespace keel {
 namespace {
@@ -19,7 +20,6 @@ struct Settings {
   double dropout = 0;
   bool attention_bias = false;
   bool mlp_bias = false;
-  bool tied = false;
 };
 
 Settings ReadSettings(Options& options) {
@@ -40,6 +40,10 @@ Settings ReadSettings(Options& options) {
   shape.head_dim =
       options.Int("head_dim", shape.width / shape.query_heads, {.min = 2, .max = 65536},
                   "The width of a head; by default hidden_size over the query heads");
+  if (shape.width % shape.query_heads != 0 && !options.Has("head_dim")) {
+    options.Refuse("num_attention_heads",
+                   absl::StrCat("does not divide hidden_size, ", shape.width));
+  }
   if (shape.query_heads % shape.key_heads != 0) {
     options.Refuse("num_key_value_heads",
                    absl::StrCat("does not divide the ", shape.query_heads, " query heads"));
@@ -57,76 +61,60 @@ Settings ReadSettings(Options& options) {
   settings.dropout = options.Fraction("attention_dropout", 0, "Never applied");
   settings.attention_bias = options.Bool("attention_bias", false, "Biases in attention");
   settings.mlp_bias = options.Bool("mlp_bias", false, "Biases in the MLP");
-  settings.tied = options.Bool("tie_word_embeddings", false, "The head is the embedding table");
+  shape.tied = options.Bool("tie_word_embeddings", false, "The head is the embedding table");
   return settings;
 }
 
-// Declares the parameters under one name prefix.
-struct Builder {
-  Parameter& Norm(std::string_view name) const {
-    return model.AddParameter({.name = absl::StrCat(prefix, name, ".weight"),
-                               .shape = {settings.shape.width},
-                               .initializer = {.mean = 1}});
-  }
-  Parameter& Matrix(std::string_view name, int64_t rows, int64_t columns) const {
-    return model.AddParameter({.name = absl::StrCat(prefix, name, ".weight"),
-                               .shape = {rows, columns},
-                               .initializer = {.deviation = settings.init_deviation}});
-  }
-  Projection Project(std::string_view name, int64_t inputs, int64_t outputs, bool bias) const {
-    Projection projection = {.weight = &Matrix(name, outputs, inputs)};
-    if (bias) {
-      projection.bias =
-          &model.AddParameter({.name = absl::StrCat(prefix, name, ".bias"), .shape = {outputs}});
-    }
-    return projection;
-  }
-
-  Model& model;
-  const Settings& settings;
-  std::string prefix;
-};
-
 class Embed : public Block {
  public:
-  explicit Embed(Parameter& table) : table_(table) {}
+  Embed(TensorParallel tp, Parameter& table) : tp_(std::move(tp)), table_(table) {}
 
   at::Tensor Forward(const at::Tensor& /*hidden*/, const BlockInputs& inputs) const override {
-    return Embedding(inputs.ids, table_);
+    return SplitEmbedding(tp_, inputs.ids, table_);
   }
+  bool backward_reads_values() const override { return false; }
 
  private:
+  TensorParallel tp_;
   Parameter& table_;
 };
 
 class Layer : public Block {
  public:
-  explicit Layer(const Builder& add)
-      : settings_(add.settings),
-        attention_norm_(add.Norm("input_layernorm")),
-        mlp_norm_(add.Norm("post_attention_layernorm")) {
-    const ModelShape& shape = settings_.shape;
+  Layer(const Settings& settings, const LayerBuilder& add)
+      : settings_(settings),
+        tp_(add.tp),
+        heads_(add.LocalHeads(settings.shape)),
+        attention_norm_(add.Norm("input_layernorm", settings.shape.width)),
+        mlp_norm_(add.Norm("post_attention_layernorm", settings.shape.width)) {
+    const ModelShape& shape = settings.shape;
     const int64_t query_width = shape.query_heads * shape.head_dim;
-    const int64_t key_width = shape.key_heads * shape.head_dim;
-    const bool bias = settings_.attention_bias;
-    heads_ = {{0, shape.query_heads}, shape.query_heads / shape.key_heads};
-    qkv_ = {add.Project("self_attn.q_proj", shape.width, query_width, bias),
-            add.Project("self_attn.k_proj", shape.width, key_width, bias),
-            add.Project("self_attn.v_proj", shape.width, key_width, bias)};
-    output_ = add.Project("self_attn.o_proj", query_width, shape.width, bias);
-    gate_and_up_ = {add.Project("mlp.gate_proj", shape.width, shape.mlp_width, settings_.mlp_bias),
-                    add.Project("mlp.up_proj", shape.width, shape.mlp_width, settings_.mlp_bias)};
-    down_ = add.Project("mlp.down_proj", shape.mlp_width, shape.width, settings_.mlp_bias);
+    const bool bias = settings.attention_bias;
+    qkv_ = {add.Column("self_attn.q_proj", shape.width, query_width, bias),
+            add.KeyColumn("self_attn.k_proj", shape, bias),
+            add.KeyColumn("self_attn.v_proj", shape, bias)};
+    output_ = add.Row("self_attn.o_proj", query_width, shape.width, bias);
+    gate_and_up_ = {add.Column("mlp.gate_proj", shape.width, shape.mlp_width, settings.mlp_bias),
+                    add.Column("mlp.up_proj", shape.width, shape.mlp_width, settings.mlp_bias)};
+    down_ = add.Row("mlp.down_proj", shape.mlp_width, shape.width, settings.mlp_bias);
   }
 
   at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const override {
     const at::Tensor attended =
-        hidden + SelfAttention(RmsNorm(hidden, attention_norm_, settings_.norm_eps), inputs);
-    return attended + Mlp(RmsNorm(attended, mlp_norm_, settings_.norm_eps));
+        hidden + SelfAttention(Normed(hidden, attention_norm_, inputs), inputs);
+    return attended + Mlp(Normed(attended, mlp_norm_, inputs), inputs);
   }
 
  private:
-  at::Tensor SelfAttention(const at::Tensor& x, const BlockInputs& inputs) const {
+  // [rows, width] -> [tokens, width]
+  Activation Normed(const at::Tensor& hidden, Parameter& weight, const BlockInputs& inputs) const {
+    const auto norm = [this, &weight, tokens = inputs.ids.size(0)](const at::Tensor& x) {
+      return tp_.Gather(RmsNorm(x, weight, settings_.norm_eps), tokens);
+    };
+    return Activation::Of(norm, hidden, inputs.recompute == Recompute::kSelective);
+  }
+
+  at::Tensor SelfAttention(const Activation& x, const BlockInputs& inputs) const {
     const int64_t queries = heads_.queries.size();
     const int64_t keys = heads_.keys().size();
     const std::vector<at::Tensor> qk_and_v =
@@ -134,21 +122,23 @@ class Layer : public Block {
             .unflatten(1, {queries + 2 * keys, settings_.shape.head_dim})
             .split_with_sizes({queries + keys, keys}, 1);
     const std::vector<at::Tensor> q_and_k =
-        Rotate(qk_and_v[0], settings_.rotary.At(inputs.positions, x.scalar_type()))
+        Rotate(qk_and_v[0], settings_.rotary.At(inputs.positions, x.value.scalar_type()))
             .split_with_sizes({queries, keys}, 1);
     // As a view, the values would keep the unrotated queries and keys alive.
     const Qkv qkv = {q_and_k[0], q_and_k[1], qk_and_v[1].contiguous()};
-    return Linear(inputs.attention->Attend(qkv, heads_).flatten(1), {output_});
+    return RowLinear(tp_, {inputs.attention->Attend(qkv, heads_).flatten(1)}, output_);
   }
 
-  at::Tensor Mlp(const at::Tensor& x) const {
-    return Linear(SwiGlu(Linear(x, gate_and_up_)), {down_});
+  at::Tensor Mlp(const Activation& x, const BlockInputs& inputs) const {
+    const bool recompute = inputs.recompute == Recompute::kSelective;
+    return RowLinear(tp_, Activation::Of(SwiGlu, Linear(x, gate_and_up_), recompute), down_);
   }
 
   const Settings& settings_;
+  TensorParallel tp_;
+  Heads heads_;
   Parameter& attention_norm_;
   Parameter& mlp_norm_;
-  Heads heads_;
   std::vector<Projection> qkv_;
   Projection output_;
   std::vector<Projection> gate_and_up_;
@@ -157,13 +147,15 @@ class Layer : public Block {
 
 class FinalNorm : public Block {
  public:
-  explicit FinalNorm(const Builder& add) : weight_(add.Norm("norm")), eps_(add.settings.norm_eps) {}
+  FinalNorm(const Settings& settings, const LayerBuilder& add)
+      : tp_(add.tp), weight_(add.Norm("norm", settings.shape.width)), eps_(settings.norm_eps) {}
 
-  at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& /*inputs*/) const override {
-    return RmsNorm(hidden, weight_, eps_);
+  at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const override {
+    return tp_.Gather(RmsNorm(hidden, weight_, eps_), inputs.ids.size(0));
   }
 
  private:
+  TensorParallel tp_;
   Parameter& weight_;
   double eps_;
 };
@@ -176,24 +168,41 @@ class Llama : public Architecture {
   std::string class_name() const override { return "LlamaForCausalLM"; }
 
   std::vector<std::string> notes() const override {
-    if (settings_.dropout == 0) return {};
-    return {"the model asks for attention_dropout, and Keel trains without dropout"};
+    std::vector<std::string> notes;
+    if (settings_.dropout > 0) {
+      notes.emplace_back("the model asks for attention_dropout, and Keel trains without dropout");
+    }
+    if (settings_.shape.width % settings_.shape.query_heads != 0) {
+      notes.emplace_back(
+          "transformers 5 will not load this model: its heads do not divide hidden_size");
+    }
+    return notes;
   }
 
-  Model Build(const Group& /*tp*/) const override {
+  std::map<std::string, int64_t> OptionsFor(const ModelShape& shape) const override {
+    return {{"vocab_size", shape.vocabulary},
+            {"hidden_size", shape.width},
+            {"intermediate_size", shape.mlp_width},
+            {"num_hidden_layers", shape.layers},
+            {"num_attention_heads", shape.query_heads},
+            {"num_key_value_heads", shape.key_heads},
+            {"head_dim", shape.head_dim}};
+  }
+
+  Model Build(const TensorParallel& tp) const override {
     const ModelShape& shape = settings_.shape;
     Model model;
     const auto under = [&](std::string prefix) {
-      return Builder{model, settings_, std::move(prefix)};
+      return LayerBuilder{model, tp, std::move(prefix), settings_.init_deviation};
     };
-    Parameter& table = under("model.").Matrix("embed_tokens", shape.vocabulary, shape.width);
-    model.AddBlock(std::make_unique<Embed>(table));
+    Parameter& table = under("model.").Table("embed_tokens", shape.vocabulary, shape.width);
+    model.AddBlock(std::make_unique<Embed>(tp, table));
     for (int64_t i = 0; i < shape.layers; ++i) {
-      model.AddBlock(std::make_unique<Layer>(under(absl::StrCat("model.layers.", i, "."))));
+      model.AddBlock(
+          std::make_unique<Layer>(settings_, under(absl::StrCat("model.layers.", i, "."))));
     }
-    model.AddBlock(std::make_unique<FinalNorm>(under("model.")));
-    model.SetHead(settings_.tied ? table
-                                 : under("").Matrix("lm_head", shape.vocabulary, shape.width));
+    model.AddBlock(std::make_unique<FinalNorm>(settings_, under("model.")));
+    model.SetHead(shape.tied ? table : under("").Table("lm_head", shape.vocabulary, shape.width));
     return model;
   }
 

@@ -6,6 +6,8 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/kernels/autograd.h"
+
 namespace keel {
 namespace {
 
@@ -31,8 +33,11 @@ Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
   constexpr std::string_view kThetaHelp = "The base of the rotary frequencies";
   const bool newer = model.Has("rope_parameters") && !model.Has("rope_scaling");
   Options rope = model.Table(newer ? "rope_parameters" : "rope_scaling");
-  double theta = model.Positive("rope_theta", 10000, kThetaHelp);
-  if (rope.Has("rope_theta")) theta = rope.Positive("rope_theta", theta, kThetaHelp);
+  // Where both places give the base, the table's counts.
+  const bool nested = rope.Has("rope_theta");
+  const double inner = nested ? rope.Positive("rope_theta", 10000, kThetaHelp) : 10000;
+  const double outer = model.Positive("rope_theta", inner, kThetaHelp);
+  const double theta = nested ? inner : outer;
   for (Options* place : {&model, &rope}) {
     if (place->Has("partial_rotary_factor") &&
         place->Fraction("partial_rotary_factor", 1, "The part of a head that turns") != 1) {
@@ -60,7 +65,7 @@ Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
 Rotation Rotary::At(const at::Tensor& positions, at::ScalarType type) const {
   const at::Tensor frequencies = at::tensor(frequencies_, positions.options().dtype(at::kDouble));
   const at::Tensor angles = positions.view({positions.size(0), 1, 1}) * frequencies;
-  return {angles.cos().to(type), angles.sin().to(type)};
+  return {angles.cos().to(WideType(type)), angles.sin().to(WideType(type))};
 }
 
 }  // namespace keel

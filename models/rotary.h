@@ -17,7 +17,7 @@ class Rotary {
   // Reads `rope_theta` with `rope_scaling`, or their newer spelling `rope_parameters`.
   Rotary(Options& model, int64_t head_dim, int64_t max_positions);
 
-  // The angles are worked out in float64, whatever `type` is.
+  // For values of `type`. The angles are worked out in float64.
   Rotation At(const at::Tensor& positions, at::ScalarType type) const;
 
  private:

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <numeric>
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_format.h>
 #include <utf8proc.h>
@@ -101,6 +103,24 @@ std::string HumanBytes(double bytes) {
   size_t unit = 0;
   for (; bytes >= 1024 && unit + 1 < kUnits.size(); ++unit) bytes /= 1024;
   return absl::StrFormat("%.*f %s", unit == 0 ? 0 : 1, bytes, kUnits[unit]);
+}
+
+absl::StatusOr<double> ParseBytes(std::string_view text) {
+  const std::string lower = absl::AsciiStrToLower(text);
+  const size_t unit_start = std::min(lower.find_first_of("bkmgt"), lower.size());
+  const std::string unit = lower.substr(unit_start);
+  double number = 0;
+  if (absl::SimpleAtod(lower.substr(0, unit_start), &number) && number > 0 &&
+      std::isfinite(number)) {
+    if (unit == "b") return number;
+    int power = 0;
+    for (const std::string prefix : {"k", "m", "g", "t"}) {
+      ++power;
+      if (unit == prefix + "b") return number * std::pow(1000, power);
+      if (unit == prefix || unit == prefix + "ib") return number * std::pow(1024, power);
+    }
+  }
+  return InputError(Quoted(text), " is not a size such as 80GB or 24GiB");
 }
 
 std::string ExactNumber(double number) {

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "framework/base/status.h"
+
 namespace keel {
 
 // `text` in double quotes, with control characters escaped and cut short if it is long.
@@ -28,6 +30,9 @@ std::string WithCommas(int64_t number);
 
 // "1.5 GiB".
 std::string HumanBytes(double bytes);
+
+// Reads "80GB", "1.5 GiB" or "512M", which is 512 MiB. A unit is required.
+absl::StatusOr<double> ParseBytes(std::string_view text);
 
 // The shortest decimal form that reads back as the same double.
 std::string ExactNumber(double number);

@@ -10,7 +10,7 @@
 namespace keel {
 
 absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files) {
-  const fs::path path = path_or_id;
+  fs::path path = path_or_id;
   if (path.is_relative()) return FetchHubModel(path_or_id, files);
   if (!Exists(path)) return InputError("there is no folder ", path_or_id);
   if (!IsFolder(path)) return InputError(path_or_id, " is a file; name its folder");
@@ -60,7 +60,7 @@ std::optional<TokenId> ModelSource::end_token() const {
 }
 
 int64_t ModelSource::CountWeights() const {
-  const Model model = architecture_->Build(Group());
+  const Model model = architecture_->Build({});
   int64_t count = 0;
   for (const Parameter& parameter : model.parameters()) count += parameter.local_size();
   return count;
@@ -68,7 +68,7 @@ int64_t ModelSource::CountWeights() const {
 
 absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
   if (folder_.empty()) return RandomWeights(seed);
-  return keel::OpenWeights(folder_, architecture_->Build(Group()));
+  return keel::OpenWeights(folder_, architecture_->Build({}));
 }
 
 }  // namespace keel

@@ -67,7 +67,7 @@ absl::StatusOr<RunFolder> RunFolder::Start(const fs::path& path, std::string_vie
       return InputError(path.string(),
                         " holds a finished run; choose another run.dir, or remove it");
     }
-    if (Exists(path / kMetricsFile)) {
+    if (Exists(path / kConfigFile) || Exists(path / kMetricsFile)) {
       KEEL_ASSIGN_OR_RETURN(folder.earlier_attempt_, MoveAttemptAside(path));
     }
   } else {
@@ -112,12 +112,16 @@ absl::Status ExportRun(const fs::path& run, const fs::path& out) {
   if (Exists(out) && (!IsFolder(out) || !fs::is_empty(out))) {
     return InputError(out.string(), " exists and is not an empty folder");
   }
-  return PublishFolder(out, [&](const fs::path& partial) -> absl::Status {
+  // config.json comes last, since a folder without it is no model.
+  const auto copy_into = [&](const fs::path& folder) -> absl::Status {
     for (const fs::directory_entry& file : fs::directory_iterator(model)) {
-      KEEL_RETURN_IF_ERROR(CopyFile(file.path(), partial / file.path().filename()));
+      if (file.path().filename() == "config.json") continue;
+      KEEL_RETURN_IF_ERROR(CopyFile(file.path(), folder / file.path().filename()));
     }
-    return absl::OkStatus();
-  });
+    return CopyFile(model / "config.json", folder / "config.json");
+  };
+  // A folder that exists may be a mount point, or someone's working folder, so it is not replaced.
+  return Exists(out) ? copy_into(out) : PublishFolder(out, copy_into);
 }
 
 }  // namespace keel

@@ -33,8 +33,7 @@ fs::path ModelFolderOfRun(const fs::path& run);
 // That folder, once it is known that `run` is a finished run that this release can read.
 absl::StatusOr<fs::path> FinishedModelOfRun(const fs::path& run);
 
-// Has `fill` write a folder, which then appears at `path` in one step. `path` may be an empty
-// folder.
+// Has `fill` write a folder, which then appears at `path` in one step.
 absl::Status PublishFolder(const fs::path& path,
                            const std::function<absl::Status(const fs::path&)>& fill);
 

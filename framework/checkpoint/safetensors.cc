@@ -69,12 +69,7 @@ absl::StatusOr<at::Tensor> View(const HeaderEntry& entry, std::string_view data,
     return InputError("the shape of ", Quoted(entry.name), " does not match its bytes");
   }
   char* start = const_cast<char*>(data.data()) + entry.bytes.begin;
-  if (reinterpret_cast<uintptr_t>(start) % c10::elementSize(type) == 0) {
-    return at::from_blob(start, entry.shape, [file](void* /*data*/) {}, type);
-  }
-  at::Tensor aligned = at::empty(entry.shape, type);
-  std::memcpy(aligned.data_ptr(), start, entry.bytes.size());
-  return aligned;
+  return at::from_blob(start, entry.shape, [file](void* /*data*/) {}, type);
 }
 
 absl::StatusOr<std::map<std::string, at::Tensor>> ViewAll(const MappedFile& file) {
@@ -118,6 +113,13 @@ absl::StatusOr<SafetensorsFile> SafetensorsFile::Open(const fs::path& path) {
   if (!tensors.ok()) return WithContext(tensors.status(), path.string() + " is damaged");
   opened.tensors_ = *std::move(tensors);
   return opened;
+}
+
+at::Tensor Aligned(const at::Tensor& view) {
+  if (reinterpret_cast<uintptr_t>(view.const_data_ptr()) % view.itemsize() == 0) return view;
+  at::Tensor copy = at::empty_like(view);
+  std::memcpy(copy.data_ptr(), view.const_data_ptr(), view.nbytes());
+  return copy;
 }
 
 absl::StatusOr<SafetensorsWriter> SafetensorsWriter::Create(const fs::path& path,

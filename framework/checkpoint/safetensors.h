@@ -30,6 +30,10 @@ class SafetensorsFile {
   std::map<std::string, at::Tensor> tensors_;
 };
 
+// The format lets a tensor start at any byte. Pass a view, or some rows of one, through this before
+// computing with it; it copies only if it must.
+at::Tensor Aligned(const at::Tensor& view);
+
 // Writes one tensor at a time, so that they need never all be in memory.
 class SafetensorsWriter {
  public:

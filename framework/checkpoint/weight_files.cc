@@ -31,15 +31,21 @@ absl::StatusOr<std::set<fs::path>> ListFiles(const fs::path& folder) {
   return files;
 }
 
+// A few rows at a time, since the tables can be a good part of the model.
+bool SameValues(const at::Tensor& a, const at::Tensor& b) {
+  if (!a.defined() || !b.defined() || a.sizes() != b.sizes() || a.dim() != 2) return false;
+  return std::ranges::equal(a.split(256), b.split(256),
+                            [](const at::Tensor& x, const at::Tensor& y) {
+                              return Aligned(x).to(at::kDouble).equal(Aligned(y).to(at::kDouble));
+                            });
+}
+
 // A tied table may be stored under either of its names, or under both.
 absl::Status MergeTiedHead(const std::string& table, Tensors& tensors) {
   const auto head = tensors.extract("lm_head.weight");
   if (head.empty()) return absl::OkStatus();
   const auto [stored, added] = tensors.emplace(table, head.mapped());
-  if (added || (head.mapped().defined() && stored->second.defined() &&
-                head.mapped().to(at::kDouble).equal(stored->second.to(at::kDouble)))) {
-    return absl::OkStatus();
-  }
+  if (added || SameValues(head.mapped(), stored->second)) return absl::OkStatus();
   return InputError("lm_head.weight differs from ", table,
                     ", though config.json sets tie_word_embeddings");
 }
@@ -85,7 +91,7 @@ absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& mo
 
   return [files = std::move(files), tensors = std::move(tensors)](const Parameter& parameter) {
     for (const SafetensorsFile& file : files) file.DropPages();
-    return parameter.shard.PartOf(tensors.at(parameter.name));
+    return parameter.shard.PartOf(Aligned(tensors.at(parameter.name)));
   };
 }
 

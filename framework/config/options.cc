@@ -72,7 +72,7 @@ std::optional<Json> ReadStrings(const Given& given) {
   if (!given.value.is_array()) {
     const std::optional<Json> one = ReadString(given);
     if (!one) return std::nullopt;
-    return *one == "" ? Json::array() : Json::array({*one});
+    return *one == Json("") ? Json::array() : Json::array({*one});
   }
   if (!std::ranges::all_of(given.value, &Json::is_string)) return std::nullopt;
   return given.value;
@@ -121,6 +121,20 @@ int64_t Options::Int(std::string_view key, int64_t fallback, IntRange range,
                    if (value > range.max) Refuse(key, absl::StrCat("must be at most ", range.max));
                    if (value < range.min || value > range.max) return std::nullopt;
                    return value;
+                 });
+}
+
+std::vector<int64_t> Options::Ints(std::string_view key, IntRange range, std::string_view help) {
+  const std::string type = absl::StrCat("a list of integers of at least ", range.min);
+  return Declare(*config_->state_, {FullKey(key), type, std::string(help), Json::array()},
+                 [&](const Given& given) -> std::optional<Json> {
+                   const auto fits = [&](const Json& item) {
+                     return item.is_number_integer() && item >= range.min && item <= range.max;
+                   };
+                   if (!given.value.is_array() || !std::ranges::all_of(given.value, fits)) {
+                     return std::nullopt;
+                   }
+                   return given.value;
                  });
 }
 
@@ -195,6 +209,12 @@ std::string Options::Path(std::string_view key, std::string_view help) {
                    if (!written) return std::nullopt;
                    return Absolute(*written, given);
                  });
+}
+
+std::string Options::OutputPath(std::string_view key, std::string_view help) {
+  const auto given = config_->state_->given.find(FullKey(key));
+  if (given != config_->state_->given.end()) given->second.folder = fs::current_path();
+  return Path(key, help);
 }
 
 std::vector<std::string> Options::Paths(std::string_view key, std::string_view help) {

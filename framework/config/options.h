@@ -26,6 +26,9 @@ class Options {
   bool Bool(std::string_view key, bool fallback, std::string_view help);
   int64_t Int(std::string_view key, int64_t fallback, IntRange range, std::string_view help);
 
+  // Empty by default.
+  std::vector<int64_t> Ints(std::string_view key, IntRange range, std::string_view help);
+
   // Finite numbers: above 0; at least 0; from 0 to 1.
   double Positive(std::string_view key, double fallback, std::string_view help);
   double NonNegative(std::string_view key, double fallback, std::string_view help);
@@ -46,6 +49,8 @@ class Options {
   // the working folder if the command line did.
   std::string Path(std::string_view key, std::string_view help);
   std::vector<std::string> Paths(std::string_view key, std::string_view help);
+  // As Path, except that it always starts at the working folder.
+  std::string OutputPath(std::string_view key, std::string_view help);
   // As Path, except that what looks like OWNER/NAME and is no folder stays as it was written.
   std::string PathOrHubId(std::string_view key, std::string_view help);
 

@@ -18,7 +18,8 @@ class CommunicationError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// Communication in flight. Its tensors must be left alone until Wait returns.
+// Communication in flight. It keeps its tensors alive, and they must be left alone until Wait
+// returns.
 class [[nodiscard]] Work {
  public:
   Work() = default;
@@ -36,6 +37,12 @@ class [[nodiscard]] Work {
 // There is no average: gradients and metrics are only ever summed.
 enum class Reduce : uint8_t { kSum, kMax };
 
+// A tensor on its way to or from another rank of the group.
+struct Message {
+  int peer = 0;
+  at::Tensor tensor;
+};
+
 // What a back end implements for two or more ranks. Group gives each call's contract.
 class Communicator {
  public:
@@ -44,6 +51,10 @@ class Communicator {
   virtual Work AllReduce(const at::Tensor& tensor, Reduce op) = 0;
   virtual Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
                         const at::Tensor& input, const std::vector<int64_t>& input_sizes) = 0;
+  virtual Work AllGather(const at::Tensor& output, const at::Tensor& input) = 0;
+  virtual Work ReduceScatter(const at::Tensor& output, const at::Tensor& input) = 0;
+  virtual Work SendReceive(const std::vector<Message>& sends,
+                           const std::vector<Message>& receives) = 0;
 };
 
 // A small value; copies share the connection. Every rank of the group must make the same calls in
@@ -64,6 +75,16 @@ class Group {
   // next `output_sizes[r]` elements of `output` come from it. Sizes may be 0.
   Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
                 const at::Tensor& input, const std::vector<int64_t>& input_sizes) const;
+
+  // `output` is all ranks' `input`, in order. `input` may be this rank's part of it.
+  Work AllGather(const at::Tensor& output, const at::Tensor& input) const;
+
+  // `output` is this rank's part of the sum of all ranks' `input`. It may be that part of `input`.
+  Work ReduceScatter(const at::Tensor& output, const at::Tensor& input) const;
+
+  // Only the ranks concerned take part. There are no tags: between two ranks, the n-th send meets
+  // the n-th receive, and a send may not finish before then. One call's messages go together.
+  Work SendReceive(std::vector<Message> sends, std::vector<Message> receives) const;
 
   // Returns once every rank has called it.
   void Barrier() const;

@@ -1,4 +1,4 @@
-// How many ranks lie along each axis of the mesh.
+// How a job is split: the ranks along each axis of the mesh, and what each keeps in memory.
 #pragma once
 
 #include <array>
@@ -31,15 +31,26 @@ inline constexpr std::array<NamedAxis, 5> kAxes = {{{"dp", &Axes::dp},
                                                     {"tp", &Axes::tp},
                                                     {"pp", &Axes::pp}}};
 
+// What the backward pass computes again, rather than the forward pass keeping it.
+enum class Recompute : uint8_t {
+  kNone,
+  kSelective,  // What is cheap and large: the outputs of norms and activation functions.
+  kFull,       // All but each block's input.
+};
+
 struct Layout {
+  static constexpr int kMostRanks = 1 << 20;
+
   static Layout Read(Options parallel);
 
   int ranks() const { return size.dp * size.sp * size.cp * size.tp * size.pp; }
+  int replicas() const { return size.dp * size.sp * size.cp; }
   // What differs from one rank, as in "dp=2,sp=2"; or "one rank".
   std::string ToString() const;
 
   Axes size = {1, 1, 1, 1, 1};
   int zero = 0;
+  Recompute recompute = Recompute::kNone;
 };
 
 }  // namespace keel

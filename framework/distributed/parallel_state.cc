@@ -45,6 +45,11 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
     }
     return connect(name, index, size);
   };
+  const auto connect_ends = [&] {
+    if (layout.size.pp == 1 || (place.pp > 0 && place.pp + 1 < layout.size.pp)) return Group();
+    return connect(absl::StrCat("ends-", place.dp, "-", place.sp, "-", place.cp, "-", place.tp),
+                   place.pp == 0 ? 0 : 1, 2);
+  };
   return {.layout = layout,
           .place = place,
           .world = connect("world", rank, layout.ranks()),
@@ -53,7 +58,8 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
           .tp = along("tp", {&Axes::tp}),
           .pp = along("pp", {&Axes::pp}),
           .sequence = along("sequence", {&Axes::sp, &Axes::cp}),
-          .replicas = along("replicas", {&Axes::dp, &Axes::sp, &Axes::cp})};
+          .replicas = along("replicas", {&Axes::dp, &Axes::sp, &Axes::cp}),
+          .pipeline_ends = connect_ends()};
 }
 
 }  // namespace keel

@@ -27,6 +27,8 @@ struct ParallelState {
   static ParallelState Connect(const Layout& layout, int rank, const Mesh& mesh,
                                const Backend& backend, const Rendezvous& rendezvous);
 
+  bool is_last_stage() const { return pp.rank() + 1 == pp.size(); }
+
   Layout layout;
   Axes place;
 
@@ -35,8 +37,9 @@ struct ParallelState {
   Group cp;
   Group tp;
   Group pp;
-  Group sequence;  // sp x cp: the ranks that share the tokens of one micro-batch.
-  Group replicas;  // dp x sp x cp: the ranks that hold the same parameters.
+  Group sequence;       // sp x cp: the ranks that share the tokens of one micro-batch.
+  Group replicas;       // dp x sp x cp: the ranks that hold the same parameters.
+  Group pipeline_ends;  // The first and last stage, which both hold a tied table. Others are alone.
 };
 
 }  // namespace keel

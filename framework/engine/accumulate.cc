@@ -8,10 +8,12 @@ namespace {
 
 class Accumulate : public Schedule {
  public:
+  bool Supports(const Layout& layout) const override { return layout.size.pp == 1; }
+
   void Run(Stage& stage) const override {
     for (int64_t i = 0; i < stage.micro_batches(); ++i) {
-      stage.Forward(i);
-      if (stage.trains()) stage.Backward(i);
+      stage.Forward({.micro_batch = i}, {});
+      if (stage.trains()) stage.Backward({.micro_batch = i}, {});
     }
   }
 };

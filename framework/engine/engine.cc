@@ -27,13 +27,10 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
                const std::optional<ModelInput>& reference)
     : settings_(settings),
       state_(state),
-      architecture_(model.architecture),
-      reference_architecture_(reference ? reference->architecture : nullptr),
-      model_(*architecture_, state, *settings.gradient_sync, settings.type, /*frozen=*/false) {
+      model_(model.architecture, state, settings, /*frozen=*/false) {
   if (reference) {
-    reference_ = std::make_unique<ModelRunner>(*reference_architecture_, state,
-                                               *settings.gradient_sync, settings.type,
-                                               /*frozen=*/true);
+    reference_ =
+        std::make_unique<ModelRunner>(reference->architecture, state, settings, /*frozen=*/true);
   }
   if (settings_.peak_flops == 0) settings_.peak_flops = MatrixProductFlopsPerSecond(settings.type);
 }
@@ -52,7 +49,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& set
 }
 
 StepPlan Engine::Plan(const Batch& batch) const {
-  return StepPlan::Of(batch, Objective::Of(settings_.loss, batch), architecture_->shape(), state_,
+  return StepPlan::Of(batch, Objective::Of(settings_.loss, batch), model_.shape(), state_,
                       settings_.micro_batch_tokens);
 }
 
@@ -64,6 +61,7 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   store.BeginGradients();
   const int64_t exchanged = RunPasses(plan, ledger ? &*ledger : nullptr, /*trains=*/true, nullptr);
   store.FinishGradients();
+  SumGradientsOfCopies(model_);
   if (request.on_gradients) request.on_gradients();
 
   const bool clips = settings_.clip_norm > 0;
@@ -78,7 +76,7 @@ Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   // With no gradient there is no need for denominators, only for the list of terms.
   const ScoredTokens first = ScoredTokens::Of(batch, ExampleList{0});
   const StepPlan plan = StepPlan::Of(batch, {.terms = Rehearse(settings_.loss, first).terms},
-                                     architecture_->shape(), state_, settings_.micro_batch_tokens);
+                                     model_.shape(), state_, settings_.micro_batch_tokens);
   Ledger ledger(plan.objective.terms, batch);
   RunPasses(plan, &ledger, /*trains=*/false, progress);
   return ledger.Reduce(state_.world).Report();
@@ -109,8 +107,8 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const L
     return totals.gauges().select(1, gauge).max().item<double>();
   };
 
-  double flops = 3 * plan.workload.ForwardFlops(architecture_->shape());
-  if (reference_) flops += plan.workload.ForwardFlops(reference_architecture_->shape());
+  double flops = 3 * plan.workload.ForwardFlops(model_.shape());
+  if (reference_) flops += plan.workload.ForwardFlops(reference_->shape());
   const auto peak_flops = totals.gauges().select(1, kPeakFlops).sum().item<double>();
   double rank_loss_max = -std::numeric_limits<double>::infinity();
   for (const ExampleList& examples : plan.examples_of_rank) {

@@ -59,8 +59,6 @@ class Engine {
 
   EngineSettings settings_;
   ParallelState state_;
-  std::shared_ptr<const Architecture> architecture_;
-  std::shared_ptr<const Architecture> reference_architecture_;
   ModelRunner model_;
   std::unique_ptr<ModelRunner> reference_;
 };

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "framework/engine/parameter_store.h"
 #include "framework/engine/schedule.h"
 #include "framework/engine/scoring.h"
 #include "framework/loss/loss_pass.h"
 #include "framework/model/attention.h"
+#include "framework/model/tensor_parallel.h"
 #include "framework/optimizer/optimizer.h"
 
 namespace keel {
@@ -19,11 +21,15 @@ struct EngineSettings {
   HeadBudget head;
   double clip_norm = 0;   // 0: no clipping.
   double peak_flops = 0;  // Of one rank, a second. 0: measure it.
+  double bucket_bytes = 0;
+  std::vector<int64_t> chunk_layers;  // For each chunk of the pipeline. Empty: balance them.
 
   NamedLoss loss;
   std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.
   std::shared_ptr<const GradientSync> gradient_sync;
   std::shared_ptr<const AttentionExchange> sp_attention;
+  std::shared_ptr<const AttentionExchange> cp_attention;
+  std::shared_ptr<const TensorExchange> tensor_exchange;
   std::shared_ptr<const Schedule> schedule;
 };
 

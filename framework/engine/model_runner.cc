@@ -3,18 +3,53 @@
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
-namespace keel {
+#include "framework/engine/chunks.h"
 
-ModelRunner::ModelRunner(const Architecture& architecture, const ParallelState& state,
-                         const GradientSync& sync, at::ScalarType type, bool frozen)
-    : tp_(state.tp), model_(architecture.Build(state.tp)) {
-  StoreRequest request = {.replicas = state.replicas, .compute = type, .frozen = frozen};
-  for (const Bundle& bundle : model_.bundles()) request.bundles.push_back(&bundle);
-  store_ = sync.MakeStore(request);
+namespace keel {
+namespace {
+
+// The embedding joins the first chunk's layers, and the final block the last's.
+std::vector<Range> BlocksOfChunks(const ModelShape& shape, int chunks,
+                                  const std::vector<int64_t>& chosen) {
+  std::vector<Range> blocks;
+  int64_t end = 1;
+  for (const int64_t layers : LayersOfChunks(shape, chunks, chosen)) {
+    blocks.push_back({end, end + layers});
+    end += layers;
+  }
+  --blocks.front().begin;
+  ++blocks.back().end;
+  return blocks;
+}
+
+}  // namespace
+
+ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
+                         const ParallelState& state, const EngineSettings& settings, bool frozen)
+    : architecture_(std::move(architecture)),
+      state_(state),
+      model_(architecture_->Build({state.tp, settings.tensor_exchange})),
+      chunks_(BlocksOfChunks(shape(), state.pp.size() * settings.schedule->chunks_per_stage(),
+                             settings.chunk_layers)) {
+  StoreRequest request = {.replicas = state.replicas,
+                          .compute = settings.type,
+                          .frozen = frozen,
+                          .zero = state.layout.zero,
+                          .bucket_bytes = settings.bucket_bytes};
+  for (int chunk = state.pp.rank(); chunk < chunks(); chunk += state.pp.size()) {
+    for (int64_t i = chunks_[chunk].begin; i < chunks_[chunk].end; ++i) {
+      request.bundles.push_back(&bundle(i));
+    }
+  }
+  if (state.is_last_stage() && request.bundles.front() != &head_bundle()) {
+    request.bundles.push_back(&head_bundle());
+  }
+  store_ = settings.gradient_sync->MakeStore(request);
 }
 
 absl::Status ModelRunner::Load(const WeightSource& source) {
   for (const OwnedSlice& slice : store_->slices()) {
+    if (slice.elements.empty()) continue;
     const at::Tensor part = source(*slice.parameter).flatten();
     slice.value.copy_(part.narrow(0, slice.elements.begin, slice.elements.size()));
     if (!slice.value.sum().isfinite().item<bool>()) {
@@ -26,47 +61,60 @@ absl::Status ModelRunner::Load(const WeightSource& source) {
   return absl::OkStatus();
 }
 
-at::Tensor ModelRunner::Forward(const BlockInputs& inputs, Tape* tape) {
-  const at::AutoGradMode track_gradients(tape != nullptr);
-  const std::vector<Bundle>& bundles = model_.bundles();
-  at::Tensor hidden;
-  for (size_t i = 0; i < model_.blocks().size(); ++i) {
-    store_->Acquire(bundles[i]);
-    if (i + 1 < bundles.size()) store_->Prefetch(bundles[i + 1]);
-    if (tape != nullptr && hidden.defined()) hidden.requires_grad_();
+at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor hidden,
+                                Tape* tape) {
+  const bool keeps_graph = tape != nullptr && inputs.recompute != Recompute::kFull;
+  const at::AutoGradMode track_gradients(keeps_graph);
+  if (tape != nullptr) tape->inputs = inputs;
+  const Range blocks = chunks_[chunk];
+  for (int64_t i = blocks.begin; i < blocks.end; ++i) {
+    store_->Acquire(bundle(i));
+    if (i + 1 < blocks.end) store_->Prefetch(bundle(i + 1));
+    if (i + 1 == chunks_.back().end) store_->Prefetch(head_bundle());
+    if (hidden.defined()) hidden = hidden.detach().requires_grad_(tape != nullptr);
     const at::Tensor output = model_.blocks()[i]->Forward(hidden, inputs);
-    if (tape != nullptr) tape->push_back({hidden, output});
-    store_->Release(bundles[i]);
-    hidden = output.detach();
+    if (tape != nullptr) tape->blocks.push_back({hidden, keeps_graph ? output : at::Tensor()});
+    store_->Release(bundle(i));
+    hidden = output;
   }
-  return hidden;
+  return hidden.detach();
 }
 
-void ModelRunner::Backward(Tape tape, at::Tensor grad, bool last) {
-  const std::vector<Bundle>& bundles = model_.bundles();
-  for (; !tape.empty(); tape.pop_back()) {
-    const size_t i = tape.size() - 1;
-    store_->Acquire(bundles[i]);
-    if (i > 0) store_->Prefetch(bundles[i - 1]);
-    store_->OpenGradients(bundles[i]);
-    tape[i].output.backward(grad);
-    store_->CloseGradients(bundles[i], last);
-    store_->Release(bundles[i]);
-    grad = tape[i].input.defined() ? tape[i].input.grad() : at::Tensor();
+at::Tensor ModelRunner::Backward(int chunk, Tape tape, at::Tensor grad, bool last) {
+  const at::AutoGradMode track_gradients(true);
+  const Range blocks = chunks_[chunk];
+  for (int64_t i = blocks.end - 1; i >= blocks.begin; --i) {
+    const auto needs_values = [&](int64_t block) {
+      return !tape.blocks[block - blocks.begin].output.defined() ||
+             model_.blocks()[block]->backward_reads_values();
+    };
+    if (needs_values(i)) store_->Acquire(bundle(i));
+    if (i > blocks.begin && needs_values(i - 1)) store_->Prefetch(bundle(i - 1));
+    auto [input, output] = std::move(tape.blocks.back());
+    tape.blocks.pop_back();
+    if (!output.defined()) output = model_.blocks()[i]->Forward(input, tape.inputs);
+
+    store_->OpenGradients(bundle(i));
+    output.backward(grad);
+    store_->Release(bundle(i));
+    store_->CloseGradients(bundle(i), last);
+    grad = input.defined() ? input.grad() : at::Tensor();
   }
+  return grad;
 }
 
 FusedHead ModelRunner::OpenHead(bool with_gradient) {
   store_->Acquire(head_bundle());
   if (with_gradient) store_->OpenGradients(head_bundle());
   Parameter& weight = model_.head();
-  return {weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]}, tp_};
+  return {weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]}, state_.tp};
 }
 
 void ModelRunner::CloseHead(bool with_gradient, bool last) {
-  // A tied head's gradient is not whole until the embedding has added to it.
-  if (with_gradient) store_->CloseGradients(head_bundle(), last && !model_.tied());
   store_->Release(head_bundle());
+  // If the embedding is on this stage too, it has yet to add to a tied head's gradient.
+  const bool more_to_come = model_.tied() && state_.pp.size() == 1;
+  if (with_gradient) store_->CloseGradients(head_bundle(), last && !more_to_come);
 }
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// A model on one rank, run a block at a time.
+// One rank's part of a model, run a block at a time.
 #pragma once
 
 #include <memory>
@@ -6,46 +6,59 @@
 
 #include "framework/base/status.h"
 #include "framework/distributed/parallel_state.h"
-#include "framework/engine/parameter_store.h"
+#include "framework/engine/engine_settings.h"
 #include "framework/kernels/fused_head.h"
 #include "framework/model/model.h"
 #include "framework/model/weight_source.h"
 
 namespace keel {
 
-// All ranks call each method together.
+// The ranks of a stage call each method together.
 class ModelRunner {
  public:
-  // What a forward pass leaves for its backward pass. Autograd's graph is cut between blocks.
-  struct BlockPass {
-    at::Tensor input;
-    at::Tensor output;
-  };
-  using Tape = std::vector<BlockPass>;
+  // What a chunk's forward pass leaves for its backward pass. Autograd's graph is cut between
+  // blocks.
+  struct Tape {
+    struct BlockPass {
+      at::Tensor input;
+      at::Tensor output;  // Undefined if it is to be recomputed.
+    };
 
-  ModelRunner(const Architecture& architecture, const ParallelState& state,
-              const GradientSync& sync, at::ScalarType type, bool frozen);
+    BlockInputs inputs;
+    std::vector<BlockPass> blocks;
+  };
+
+  ModelRunner(std::shared_ptr<const Architecture> architecture, const ParallelState& state,
+              const EngineSettings& settings, bool frozen);
 
   // Refuses weights that are not finite.
   absl::Status Load(const WeightSource& source);
 
-  // Returns the head's input, detached. Without a tape, nothing is kept for a backward pass.
-  at::Tensor Forward(const BlockInputs& inputs, Tape* tape);
-  // `last` says that this is the step's last micro-batch.
-  void Backward(Tape tape, at::Tensor grad, bool last);
+  // Runs one of this stage's chunks. Without a tape, nothing is kept for a backward pass.
+  at::Tensor Forward(int chunk, const BlockInputs& inputs, at::Tensor hidden, Tape* tape);
+  // Returns the gradient of the chunk's input. `last` says that this is the step's last
+  // micro-batch.
+  at::Tensor Backward(int chunk, Tape tape, at::Tensor grad, bool last);
 
-  // The head's weight is acquired from OpenHead to CloseHead.
+  // On the last stage. The head's weight is acquired from OpenHead to CloseHead.
   FusedHead OpenHead(bool with_gradient);
   void CloseHead(bool with_gradient, bool last);
 
+  int chunks() const { return static_cast<int>(chunks_.size()); }
+  ModelShape shape() const { return architecture_->shape(); }
+  const ParallelState& state() const { return state_; }
+  // Describes all parameters. The store has those of this stage.
   const Model& model() const { return model_; }
   ParameterStore& store() const { return *store_; }
 
  private:
+  const Bundle& bundle(int64_t block) const { return model_.bundles()[block]; }
   const Bundle& head_bundle() const { return model_.bundles()[model_.head_bundle()]; }
 
-  Group tp_;
+  std::shared_ptr<const Architecture> architecture_;
+  ParallelState state_;
   Model model_;
+  std::vector<Range> chunks_;  // Of blocks.
   std::unique_ptr<ParameterStore> store_;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "framework/distributed/group.h"
+#include "framework/distributed/layout.h"
 #include "framework/model/parameter.h"
 #include "framework/optimizer/optimizer.h"
 
@@ -16,7 +17,7 @@ class ParameterStore {
  public:
   virtual ~ParameterStore() = default;
 
-  // A bundle's values are valid from Acquire to Release. Prefetch hints at the next Acquire.
+  // A bundle's values are valid from Acquire to Release. Prefetch announces an Acquire.
   virtual void Prefetch(const Bundle& /*bundle*/) {}
   virtual void Acquire(const Bundle& /*bundle*/) {}
   virtual void Release(const Bundle& /*bundle*/) {}
@@ -28,7 +29,7 @@ class ParameterStore {
   virtual void CloseGradients(const Bundle& bundle, bool last) = 0;
   virtual void FinishGradients() = 0;
 
-  // One for each parameter, in order. Call Publish after writing to their values.
+  // One for each parameter, perhaps empty. Call Publish after writing to their values.
   virtual const std::vector<OwnedSlice>& slices() const = 0;
   virtual void Publish() {}
 
@@ -41,6 +42,8 @@ struct StoreRequest {
   Group replicas;
   at::TensorOptions compute;  // The device, and the type of the values that kernels read.
   bool frozen = false;        // No gradients.
+  int zero = 0;
+  double bucket_bytes = 0;  // The least that is worth a collective.
 };
 
 // The extension point that makes stores.
@@ -49,6 +52,8 @@ class GradientSync {
   static constexpr std::string_view kKind = "gradient synchronisation";
 
   virtual ~GradientSync() = default;
+
+  virtual bool Supports(const Layout& layout) const = 0;
 
   virtual std::unique_ptr<ParameterStore> MakeStore(const StoreRequest& request) const = 0;
 };

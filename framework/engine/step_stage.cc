@@ -2,71 +2,124 @@
 
 namespace keel {
 
+// All tp ranks have the same scores: all backpropagate, and one reports.
 StepStage::StepStage(const Setup& setup)
     : setup_(setup),
       scorer_({.loss = setup.settings.loss,
                .objective = setup.plan.objective,
                .sequence = setup.state.sequence,
                .budget = setup.settings.head,
-               .ledger = setup.ledger,
+               .ledger = setup.state.tp.rank() == 0 ? setup.ledger : nullptr,
                .with_gradient = setup.trains}) {}
 
-// The head's backward pass runs here too, so that no logits outlive the call.
-void StepStage::Forward(int64_t micro_batch) {
+at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
+  const auto [micro_batch, chunk] = slot;
+  const MicroBatch& local = Prepare(micro_batch).local;
+  const bool ends_model = chunk + 1 == setup_.model.chunks();
+  const int64_t width = setup_.model.shape().width;
+  const auto columns = [&](int64_t begin, std::optional<int64_t> end) {
+    return activation.defined() ? activation.slice(1, begin, end).contiguous() : activation;
+  };
+
+  at::Tensor reference;
+  if (setup_.reference != nullptr) {
+    reference = setup_.reference->Forward(chunk, local.inputs, columns(width, {}), nullptr);
+    if (ends_model) reference = ReferenceLogProbs(local, reference);
+  }
+  InFlight pass;
+  at::Tensor output =
+      setup_.model.Forward(chunk, local.inputs, columns(0, width), trains() ? &pass.tape : nullptr);
+  if (ends_model) {
+    pass.output_grad = Score(micro_batch, std::exchange(output, {}), reference);
+  } else if (reference.defined()) {
+    output = at::cat({output, reference}, 1);
+  }
+
+  if (trains()) {
+    in_flight_[slot] = std::move(pass);
+  } else if (chunk + pipeline().size() >= setup_.model.chunks()) {
+    prepared_.erase(micro_batch);
+  }
+  if (setup_.progress && chunk < pipeline().size())
+    setup_.progress(micro_batch + 1, micro_batches());
+  return output;
+}
+
+at::Tensor StepStage::Backward(Slot slot, const at::Tensor& gradient) {
+  InFlight pass = std::move(in_flight_.at(slot));
+  in_flight_.erase(slot);
+  if (slot.chunk < pipeline().size()) prepared_.erase(slot.micro_batch);
+  if (gradient.defined()) pass.output_grad = gradient;
+  return setup_.model.Backward(slot.chunk, std::move(pass.tape), std::move(pass.output_grad),
+                               IsLast(slot.micro_batch));
+}
+
+at::Tensor StepStage::EmptyActivation(int64_t micro_batch) {
+  const int64_t reference_width = setup_.reference == nullptr ? 0 : setup_.reference->shape().width;
+  return Empty(micro_batch, setup_.model.shape().width + reference_width);
+}
+
+at::Tensor StepStage::EmptyGradient(int64_t micro_batch) {
+  return Empty(micro_batch, setup_.model.shape().width);
+}
+
+at::Tensor StepStage::Empty(int64_t micro_batch, int64_t width) {
+  const TensorParallel tp = {setup_.state.tp, setup_.settings.tensor_exchange};
+  return at::empty({tp.Rows(Prepare(micro_batch).local.inputs.ids.size(0)), width},
+                   setup_.settings.type);
+}
+
+const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
+  const auto [place, is_new] = prepared_.try_emplace(micro_batch);
+  Prepared& prepared = place->second;
+  if (!is_new) return prepared;
   const ExampleList& examples = setup_.plan.micro_batches[micro_batch];
   const PackedExamples packed = PackedExamples::Of(setup_.plan.batch, examples);
   const ScoredTokens all = ScoredTokens::Of(setup_.plan.batch, examples);
-  const LossRecord rehearsal = RehearseMicroBatch(all);
-  const MicroBatch local = MicroBatch::Of(packed, all, PlanAttention(packed.segments));
+  prepared.local = MicroBatch::Of(packed, all, PlanAttention(packed.segments));
+  prepared.local.inputs.recompute = setup_.state.layout.recompute;
 
-  const at::Tensor reference_log_prob = ReferenceLogProbs(local);
-  InFlight pass;
-  const at::Tensor hidden = setup_.model.Forward(local.inputs, trains() ? &pass.tape : nullptr);
+  // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
+  const NamedLoss& loss = setup_.settings.loss;
+  const bool pools = loss.loss->scope() == Loss::Scope::kSequence && !examples.empty();
+  if (pools && setup_.state.is_last_stage()) prepared.rehearsal = Rehearse(loss, all);
+  prepared.rehearsal.terms = setup_.plan.objective.terms;
+  return prepared;
+}
+
+// cp splits the micro-batch, and sp splits each cp rank's share.
+std::shared_ptr<const Attention> StepStage::PlanAttention(
+    const std::vector<Segment>& segments) const {
+  const ParallelState& state = setup_.state;
+  std::shared_ptr<const Attention> attention = LocalAttention(segments);
+  if (state.cp.size() > 1)
+    attention = setup_.settings.cp_attention->Split(attention, segments, state.cp);
+  if (state.sp.size() > 1)
+    attention = setup_.settings.sp_attention->Split(attention, segments, state.sp);
+  return attention;
+}
+
+at::Tensor StepStage::ReferenceLogProbs(const MicroBatch& local, const at::Tensor& hidden) const {
+  at::Tensor log_prob =
+      LogProbs(setup_.reference->OpenHead(/*with_gradient=*/false),
+               hidden.index_select(0, local.scored_rows), local.scored.id, setup_.settings.head);
+  setup_.reference->CloseHead(/*with_gradient=*/false, /*last=*/false);
+  return log_prob;
+}
+
+// Returns the gradient of `hidden`. The head's backward pass runs here, so no logits outlive the
+// call.
+at::Tensor StepStage::Score(int64_t micro_batch, const at::Tensor& hidden,
+                            const at::Tensor& reference_log_prob) {
+  const auto& [local, rehearsal] = Prepare(micro_batch);
   const at::Tensor scored_grad = scorer_.Score({.head = setup_.model.OpenHead(trains()),
                                                 .hidden = hidden.index_select(0, local.scored_rows),
                                                 .tokens = local.scored,
                                                 .reference_log_prob = reference_log_prob,
                                                 .rehearsal = rehearsal});
   setup_.model.CloseHead(trains(), IsLast(micro_batch));
-  if (trains()) {
-    pass.output_grad = at::zeros_like(hidden).index_copy_(0, local.scored_rows, scored_grad);
-    in_flight_[micro_batch] = std::move(pass);
-  }
-  if (setup_.progress) setup_.progress(micro_batch + 1, micro_batches());
-}
-
-void StepStage::Backward(int64_t micro_batch) {
-  InFlight pass = std::move(in_flight_.at(micro_batch));
-  in_flight_.erase(micro_batch);
-  setup_.model.Backward(std::move(pass.tape), std::move(pass.output_grad), IsLast(micro_batch));
-}
-
-std::shared_ptr<const Attention> StepStage::PlanAttention(
-    const std::vector<Segment>& segments) const {
-  std::shared_ptr<const Attention> attention = LocalAttention(segments);
-  if (setup_.state.sp.size() > 1) {
-    attention = setup_.settings.sp_attention->Split(attention, segments, setup_.state.sp);
-  }
-  return attention;
-}
-
-// The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
-LossRecord StepStage::RehearseMicroBatch(const ScoredTokens& all) const {
-  const NamedLoss& loss = setup_.settings.loss;
-  const bool pools = loss.loss->scope() == Loss::Scope::kSequence && all.size() > 0;
-  LossRecord record = pools ? Rehearse(loss, all) : LossRecord();
-  record.terms = setup_.plan.objective.terms;
-  return record;
-}
-
-at::Tensor StepStage::ReferenceLogProbs(const MicroBatch& local) const {
-  if (setup_.reference == nullptr) return {};
-  const at::Tensor hidden =
-      setup_.reference->Forward(local.inputs, nullptr).index_select(0, local.scored_rows);
-  at::Tensor log_prob = LogProbs(setup_.reference->OpenHead(/*with_gradient=*/false), hidden,
-                                 local.scored.id, setup_.settings.head);
-  setup_.reference->CloseHead(/*with_gradient=*/false, /*last=*/false);
-  return log_prob;
+  if (!trains()) return {};
+  return at::zeros_like(hidden).index_copy_(0, local.scored_rows, scored_grad);
 }
 
 }  // namespace keel

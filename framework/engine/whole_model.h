@@ -1,4 +1,4 @@
-// Questions about the model as a whole, answered from the ranks' slices. All ranks ask together.
+// The model as a whole, put together from the ranks' slices. All ranks call these together.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -6,6 +6,10 @@
 #include "framework/engine/model_runner.h"
 
 namespace keel {
+
+// Sums the gradients of what several ranks of one replica hold: over tp for parameters that are not
+// split, and over the ends of the pipeline for a tied table.
+void SumGradientsOfCopies(const ModelRunner& runner);
 
 // The norm of the whole gradient, each element counted once. A float64 scalar on the device.
 at::Tensor GradientNorm(const ModelRunner& runner);

@@ -50,7 +50,7 @@ double MatrixProductFlopsPerSecond(at::ScalarType type) {
     const at::Tensor matrix = at::ones({size, size}, type);
     at::Tensor product = at::empty_like(matrix);
     fastest = Seconds::max();
-    for (int attempt = 0; attempt < 3; ++attempt) {
+    for (int attempt = 0; attempt < 5; ++attempt) {
       const Clock::time_point start = Clock::now();
       at::mm_out(product, matrix, matrix);
       fastest = std::min<Seconds>(fastest, Clock::now() - start);

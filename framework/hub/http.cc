@@ -25,8 +25,8 @@ std::string OriginOf(const std::string& url) {
 }
 
 CURL* NewHandle() {
-  static const CURLcode kStarted = curl_global_init(CURL_GLOBAL_DEFAULT);
-  CURL* curl = kStarted == CURLE_OK ? curl_easy_init() : nullptr;
+  static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
+  CURL* curl = started == CURLE_OK ? curl_easy_init() : nullptr;
   KEEL_CHECK(curl != nullptr);
   return curl;
 }

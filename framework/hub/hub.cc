@@ -65,6 +65,7 @@ absl::StatusOr<Lack> GatherWeights(const fs::path& snapshot, const Provider& pro
 absl::StatusOr<Lack> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
   KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
   if (!has_config) return std::string(kConfig);
+  if (files == HubFiles::kConfig) return std::nullopt;
   for (const char* name : kOptionalFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
   if (files == HubFiles::kTokenizer) return std::nullopt;
   return GatherWeights(snapshot, provide);

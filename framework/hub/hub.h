@@ -9,7 +9,8 @@
 namespace keel {
 
 enum class HubFiles {
-  kTokenizer,  // config.json, and the tokenizer and generation files that the repository has.
+  kConfig,     // config.json.
+  kTokenizer,  // That, and the tokenizer and generation files that the repository has.
   kWeights,    // Those, and the safetensors weights.
 };
 

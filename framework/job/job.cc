@@ -17,16 +17,19 @@ absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& p
 
 // A config that gives sizes may be pointed at a model of those sizes, such as its own result.
 absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
+  std::map<std::string, Json> actual = {{"name", model.type()}};
+  std::vector<std::string> keys = {"path"};
+  const Json flat = model.options().flatten();
+  for (const auto& [pointer, value] : flat.items()) {
+    actual[keys.emplace_back(absl::StrReplaceAll(pointer.substr(1), {{"/", "."}}))] = value;
+  }
   for (const auto& [key, value] : restated.items()) {
-    const std::string name = key == "name" ? "model_type" : key;
-    const Json flat = model.options().flatten();
-    const auto actual = flat.find("/" + absl::StrReplaceAll(name, {{".", "/"}}));
-    if (actual == flat.end()) {
-      return InputError("unknown key ", Quoted("model." + key), DidYouMean(key, {"path"}));
+    if (!actual.contains(key)) {
+      return InputError("unknown key ", Quoted("model." + key), DidYouMean(key, keys));
     }
-    if (*actual != value) {
+    if (actual[key] != value) {
       return InputError("model.", key, " disagrees with the model at model.path, which has ",
-                        actual->dump(), "; a saved model's settings cannot be changed here");
+                        actual[key].dump(), "; a saved model's settings cannot be changed here");
     }
   }
   return absl::OkStatus();
@@ -40,7 +43,28 @@ absl::Status FindModel(Job& job, HubFiles files) {
     KEEL_ASSIGN_OR_RETURN(job.model, OpenModel("model.path", settings.path, files));
     KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, job.model));
   }
+  job.shapes = {job.model.architecture()->shape()};
   job.notes = job.model.architecture()->notes();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<ModelSource>> FindReference(Job& job, HubFiles files) {
+  const std::string& path = job.settings.model.reference_path;
+  if (!job.settings.engine.loss.loss->needs().reference) {
+    if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
+    return std::nullopt;
+  }
+  ModelSource source = job.model;
+  if (!path.empty()) {
+    KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
+  }
+  const int64_t theirs = job.shapes.emplace_back(source.architecture()->shape()).vocabulary;
+  const int64_t ours = job.shapes.front().vocabulary;
+  if (theirs == ours) return source;
+  return InputError("reference.path has a vocabulary of ", theirs, ", and the model one of ", ours);
+}
+
+absl::Status FindTokenizer(Job& job) {
   job.tokenizer_folder = job.model.folder();
   if (job.settings.data.tokenizer.empty()) return absl::OkStatus();
   const auto folder = FindModelFolder(job.settings.data.tokenizer, HubFiles::kTokenizer);
@@ -54,28 +78,18 @@ absl::StatusOr<Engine::ModelInput> OpenInput(const ModelSource& source, uint64_t
   return Engine::ModelInput{source.architecture(), std::move(weights)};
 }
 
-absl::Status FindWeights(Job& job) {
-  const Settings& settings = job.settings;
-  KEEL_ASSIGN_OR_RETURN(job.policy, OpenInput(job.model, settings.run.seed));
-  const std::string& path = settings.model.reference_path;
-  if (!settings.engine.loss.loss->needs().reference) {
-    if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
+absl::Status ReadSideFiles(Job& job) {
+  const auto read = [&](const fs::path& folder, const char* name) -> absl::Status {
+    if (folder.empty() || !Exists(folder / name)) return absl::OkStatus();
+    KEEL_ASSIGN_OR_RETURN(job.side_files[name], ReadFile(folder / name));
     return absl::OkStatus();
+  };
+  for (const char* name :
+       {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
+        "added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"}) {
+    KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
   }
-  if (path.empty()) {
-    job.reference = job.policy;
-    return absl::OkStatus();
-  }
-  KEEL_ASSIGN_OR_RETURN(const ModelSource source,
-                        OpenModel("reference.path", path, HubFiles::kWeights));
-  const int64_t theirs = source.architecture()->shape().vocabulary;
-  const int64_t ours = job.model.architecture()->shape().vocabulary;
-  if (theirs != ours) {
-    return InputError("reference.path has a vocabulary of ", theirs, ", and the model one of ",
-                      ours);
-  }
-  KEEL_ASSIGN_OR_RETURN(job.reference, OpenInput(source, settings.run.seed));
-  return absl::OkStatus();
+  return read(job.model.folder(), "generation_config.json");
 }
 
 absl::Status LoadExamples(Job& job, Purpose purpose) {
@@ -111,9 +125,23 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   Job job;
   KEEL_ASSIGN_OR_RETURN(job.settings, Settings::Read(config));
   job.resolved_config = config.ResolvedToml();
-  const bool runs = purpose != Purpose::kInspect;
-  KEEL_RETURN_IF_ERROR(FindModel(job, runs ? HubFiles::kWeights : HubFiles::kTokenizer));
-  if (runs) KEEL_RETURN_IF_ERROR(FindWeights(job));
+  const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
+  const HubFiles without_weights =
+      purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;
+  KEEL_RETURN_IF_ERROR(FindModel(job, runs ? HubFiles::kWeights : without_weights));
+  KEEL_ASSIGN_OR_RETURN(const std::optional<ModelSource> reference,
+                        FindReference(job, runs ? HubFiles::kWeights : HubFiles::kConfig));
+  if (purpose == Purpose::kPlan) return job;
+
+  if (runs) {
+    KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
+    KEEL_ASSIGN_OR_RETURN(job.policy, OpenInput(job.model, job.settings.run.seed));
+    if (reference) {
+      KEEL_ASSIGN_OR_RETURN(job.reference, OpenInput(*reference, job.settings.run.seed));
+    }
+  }
+  KEEL_RETURN_IF_ERROR(FindTokenizer(job));
+  if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(ReadSideFiles(job));
   KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
   if (runs) {
     const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
@@ -147,6 +175,16 @@ int64_t Job::steps() const {
 Batch Job::EvaluationBatch() const {
   const int64_t limit = settings.loop.eval_examples;
   return Batch(FirstExamples(eval.examples, limit > 0 ? limit : eval.examples.size()));
+}
+
+absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes) {
+  const EngineSettings& engine = settings.engine;
+  KEEL_RETURN_IF_ERROR(
+      CheckLayout(settings.parallel.layout, {shapes, engine.schedule->chunks_per_stage()}));
+  const int64_t layers = c10::sum_integers(engine.chunk_layers);
+  if (engine.chunk_layers.empty() || layers == shapes.front().layers) return absl::OkStatus();
+  return InputError("parallel.chunk_layers adds up to ", layers, ", and the model has ",
+                    Counted(shapes.front().layers, "layer"));
 }
 
 }  // namespace keel

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "framework/job/settings.h"
+#include "framework/plan/layouts.h"
 
 namespace keel {
 
@@ -15,7 +17,8 @@ namespace keel {
 enum class Purpose : uint8_t {
   kTrain,
   kEvaluate,  // No training data.
-  kInspect,   // No weights and no evaluation data.
+  kInspect,   // No weights and no evaluation data, and the layout is not checked.
+  kPlan,      // Nothing but config.json.
 };
 
 struct Job {
@@ -30,17 +33,26 @@ struct Job {
 
   int64_t steps() const;
   Batch EvaluationBatch() const;
+  LayoutLimits layout_limits() const {
+    return {shapes, settings.engine.schedule->chunks_per_stage()};
+  }
 
   Settings settings;
   std::string resolved_config;
   ModelSource model;
-  fs::path tokenizer_folder;  // Empty if there is none.
+  std::vector<ModelShape> shapes;  // The model's, and its reference's if it has one.
+  fs::path tokenizer_folder;       // Empty if there is none.
   std::shared_ptr<const Tokenizer> tokenizer;
+  // The tokenizer's and generation files by name, read now so that saving cannot fail for them.
+  std::map<std::string, std::string> side_files;
   Engine::ModelInput policy;
   std::optional<Engine::ModelInput> reference;
   LoadedData train;
   LoadedData eval;
   std::vector<std::string> notes;  // For the user.
 };
+
+// Whether models of these shapes can run on the settings' layout.
+absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes);
 
 }  // namespace keel

@@ -1,7 +1,5 @@
 #include "framework/job/save_model.h"
 
-#include <array>
-
 #include <nlohmann/json.hpp>
 
 #include "framework/checkpoint/run_folder.h"
@@ -12,22 +10,8 @@
 namespace keel {
 namespace {
 
-constexpr std::array kTokenizerFiles = {"tokenizer.json",
-                                        "tokenizer_config.json",
-                                        "special_tokens_map.json",
-                                        "chat_template.jinja",
-                                        "added_tokens.json",
-                                        "tokenizer.model",
-                                        "vocab.json",
-                                        "merges.txt"};
-
 at::ScalarType SavedType(const Engine& engine) {
   return engine.model().store().slices().front().value.scalar_type();
-}
-
-absl::Status CopyIfThere(const fs::path& from, const char* name, const fs::path& to) {
-  if (from.empty() || !Exists(from / name)) return absl::OkStatus();
-  return CopyFile(from / name, to / name);
 }
 
 std::string ConfigJson(const Job& job, at::ScalarType type) {
@@ -59,6 +43,9 @@ absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
   }
   for (const Parameter& parameter : parameters) {
     const at::Tensor whole = GatherWhole(engine.model(), parameter, field);
+    if (field == &OwnedSlice::value && !whole.sum().isfinite().item<bool>()) {
+      return RunError("training diverged: after the last step, ", parameter.name, " is not finite");
+    }
     if (writer) KEEL_RETURN_IF_ERROR(writer->Append(whole));
   }
   return absl::OkStatus();
@@ -70,10 +57,10 @@ absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& fol
     KEEL_RETURN_IF_ERROR(SaveTensors(engine, &OwnedSlice::value, partial / kWeightsFile));
     KEEL_RETURN_IF_ERROR(SyncFile(partial / kWeightsFile));
     KEEL_RETURN_IF_ERROR(WriteFile(partial / "config.json", ConfigJson(job, SavedType(engine))));
-    for (const char* name : kTokenizerFiles) {
-      KEEL_RETURN_IF_ERROR(CopyIfThere(job.tokenizer_folder, name, partial));
+    for (const auto& [name, contents] : job.side_files) {
+      KEEL_RETURN_IF_ERROR(WriteFile(partial / name, contents));
     }
-    return CopyIfThere(job.model.folder(), "generation_config.json", partial);
+    return absl::OkStatus();
   });
 }
 

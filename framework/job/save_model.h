@@ -5,7 +5,8 @@
 
 namespace keel {
 
-// One safetensors file of whole parameters; `field` is &OwnedSlice::value or &OwnedSlice::grad.
+// One safetensors file of whole parameters, gathered one at a time. `field` is &OwnedSlice::value
+// or &OwnedSlice::grad. Values that are not finite are an error.
 absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
                          const fs::path& path);
 

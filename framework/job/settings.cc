@@ -13,16 +13,34 @@ absl::StatusOr<std::unique_ptr<Base>> MakeNamed(Options options, std::string_vie
   return Registry<Base>::Make(name, options);
 }
 
+// The same, for a module that must suit the layout. "auto" stands for `usual`.
+template <typename Base>
+absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string_view key,
+                                                    const Layout& layout, std::string_view usual) {
+  const std::string name = options.String(
+      key, "auto", absl::StrCat("The ", Base::kKind, "; auto picks one for the layout"));
+  KEEL_ASSIGN_OR_RETURN(auto module, Registry<Base>::Make(name == "auto" ? usual : name, options));
+  if (!module->Supports(layout)) {
+    options.Refuse(key, absl::StrCat("cannot run the layout ", layout.ToString(), "; ",
+                                     Quoted(usual), " can"));
+  }
+  return module;
+}
+
 void ReadRun(Options run, Settings& settings) {
   settings.run.dir =
-      run.String("dir", "", "The run folder; by default runs/ and the config's name");
+      run.OutputPath("dir", "The run folder; by default runs/ and the config's name");
   settings.run.seed = run.Int("seed", 0, {.min = 0, .max = std::numeric_limits<int64_t>::max()},
                               "Decides new weights and the order of the data");
   if (run.Choice("device", {"auto", "cpu", "cuda"}, "Where to compute") == "cuda") {
     run.Refuse("device", "is not supported: this build runs on the CPU only");
   }
-  const std::string type = run.Choice("dtype", {"float32", "float64"}, "The type to compute in");
-  settings.engine.type = type == "float64" ? at::kDouble : at::kFloat;
+  const std::string type =
+      run.Choice("dtype", {"float32", "float64", "bfloat16"},
+                 "The type to compute in; weights and gradients are kept in float32 or wider");
+  for (const at::ScalarType each : {at::kFloat, at::kDouble, at::kBFloat16}) {
+    if (type == TypeName(each)) settings.engine.type = each;
+  }
   settings.run.threads = static_cast<int>(
       run.Int("threads", 0, {.min = 0, .max = 4096},
               "Threads for each rank; 0 takes OMP_NUM_THREADS, or else shares the cores"));
@@ -119,11 +137,32 @@ absl::Status ReadParallel(Options options, Settings& settings) {
       "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
   KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
   KEEL_ASSIGN_OR_RETURN(parallel.backend, MakeNamed<Backend>(options, "backend", "gloo"));
+  const Layout& layout = parallel.layout;
   KEEL_ASSIGN_OR_RETURN(engine.gradient_sync,
-                        MakeNamed<GradientSync>(options, "gradient_sync", "all_reduce"));
+                        MakeForLayout<GradientSync>(options, "gradient_sync", layout,
+                                                    layout.zero > 0 ? "zero" : "all_reduce"));
+  engine.bucket_bytes =
+      0x1p20 * options.NonNegative("bucket_mib", 32,
+                                   "The least size of a bucket of gradients, without ZeRO");
   KEEL_ASSIGN_OR_RETURN(engine.sp_attention,
                         MakeNamed<AttentionExchange>(options, "sp_attention", "ulysses"));
-  KEEL_ASSIGN_OR_RETURN(engine.schedule, MakeNamed<Schedule>(options, "schedule", "accumulate"));
+  KEEL_ASSIGN_OR_RETURN(engine.cp_attention,
+                        MakeNamed<AttentionExchange>(options, "cp_attention", "ring"));
+  if (layout.size.sp > 1 && layout.size.cp > 1 && !engine.sp_attention->wraps()) {
+    options.Refuse("sp_attention", "cannot split what cp has already split");
+  }
+  KEEL_ASSIGN_OR_RETURN(engine.tensor_exchange,
+                        MakeNamed<TensorExchange>(options, "tensor_exchange", "split_sequence"));
+  KEEL_ASSIGN_OR_RETURN(engine.schedule,
+                        MakeForLayout<Schedule>(options, "schedule", layout,
+                                                layout.size.pp > 1 ? "1f1b" : "accumulate"));
+  engine.chunk_layers = options.Ints(
+      "chunk_layers", {.min = 1}, "The layers in each chunk of the pipeline; by default balanced");
+  const int chunks = layout.size.pp * engine.schedule->chunks_per_stage();
+  if (!engine.chunk_layers.empty() && std::ssize(engine.chunk_layers) != chunks) {
+    options.Refuse("chunk_layers",
+                   absl::StrCat("must have ", Counted(chunks, "number"), ", one for each chunk"));
+  }
   return absl::OkStatus();
 }
 
@@ -169,6 +208,7 @@ absl::StatusOr<Settings> Settings::Read(Config& config) {
 }
 
 std::string_view TypeName(at::ScalarType type) {
+  if (type == at::kBFloat16) return "bfloat16";
   return type == at::kDouble ? "float64" : "float32";
 }
 

@@ -15,7 +15,8 @@ Batch BatchOf(const Dataset& data, const std::vector<int64_t>& indices) {
 }
 
 absl::Status CheckFinite(const Metrics& metrics, const NamedLoss& loss, int64_t step) {
-  if (std::isfinite(metrics.At("loss")) && std::isfinite(metrics.At("grad_norm"))) {
+  if (std::isfinite(metrics.At("loss") + metrics.At("grad_norm") +
+                    metrics.Find("eval/loss").value_or(0))) {
     return absl::OkStatus();
   }
   std::vector<std::string> keys;
@@ -58,10 +59,8 @@ absl::Status RunSteps(const Job& job, Engine& engine, const GradientObserver& ob
     KEEL_RETURN_IF_ERROR(observed);
     if (!request.report) continue;
 
-    const absl::Status finite = CheckFinite(metrics, job.settings.engine.loss, step);
-    if (evaluates && finite.ok()) {
-      metrics.SetAll(engine.Evaluate(job.EvaluationBatch(), show_progress), "eval/");
-    }
+    if (evaluates) metrics.SetAll(engine.Evaluate(job.EvaluationBatch(), show_progress), "eval/");
+    absl::Status finite = CheckFinite(metrics, job.settings.engine.loss, step);
     for (const auto& logger : loggers) KEEL_RETURN_IF_ERROR(logger->Log(metrics));
     if (!finite.ok()) {
       engine.state().world.Barrier();  // The line must be logged before any rank stops the job.

@@ -7,11 +7,16 @@
 namespace keel {
 namespace {
 
+// The wanted outputs' rows of a weight, a bias or one of their gradients.
+at::Tensor Wanted(const Projection& projection, const at::Tensor& x) {
+  return projection.outputs ? x.slice(0, projection.outputs->begin, projection.outputs->end) : x;
+}
+
 std::vector<int64_t> Widths(const std::vector<Projection>& projections) {
   std::vector<int64_t> widths;
   widths.reserve(projections.size());
   for (const Projection& projection : projections) {
-    widths.push_back(projection.weight->value.size(0));
+    widths.push_back(Wanted(projection, projection.weight->value).size(0));
   }
   return widths;
 }
@@ -21,33 +26,41 @@ at::Tensor Forward(const at::Tensor& x, const std::vector<Projection>& projectio
   at::Tensor y = x.new_empty({x.size(0), c10::sum_integers(widths)});
   std::vector<at::Tensor> parts = y.split_with_sizes(widths, 1);
   for (size_t i = 0; i < parts.size(); ++i) {
-    const auto& [weight, bias] = projections[i];
-    at::mm_out(parts[i], x, weight->value.t());
-    if (bias != nullptr) parts[i].add_(bias->value);
+    const Projection& each = projections[i];
+    at::mm_out(parts[i], x, Wanted(each, each.weight->value).t());
+    if (each.bias != nullptr) parts[i].add_(Wanted(each, each.bias->value));
   }
   return y;
 }
 
 at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x,
                     const std::vector<Projection>& projections) {
-  at::Tensor x_grad = at::empty_like(x);
+  at::Tensor x_grad = x.new_empty(x.sizes());
   const std::vector<at::Tensor> parts = grad.split_with_sizes(Widths(projections), 1);
   for (size_t i = 0; i < parts.size(); ++i) {
-    const auto& [weight, bias] = projections[i];
-    x_grad.addmm_(parts[i], weight->value, /*beta=*/i == 0 ? 0 : 1);
-    AddProduct(weight->grad, parts[i].t(), x);
-    if (bias != nullptr) bias->grad.add_(Widened(parts[i]).sum(0));
+    const Projection& each = projections[i];
+    x_grad.addmm_(parts[i], Wanted(each, each.weight->value), /*beta=*/i == 0 ? 0 : 1);
+    AddProduct(Wanted(each, each.weight->grad), parts[i].t(), x);
+    if (each.bias != nullptr) Wanted(each, each.bias->grad).add_(Widened(parts[i]).sum(0));
   }
   return x_grad;
 }
 
 }  // namespace
 
-at::Tensor Linear(const at::Tensor& x, const std::vector<Projection>& projections) {
-  const at::Tensor input = x.detach();
-  return WithBackward(Forward(input, projections), {x}, [=](const at::Tensor& grad) {
-    return std::vector{Backward(grad, input, projections)};
-  });
+Activation Activation::Of(const std::function<at::Tensor(const at::Tensor&)>& cheap,
+                          const at::Tensor& source, bool recompute) {
+  if (!recompute) return {cheap(source)};
+  return {cheap(source), [cheap, kept = source.detach()] { return cheap(kept); }};
+}
+
+at::Tensor Linear(const Activation& x, const std::vector<Projection>& projections) {
+  at::Tensor input = x.value.detach();
+  const std::function<at::Tensor()> input_again = x.remake ? x.remake : [input] { return input; };
+  return WithBackward(Forward(input, projections), {x.value},
+                      [input_again, projections](const at::Tensor& grad) {
+                        return std::vector{Backward(grad, input_again(), projections)};
+                      });
 }
 
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b) {

@@ -34,7 +34,8 @@ std::string Describe(const Metrics& metrics, std::string_view prefix) {
     if (name.starts_with("eval/") || std::ranges::count(kLeftOut, name) > 0) continue;
     if (std::exchange(loss, std::nullopt) == value) continue;
     if (name == "loss") loss = value;
-    absl::StrAppendFormat(&text, name == "lr" ? "  %s %.2e" : "  %s %.4f", name, value);
+    absl::StrAppend(&text, "  ", name, " ",
+                    name == "lr" ? absl::StrFormat("%.2e", value) : absl::StrFormat("%.4f", value));
   }
   return text;
 }

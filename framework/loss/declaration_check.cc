@@ -118,6 +118,7 @@ class Checker {
   void CheckExamples(const std::vector<int64_t>& examples) const {
     const ScoredTokens some = ScoredTokens::Of(batch_, examples);
     std::vector<at::Tensor> places;
+    places.reserve(some.lengths.size());
     for (int64_t i = 0; i < some.batch_sequence.size(0); ++i) {
       places.push_back((tokens_.sequence == some.batch_sequence[i]).nonzero().flatten());
     }

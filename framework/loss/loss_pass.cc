@@ -159,10 +159,11 @@ at::Tensor LossPass::Pool(const at::Tensor& partial, std::source_location caller
 at::Tensor LossPass::Backward(const at::Tensor& share) {
   try {
     if (share.requires_grad()) share.backward({}, /*retain_graph=*/true);
-    for (auto exchange = exchanges_.rbegin(); exchange != exchanges_.rend(); ++exchange) {
-      const at::Tensor grad = GradOrZeros(exchange->total);
+    for (; !exchanges_.empty(); exchanges_.pop_back()) {
+      const auto& [partial, total] = exchanges_.back();
+      const at::Tensor grad = GradOrZeros(total);
       if (sum_over_ranks_) sum_over_ranks_(grad);
-      exchange->partial.backward(grad, /*retain_graph=*/true);
+      partial.backward(grad, /*retain_graph=*/true);
     }
   } catch (const c10::Error& error) {
     loss_.Fail(absl::StrCat("cannot be differentiated: ", error.what_without_backtrace()));

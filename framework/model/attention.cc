@@ -52,18 +52,28 @@ class Local : public Attention {
 
 }  // namespace
 
+// Only the first and the last key head can serve fewer than a whole group.
+bool Heads::is_even() const {
+  const Range used = keys();
+  if (used.size() <= 1) return true;
+  const int64_t first = (used.begin + 1) * queries_per_key - queries.begin;
+  const int64_t last = queries.end - (used.end - 1) * queries_per_key;
+  return first == last && queries.size() == used.size() * first;
+}
+
 std::shared_ptr<const Attention> LocalAttention(const std::vector<Segment>& segments) {
   return std::make_shared<Local>(segments);
 }
 
 Qkv WithEvenGroups(const Qkv& in, const Heads& heads) {
-  const Range keys = heads.keys();
-  if (keys.size() <= 1 || heads.queries.size() == keys.size() * heads.queries_per_key) return in;
+  if (heads.is_even()) return in;
   const at::Tensor key_of_query =
       at::arange(heads.queries.begin, heads.queries.end, in.q.options().dtype(at::kLong))
           .floor_divide_(heads.queries_per_key)
-          .sub_(keys.begin);
-  return {in.q, in.k.index_select(1, key_of_query), in.v.index_select(1, key_of_query)};
+          .sub_(heads.keys().begin);
+  // As a view, the queries could keep the unrepeated keys alive.
+  return {in.q.contiguous(), in.k.index_select(1, key_of_query),
+          in.v.index_select(1, key_of_query)};
 }
 
 }  // namespace keel

@@ -28,6 +28,8 @@ struct Heads {
     const int64_t first = queries.begin / queries_per_key;
     return {first, queries.empty() ? first : DivideRoundingUp(queries.end, queries_per_key)};
   }
+  // Whether each of those key heads serves equally many of the query heads.
+  bool is_even() const;
   Heads Part(int64_t index, int64_t parts) const {
     return {queries.Part(index, parts), queries_per_key};
   }
@@ -60,6 +62,9 @@ class AttentionExchange {
   static constexpr std::string_view kKind = "attention exchange";
 
   virtual ~AttentionExchange() = default;
+
+  // False if it replaces `inner`, and so can only be the first to split a micro-batch.
+  virtual bool wraps() const { return true; }
 
   // Shares the tokens of `inner` among the two or more ranks of `group`.
   virtual std::shared_ptr<const Attention> Split(std::shared_ptr<const Attention> inner,

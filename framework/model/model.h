@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -11,9 +12,10 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "framework/distributed/group.h"
+#include "framework/distributed/layout.h"
 #include "framework/model/attention.h"
 #include "framework/model/parameter.h"
+#include "framework/model/tensor_parallel.h"
 
 namespace keel {
 
@@ -22,14 +24,19 @@ struct BlockInputs {
   at::Tensor ids;        // [tokens]
   at::Tensor positions;  // [tokens], within each token's own sequence.
   std::shared_ptr<const Attention> attention;
+  Recompute recompute = Recompute::kNone;  // A block itself need only honour kSelective.
 };
 
 class Block {
  public:
   virtual ~Block() = default;
 
-  // [tokens, width] -> the same. The first block is given an undefined tensor.
+  // [rows, width] -> the same; see TensorParallel::Rows. The first block is given an undefined
+  // tensor, and the last returns [tokens, width].
   virtual at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const = 0;
+
+  // If not, its parameters need not be gathered for the backward pass.
+  virtual bool backward_reads_values() const { return true; }
 };
 
 // A description: the parameters have no memory until a parameter store gives them some.
@@ -72,6 +79,7 @@ struct ModelShape {
   int64_t query_heads = 0;
   int64_t key_heads = 0;
   int64_t head_dim = 0;
+  bool tied = false;
 };
 
 // The extension point for models. It is registered under Hugging Face's `model_type`, and its
@@ -88,8 +96,11 @@ class Architecture {
   // What the user should know about settings that are not followed.
   virtual std::vector<std::string> notes() const { return {}; }
 
+  // The options that would give it this shape.
+  virtual std::map<std::string, int64_t> OptionsFor(const ModelShape& shape) const = 0;
+
   // The model as a rank of `tp` sees it. It must not outlive this object.
-  virtual Model Build(const Group& tp) const = 0;
+  virtual Model Build(const TensorParallel& tp) const = 0;
 };
 
 }  // namespace keel

@@ -26,6 +26,7 @@ class AdamW : public Optimizer {
     }
     const at::Tensor step = at::scalar_tensor(++steps_, at::kFloat);
     for (size_t i = 0; i < slices.size(); ++i) {
+      if (slices[i].elements.empty()) continue;
       at::_fused_adamw_(slices[i].value, slices[i].grad, means_[i], squares_[i], {}, step, rate,
                         betas_[0], betas_[1], slices[i].parameter->decays() ? weight_decay_ : 0,
                         eps_, /*amsgrad=*/false, /*maximize=*/false);

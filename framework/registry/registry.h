@@ -51,7 +51,7 @@ class Registry {
   }
 
   // Errors in the module's options are recorded in their config, not returned.
-  static absl::StatusOr<std::unique_ptr<Base>> Make(std::string_view name, Options options) {
+  static absl::StatusOr<std::unique_ptr<Base>> Make(std::string_view name, const Options& section) {
     const auto found = entries().find(name);
     if (found == entries().end()) {
       return InputError("unknown ", Base::kKind, " ", Quoted(name), " (there is ",
@@ -60,6 +60,7 @@ class Registry {
     if (found->second.ambiguous) {
       return InputError("two modules are registered as the ", Base::kKind, " ", Quoted(name));
     }
+    Options options = section;
     return found->second.make(options);
   }
 

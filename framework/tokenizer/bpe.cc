@@ -20,7 +20,7 @@ absl::Status CheckIsPlainBpe(const Json& model) {
   for (const char* feature :
        {"byte_fallback", "dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const Json& value = Field(model, feature);
-    const bool off = value.is_null() || value == false || value == 0 || value == "";
+    const bool off = value.is_null() || value == false || value == 0 || value == Json("");
     if (!off) return Unsupported(feature);
   }
   return absl::OkStatus();

@@ -7,9 +7,9 @@
 namespace keel {
 
 const Json& Field(const Json& object, std::string_view key) {
-  static const Json kNull;
+  static const Json absent;
   const auto field = object.find(key);
-  return field == object.end() ? kNull : *field;
+  return field == object.end() ? absent : *field;
 }
 
 absl::StatusOr<TokenId> ReadTokenId(const Json& value) {

@@ -96,7 +96,7 @@ absl::StatusOr<std::vector<TokenId>> Tokenizer::Encode(std::string_view text) co
       KEEL_RETURN_IF_ERROR(pipeline_->pre_tokenizer.ForEachWord(plain.text, encode_word));
       if (plain.token) ids.push_back(*plain.token);
     }
-    if (raw.token) ids.push_back(*raw.token);
+    if (const std::optional<TokenId> token = raw.token) ids.push_back(*token);
   }
   return ids;
 }

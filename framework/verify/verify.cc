@@ -1,26 +1,35 @@
 #include "framework/verify/verify.h"
 
-#include <absl/strings/ascii.h>
+#include <cmath>
+
 #include <absl/strings/str_format.h>
-#include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/base/machine.h"
+#include "framework/plan/estimate.h"
+#include "framework/verify/shrink.h"
 #include "framework/verify/trace.h"
+#include "framework/verify/trials.h"
 
 namespace keel {
 namespace {
 
 constexpr int kSteps = 3;
 constexpr double kLeastEps = 1e-4;
-constexpr std::string_view kOneRank = "one rank";
 
 struct Trial {
-  std::string label;
-  Config config;
+  std::string layout;
+  Settings settings;
+  std::string changes;  // The layout, and whatever else shrinking calls for.
 };
 
 absl::Status Set(Config& config, std::string_view key, const auto& value) {
   return config.Override(absl::StrCat(key, "=", value));
+}
+
+absl::StatusOr<Settings> SettingsOf(absl::StatusOr<Config> config) {
+  KEEL_RETURN_IF_ERROR(config.status());
+  return Settings::Read(*config);
 }
 
 // The job as it is verified: short, with every step logged to a file.
@@ -44,85 +53,131 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   return config;
 }
 
-absl::StatusOr<Trial> MakeTrial(Config config, const std::string& layout) {
-  for (const auto& [name, member] : kAxes) config.Erase(absl::StrCat("parallel.", name));
-  config.Erase("parallel.zero");
-  const std::string_view settings = layout == kOneRank ? std::string_view() : layout;
-  for (std::string_view setting : absl::StrSplit(settings, ',', absl::SkipWhitespace())) {
-    setting = absl::StripAsciiWhitespace(setting);
-    const size_t equals = setting.find('=');
-    if (equals == std::string_view::npos) {
-      return InputError("--layout ", Quoted(layout), " is not of the form \"dp=2,sp=2\"");
+absl::StatusOr<Trial> MakeTrial(const Config& config, const Job& job, const std::string& layout) {
+  KEEL_ASSIGN_OR_RETURN(Settings settings, SettingsOf(OnLayout(config, layout)));
+  KEEL_RETURN_IF_ERROR(CheckLayoutOf(settings, job.shapes));
+  KEEL_RETURN_IF_ERROR(CheckLocalRanks(settings.parallel.layout));
+  return Trial{layout, std::move(settings), layout};
+}
+
+absl::StatusOr<std::vector<Trial>> MakeTrials(const Config& config, const Job& job,
+                                              const VerifyRequest& request, std::ostream& out) {
+  std::vector<Trial> trials;
+  for (const std::string& layout : request.layouts.empty() ? UsualLayouts(job) : request.layouts) {
+    absl::StatusOr<Trial> trial = MakeTrial(config, job, layout);
+    if (trial.ok()) {
+      trials.push_back(*std::move(trial));
+    } else if (request.layouts.empty() && layout != job.settings.parallel.layout.ToString()) {
+      out << "Leaving out " << layout << ": " << trial.status().message() << ".\n";
+    } else {
+      return WithContext(trial.status(), "the layout " + Quoted(layout));
     }
-    const std::string_view key = absl::StripAsciiWhitespace(setting.substr(0, equals));
-    const bool dotted = key.find('.') != std::string_view::npos;
-    const char* section = key == "micro_batch_tokens" ? "trainer." : "parallel.";
-    KEEL_RETURN_IF_ERROR(config.Override(absl::StrCat(dotted ? "" : section, setting)));
   }
-  Config read = config;
-  KEEL_RETURN_IF_ERROR(WithContext(Settings::Read(read).status(), "--layout " + Quoted(layout)));
-  return Trial{Printable(layout), config};
+  return trials;
 }
 
-std::vector<std::string> DefaultLayouts(const Layout& own) {
-  std::vector<std::string> layouts = {"micro_batch_tokens=1", "dp=2", "sp=2", "sp=3",
-                                      "dp=2,sp=2,micro_batch_tokens=1"};
-  if (std::ranges::count(layouts, own.ToString()) == 0) layouts.push_back(own.ToString());
-  return layouts;
+// For all ranks together, if every example were as long as the longest.
+double MemoryNeeded(const Job& job, const Settings& settings) {
+  JobSize size = {.models = job.shapes, .global_batch = job.settings.loop.global_batch};
+  for (int64_t i = 0; i < job.train.examples.size(); ++i) {
+    const Workload work = Workload::Of(job.train.examples[i]);
+    if (work.tokens > size.example.tokens) size.example = work;
+  }
+  const Layout& layout = settings.parallel.layout;
+  return layout.ranks() *
+         (EstimateRank(size, settings.engine, layout).memory_bytes() + kIdleRankBytes);
 }
 
-absl::Status Record(Config config, const fs::path& folder, const Launcher& launch) {
-  config.SetString("run.dir", folder.string());
-  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(config, Purpose::kTrain));
+absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
+                            const VerifyRequest& request, const fs::path& folder, Config& config,
+                            std::ostream& out) {
+  KEEL_ASSIGN_OR_RETURN(const Settings alone, SettingsOf(OnOneRank(config)));
+  double needed = MemoryNeeded(job, alone);
+  int chunks = 1;
+  int dp = 1;
+  for (const auto& [layout, settings, changes] : trials) {
+    const Axes& size = settings.parallel.layout.size;
+    needed = std::max(needed, MemoryNeeded(job, settings));
+    chunks = std::max(chunks, size.pp * settings.engine.schedule->chunks_per_stage());
+    dp = std::max(dp, size.dp);
+  }
+  const auto available = static_cast<double>(AvailableMemoryBytes());
+  if (!request.shrink.value_or(needed > 0.8 * available)) return absl::OkStatus();
+  KEEL_ASSIGN_OR_RETURN(const Shrunk shrunk, Shrink(job, chunks, dp, folder, config));
+  for (auto& [layout, settings, changes] : trials) {
+    absl::StrAppend(&changes, ",chunk_layers=[],micro_batch_tokens=",
+                    DivideRoundingUp(settings.engine.micro_batch_tokens, shrunk.factor));
+  }
+  out << "At full size this could need " << HumanBytes(needed) << ", and " << HumanBytes(available)
+      << " is free.\nThe job is shrunk: " << shrunk.description
+      << ".\nThe head counts, vocabulary, loss and layouts are kept; micro-batches shrink in step, "
+         "chunks\n"
+         "are balanced, and a reference is the model itself.\n";
+  return absl::OkStatus();
+}
+
+absl::Status Record(absl::StatusOr<Config> config, const fs::path& folder, const Launcher& launch) {
+  KEEL_RETURN_IF_ERROR(config.status());
+  config->SetString("run.dir", folder.string());
+  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(*config, Purpose::kTrain));
   return launch(Task::kTrace, job);
+}
+
+double UsualTolerance(at::ScalarType type) {
+  if (type == at::kBFloat16) return INFINITY;
+  return type == at::kDouble ? 1e-10 : 1e-3;
+}
+
+absl::Status Compare(const Config& config, const std::vector<Trial>& trials, double tolerance,
+                     const Launcher& launch, std::ostream& out) {
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
+  KEEL_RETURN_IF_ERROR(
+      WithContext(Record(OnOneRank(config), expected.path(), launch), "on one rank"));
+
+  size_t width = std::string_view("layout").size();
+  for (const Trial& trial : trials) width = std::max(width, trial.layout.size());
+  out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
+                            "gradients", "weights");
+  const char* passed = std::isinf(tolerance) ? "measured" : "same";
+  absl::Status verdict;
+  for (const auto& [layout, settings, changes] : trials) {
+    KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
+    KEEL_RETURN_IF_ERROR(
+        WithContext(Record(OnLayout(config, changes), actual.path(), launch), layout));
+    KEEL_ASSIGN_OR_RETURN(const TraceDifference found,
+                          CompareTraces(expected.path(), actual.path(), tolerance));
+    out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e  %s\n", width, Printable(layout),
+                              found.loss, found.metrics, found.gradients, found.weights,
+                              found.first ? "DIFFERS" : passed)
+        << std::flush;
+    if (found.first) verdict.Update(RunError(layout, " changes the numbers: ", *found.first));
+  }
+  return verdict;
 }
 
 }  // namespace
 
 absl::Status Verify(const Config& config, const VerifyRequest& request, const Launcher& launch,
                     std::ostream& out) {
-  KEEL_ASSIGN_OR_RETURN(const Config shortened, Shorten(config, out));
-  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(shortened, Purpose::kTrain));
-  const Settings& settings = job.settings;
-  std::vector<Trial> trials;
-  size_t width = std::string_view("layout").size();
-  for (const std::string& layout :
-       request.layouts.empty() ? DefaultLayouts(settings.parallel.layout) : request.layouts) {
-    KEEL_ASSIGN_OR_RETURN(trials.emplace_back(), MakeTrial(shortened, layout));
-    width = std::max(width, trials.back().label.size());
-  }
+  KEEL_ASSIGN_OR_RETURN(Config verified, Shorten(config, out));
+  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(verified, Purpose::kInspect));
+  KEEL_ASSIGN_OR_RETURN(std::vector<Trial> trials, MakeTrials(verified, job, request, out));
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder rows, ScratchFolder::Create());
+  KEEL_RETURN_IF_ERROR(ShrinkIfNeeded(job, trials, request, rows.path(), verified, out));
 
-  const bool exact = settings.engine.type == at::kDouble;
-  const double tolerance = request.tolerance.value_or(exact ? 1e-10 : 1e-3);
-  out << absl::StreamFormat(
-             "%s of %s in %s, against one rank with one micro-batch.\n"
-             "Largest relative differences; the tolerance is %g.\n\n",
-             Counted(job.steps(), "step"), settings.engine.loss.name,
-             TypeName(settings.engine.type), tolerance)
+  const EngineSettings& engine = job.settings.engine;
+  const double tolerance = request.tolerance.value_or(UsualTolerance(engine.type));
+  const bool judges = !std::isinf(tolerance);
+  out << Counted(job.steps(), "step") << " of " << engine.loss.name << " in "
+      << TypeName(engine.type)
+      << ", against one rank with one micro-batch.\nLargest relative differences; "
+      << (judges ? absl::StrCat("the tolerance is ", tolerance)
+                 : "without --tolerance, only NaN fails")
+      << ".\n\n"
       << std::flush;
-
-  Config alone = shortened;
-  alone.Erase("parallel");
-  KEEL_RETURN_IF_ERROR(Set(alone, "trainer.micro_batch_tokens", Options::kNoLimit));
-  KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
-  KEEL_RETURN_IF_ERROR(WithContext(Record(alone, expected.path(), launch), "on one rank"));
-
-  absl::Status verdict;
-  out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
-                            "gradients", "weights");
-  for (const auto& [label, trial] : trials) {
-    KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
-    KEEL_RETURN_IF_ERROR(WithContext(Record(trial, actual.path(), launch), label));
-    KEEL_ASSIGN_OR_RETURN(const TraceDifference found,
-                          CompareTraces(expected.path(), actual.path(), tolerance));
-    out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e  %s\n", width, label, found.loss,
-                              found.metrics, found.gradients, found.weights,
-                              found.first ? "DIFFERS" : "same")
-        << std::flush;
-    if (found.first) verdict.Update(RunError(label, " changes the numbers: ", *found.first));
-  }
-  if (verdict.ok()) out << "\nThe numbers are the same on every layout above.\n";
-  return verdict;
+  KEEL_RETURN_IF_ERROR(Compare(verified, trials, tolerance, launch, out));
+  if (judges) out << "\nThe numbers are the same on every layout above.\n";
+  return absl::OkStatus();
 }
 
 }  // namespace keel

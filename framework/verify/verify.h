@@ -1,7 +1,6 @@
 // `keel verify`: the same few steps on one rank and on other layouts.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <ostream>
 #include <string>
@@ -13,10 +12,9 @@
 namespace keel {
 
 struct VerifyRequest {
-  // Each as in "dp=2,sp=2,micro_batch_tokens=64". A key is one of [parallel], micro_batch_tokens,
-  // or any dotted key; an axis that is not named is 1. None: a set that tries each axis.
-  std::vector<std::string> layouts;
+  std::vector<std::string> layouts;  // As OnLayout reads them. None: the usual ones.
   std::optional<double> tolerance;
+  std::optional<bool> shrink;  // By default, if the job is too big for this machine's memory.
 };
 
 // Prints a table. A difference beyond the tolerance is an error that names the first. The config's

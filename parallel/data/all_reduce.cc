@@ -8,6 +8,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/engine/parameter_store.h"
+#include "framework/kernels/autograd.h"
 #include "framework/registry/registry.h"
 
 namespace keel {
@@ -15,14 +16,14 @@ namespace {
 
 class ReplicatedStore : public ParameterStore {
  public:
-  ReplicatedStore(const StoreRequest& request, double bucket_bytes) : replicas_(request.replicas) {
+  explicit ReplicatedStore(const StoreRequest& request) : replicas_(request.replicas) {
     std::vector<const Bundle*> members;
     int64_t size = 0;
     for (const Bundle* bundle : request.bundles) {
       members.push_back(bundle);
       for (const Parameter* parameter : *bundle) size += parameter->local_size();
       const auto bytes = static_cast<double>(size * request.compute.dtype().itemsize());
-      if (bytes >= bucket_bytes || bundle == request.bundles.back()) {
+      if (bytes >= request.bucket_bytes || bundle == request.bundles.back()) {
         AddBucket(std::exchange(members, {}), std::exchange(size, 0), request);
       }
     }
@@ -49,8 +50,14 @@ class ReplicatedStore : public ParameterStore {
 
   const std::vector<OwnedSlice>& slices() const override { return slices_; }
 
+  void Publish() override {
+    for (const Bucket& bucket : buckets_) bucket.values.copy_(bucket.master);
+  }
+
  private:
   struct Bucket {
+    at::Tensor values;
+    at::Tensor master;  // The same tensor, unless the values are too narrow to update.
     at::Tensor grads;
     size_t bundles = 0;
     size_t finished = 0;
@@ -60,15 +67,16 @@ class ReplicatedStore : public ParameterStore {
   void AddBucket(const std::vector<const Bundle*>& bundles, int64_t size,
                  const StoreRequest& request) {
     const at::Tensor values = at::empty({size}, request.compute);
-    const at::Tensor grads = request.frozen ? at::Tensor() : at::empty_like(values);
+    const at::Tensor master = request.frozen ? values : Widened(values);
+    const at::Tensor grads = request.frozen ? at::Tensor() : at::empty_like(master);
     int64_t offset = 0;
     for (const Bundle* bundle : bundles) {
       bucket_of_[bundle] = buckets_.size();
       for (Parameter* parameter : *bundle) {
         const int64_t count = parameter->local_size();
         OwnedSlice& slice = slices_.emplace_back(
-            OwnedSlice{parameter, {0, count}, values.narrow(0, offset, count)});
-        parameter->value = slice.value.view(parameter->local_shape());
+            OwnedSlice{parameter, {0, count}, master.narrow(0, offset, count)});
+        parameter->value = values.narrow(0, offset, count).view(parameter->local_shape());
         if (!request.frozen) {
           slice.grad = grads.narrow(0, offset, count);
           parameter->grad = slice.grad.view(parameter->local_shape());
@@ -76,7 +84,7 @@ class ReplicatedStore : public ParameterStore {
         offset += count;
       }
     }
-    buckets_.push_back({.grads = grads, .bundles = bundles.size()});
+    buckets_.push_back({values, master, grads, bundles.size()});
   }
 
   Group replicas_;
@@ -87,15 +95,11 @@ class ReplicatedStore : public ParameterStore {
 
 class AllReduce : public GradientSync {
  public:
-  explicit AllReduce(Options& options)
-      : bucket_mib_(options.NonNegative("bucket_mib", 32, "The least size of a gradient bucket")) {}
+  bool Supports(const Layout& layout) const override { return layout.zero == 0; }
 
   std::unique_ptr<ParameterStore> MakeStore(const StoreRequest& request) const override {
-    return std::make_unique<ReplicatedStore>(request, bucket_mib_ * 0x1p20);
+    return std::make_unique<ReplicatedStore>(request);
   }
-
- private:
-  double bucket_mib_;
 };
 KEEL_REGISTER(GradientSync, "all_reduce", AllReduce,
               "Replicated parameters; gradients summed in buckets during the backward pass");

@@ -24,7 +24,7 @@ class GlooCommunicator : public Communicator {
     std::vector<at::Tensor> tensors = {tensor};
     c10d::AllreduceOptions options;
     options.reduceOp = op == Reduce::kSum ? c10d::ReduceOp::SUM : c10d::ReduceOp::MAX;
-    return Pending("all-reduce", group_->allreduce(tensors, options));
+    return Pending("all-reduce", {group_->allreduce(tensors, options)});
   }
 
   Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
@@ -34,14 +34,70 @@ class GlooCommunicator : public Communicator {
     at::Tensor from = input;
     std::vector<int64_t> to_sizes = output_sizes;
     std::vector<int64_t> from_sizes = input_sizes;
-    return Pending("all-to-all", group_->alltoall_base(to, from, to_sizes, from_sizes));
+    return Pending("all-to-all", {group_->alltoall_base(to, from, to_sizes, from_sizes)});
+  }
+
+  // Gloo's own all-gather and reduce-scatter are slow, so these two are made of direct messages.
+  Work AllGather(const at::Tensor& output, const at::Tensor& input) override {
+    const at::Tensor parts = output.view({group_->getSize(), -1});
+    parts[group_->getRank()].copy_(input.flatten());
+    std::vector<Message> sends;
+    std::vector<Message> receives;
+    for (const int peer : Peers()) {
+      sends.push_back({peer, input});
+      receives.push_back({peer, parts[peer]});
+    }
+    return SendReceive(sends, receives);
+  }
+
+  Work ReduceScatter(const at::Tensor& output, const at::Tensor& input) override {
+    const at::Tensor parts = input.view({group_->getSize(), -1});
+    std::vector<Message> sends;
+    std::vector<Message> receives;
+    for (const int peer : Peers()) {
+      sends.push_back({peer, parts[peer]});
+      receives.push_back({peer, output.new_empty({output.numel()})});
+    }
+    return Work([arrival = SendReceive(sends, receives), receives, sum = output.flatten(),
+                 mine = parts[group_->getRank()]]() mutable {
+      arrival.Wait();
+      sum.copy_(mine);
+      for (const Message& message : receives) sum.add_(message.tensor);
+    });
+  }
+
+  Work SendReceive(const std::vector<Message>& sends,
+                   const std::vector<Message>& receives) override {
+    std::vector<c10::intrusive_ptr<c10d::Work>> works;
+    try {
+      for (const auto& [peer, tensor] : receives) {
+        std::vector<at::Tensor> tensors = {tensor};
+        works.push_back(group_->recv(tensors, peer, /*tag=*/0));
+      }
+      for (const auto& [peer, tensor] : sends) {
+        std::vector<at::Tensor> tensors = {tensor};
+        works.push_back(group_->send(tensors, peer, /*tag=*/0));
+      }
+    } catch (const std::exception& error) {
+      Fail("a message between ranks", error);
+    }
+    return Pending("a message between ranks", std::move(works));
   }
 
  private:
-  static Work Pending(std::string_view operation, c10::intrusive_ptr<c10d::Work> work) {
-    return Work([operation, work = std::move(work)] {
+  // The other ranks, starting with the next, so that not all address the same one at once.
+  std::vector<int> Peers() const {
+    std::vector<int> peers(group_->getSize() - 1);
+    int peer = group_->getRank();
+    std::ranges::generate(peers, [&] { return ++peer % group_->getSize(); });
+    return peers;
+  }
+
+  static Work Pending(std::string_view operation,
+                      std::vector<c10::intrusive_ptr<c10d::Work>> works) {
+    return Work([operation, works = std::move(works)] {
       try {
-        work->wait();
+        for (const auto& work : works) work->wait();
       } catch (const std::exception& error) {
         Fail(operation, error);
       }

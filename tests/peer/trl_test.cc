@@ -12,7 +12,7 @@ class TrlTest : public testing::TestWithParam<std::string> {};
 TEST_P(TrlTest, EveryStepMatches) {
   const std::string stem = "tests/data/peer/" + GetParam();
   const std::vector<Metrics> expected = Must(ReadMetrics(stem + ".expected.jsonl"));
-  for (const char* layout : {"", "dp=2 sp=2 budget=16"}) {
+  for (const char* layout : {"", "dp=2 sp=2 budget=16", "cp=2 tp=2 pp=2 zero=3 budget=16"}) {
     Config config = Must(Config::Load(stem + ".toml"));
     Apply(layout, config);
     const Outcome run = Must(TryRun(config));

@@ -1,5 +1,6 @@
 #include "tests/support/jobs.h"
 
+#include <cmath>
 #include <sstream>
 
 #include <absl/strings/str_replace.h>
@@ -70,11 +71,36 @@ absl::StatusOr<Outcome> TinyJob::TryRun(std::string_view settings) const {
   return keel::TryRun(config(settings));
 }
 
+void TinyJob::OnEngines(std::string_view settings,
+                        const std::function<void(Engine&, const Batch&)>& body) const {
+  const Config job_config = config(settings);
+  const ParallelSettings parallel = Must(Job::Load(job_config, Purpose::kPlan)).settings.parallel;
+  OnRanks(parallel, [&](const ParallelState& state) {
+    Job job = Must(Job::Load(job_config, Purpose::kTrain));
+    std::vector<Example> examples(job.train.examples.size());
+    for (int64_t i = 0; i < std::ssize(examples); ++i) examples[i] = job.train.examples[i];
+    body(*Must(job.MakeEngine(state)), Batch(examples));
+  });
+}
+
 absl::Status TinyJob::Verify(const std::vector<std::string>& layouts,
                              std::string_view settings) const {
   std::ostringstream table;
   const absl::Status status = keel::Verify(config(settings), {layouts}, LaunchThreads, table);
   return WithContext(status, table.str());
+}
+
+void ExpectAsOnOneRank(const TinyJob& job, const std::vector<std::string>& layouts) {
+  const Outcome reference = job.Run();
+  for (const std::string& layout : layouts) {
+    const Outcome run = job.Run(layout);
+    EXPECT_TRUE(Close(run.gradients, reference.gradients)) << layout;
+    EXPECT_EQ(run.steps[0].entries().size(), reference.steps[0].entries().size()) << layout;
+    for (const auto& [key, value] : reference.steps[0].entries()) {
+      if (IsPerformanceKey(key)) continue;
+      EXPECT_NEAR(run[key], value, 1e-10 * std::abs(value) + 1e-12) << layout << ": " << key;
+    }
+  }
 }
 
 testing::AssertionResult Close(const at::Tensor& actual, const at::Tensor& expected) {

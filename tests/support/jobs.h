@@ -1,6 +1,7 @@
 // Runs whole jobs with threads for ranks.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -41,6 +42,10 @@ class TinyJob {
   absl::StatusOr<Outcome> TryRun(std::string_view settings = "") const;
   Outcome Run(std::string_view settings = "") const { return Must(TryRun(settings)); }
 
+  // Calls `body` on each rank, with its engine and all rows as a batch.
+  void OnEngines(std::string_view settings,
+                 const std::function<void(Engine&, const Batch&)>& body) const;
+
   // Runs `keel verify`'s comparison; the table goes into the error.
   absl::Status Verify(const std::vector<std::string>& layouts,
                       std::string_view settings = "") const;
@@ -49,6 +54,9 @@ class TinyJob {
   TestFolder folder_;
   std::string settings_;
 };
+
+// The first step has the same keys with the same values, and the same gradients.
+void ExpectAsOnOneRank(const TinyJob& job, const std::vector<std::string>& layouts);
 
 // Within 1e-10 of each expected tensor's norm.
 testing::AssertionResult Close(const at::Tensor& actual, const at::Tensor& expected);

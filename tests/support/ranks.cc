@@ -38,12 +38,18 @@ absl::Status LaunchThreads(Task task, const Job& job) {
 
 void OnRanks(const Axes& size, const std::function<void(const ParallelState&)>& body) {
   Config defaults;
-  const auto mesh = Must(Registry<Mesh>::Make("grid", defaults.Section("")));
-  const auto backend = Must(Registry<Backend>::Make("gloo", defaults.Section("")));
-  const Layout layout = {.size = size};
-  Must(OnThreads(layout.ranks(), [&](int rank, const fs::path& folder) {
-    const ParallelState state =
-        ParallelState::Connect(layout, rank, *mesh, *backend, {folder, std::chrono::seconds(60)});
+  OnRanks({.layout = {size},
+           .mesh = Must(Registry<Mesh>::Make("grid", defaults.Section(""))),
+           .backend = Must(Registry<Backend>::Make("gloo", defaults.Section(""))),
+           .timeout = std::chrono::minutes(2)},
+          body);
+}
+
+void OnRanks(const ParallelSettings& parallel,
+             const std::function<void(const ParallelState&)>& body) {
+  Must(OnThreads(parallel.layout.ranks(), [&](int rank, const fs::path& folder) {
+    const ParallelState state = ParallelState::Connect(
+        parallel.layout, rank, *parallel.mesh, *parallel.backend, {folder, parallel.timeout});
     body(state);
     state.world.Barrier();
     return absl::OkStatus();

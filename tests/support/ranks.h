@@ -13,6 +13,8 @@ absl::Status LaunchThreads(Task task, const Job& job);
 
 // Calls `body` on each rank of a mesh. An exception on any rank is thrown here.
 void OnRanks(const Axes& size, const std::function<void(const ParallelState&)>& body);
+void OnRanks(const ParallelSettings& parallel,
+             const std::function<void(const ParallelState&)>& body);
 
 // The sizes of a mesh with one axis.
 Axes Along(int Axes::* axis, int size);

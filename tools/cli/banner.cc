@@ -1,8 +1,10 @@
 #include "tools/cli/banner.h"
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 
 #include "framework/data/inspect.h"
+#include "framework/engine/chunks.h"
 #include "tools/cli/launcher.h"
 
 namespace keel {
@@ -36,14 +38,36 @@ std::string DescribeLoss(const Settings& settings) {
                       " ranks, and each example's terms counted once");
 }
 
-std::string DescribeGradients(const Layout& layout) {
+std::string DescribeGradients(const Layout& layout, bool tied) {
   std::vector<std::string> over;
   over.emplace_back("micro-batches");
   if (layout.size.dp > 1) over.emplace_back("dp");
   if (layout.size.sp > 1) over.emplace_back("sp");
   if (layout.size.cp > 1) over.emplace_back("cp");
-  return absl::StrCat("over the global batch's denominator, then summed over ",
-                      ListOf(over, "and"));
+  std::string text = "over the global batch's denominator, then summed over " + ListOf(over, "and");
+  if (layout.zero > 0) absl::StrAppend(&text, ", into ", Counted(layout.replicas(), "shard"));
+  if (layout.size.tp > 1) text += "; over tp where a weight is not split";
+  if (layout.size.pp > 1 && tied) text += "; over pp for the tied table";
+  return text;
+}
+
+std::string DescribeStages(const Job& job) {
+  const EngineSettings& engine = job.settings.engine;
+  const int chunks = job.settings.parallel.layout.size.pp * engine.schedule->chunks_per_stage();
+  return absl::StrCat(
+      "chunks of ",
+      absl::StrJoin(LayersOfChunks(job.shapes.front(), chunks, engine.chunk_layers), ", "),
+      " layers; the last runs the loss");
+}
+
+// Without instructions for it, bfloat16 is emulated.
+std::optional<std::string> WarnOfSlowType(at::ScalarType type) {
+  if (type != at::kBFloat16) return std::nullopt;
+  const double slowdown =
+      MatrixProductFlopsPerSecond(at::kFloat) / MatrixProductFlopsPerSecond(type);
+  if (slowdown < 2) return std::nullopt;
+  return absl::StrFormat(
+      "on this processor a bfloat16 product takes %.0f times as long as a float32 one", slowdown);
 }
 
 }  // namespace
@@ -67,8 +91,10 @@ std::string Banner(const Job& job, Purpose purpose) {
     add("eval", Summary(job.eval) + (all ? "" : absl::StrCat("; using the first ", used)));
   }
   add("layout", DescribeLayout(settings));
+  if (settings.parallel.layout.size.pp > 1) add("pipeline", DescribeStages(job));
   add("loss", DescribeLoss(settings));
-  if (trains) add("gradients", DescribeGradients(settings.parallel.layout));
+  if (trains)
+    add("gradients", DescribeGradients(settings.parallel.layout, job.shapes.front().tied));
   add("reporting", absl::StrCat("detached float64 sums, reduced and divided once ",
                                 trains ? "on each logged step" : "over the whole data set"));
   if (trains) {
@@ -77,6 +103,7 @@ std::string Banner(const Job& job, Purpose purpose) {
                             settings.run.dir.string()));
   }
   for (const std::string& note : job.notes) add("note", note);
+  if (const auto warning = WarnOfSlowType(settings.engine.type)) add("warning", *warning);
   return text;
 }
 

@@ -29,6 +29,9 @@ absl::StatusOr<Job> LoadJob(const ConfigArguments& arguments, Purpose purpose) {
   return Job::Load(config, purpose);
 }
 
+// A reader that has gone, as in `keel train ... | head`, must not end the work. Ranks inherit this.
+void OutliveTheConsole() { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); }
+
 // One rank needs no second process.
 absl::Status Run(Task task, Job& job) {
   if (job.settings.parallel.layout.ranks() > 1) return LaunchLocalRanks(task, job);
@@ -39,8 +42,9 @@ absl::Status Run(Task task, Job& job) {
 }  // namespace
 
 absl::Status TrainCommand(const ConfigArguments& arguments) {
+  OutliveTheConsole();
   KEEL_ASSIGN_OR_RETURN(Job job, LoadJob(arguments, Purpose::kTrain));
-  KEEL_RETURN_IF_ERROR(CheckLaunch(job.settings));
+  KEEL_RETURN_IF_ERROR(CheckLocalRanks(job.settings.parallel.layout));
   const fs::path dir = job.settings.run.dir;
   if (dir.empty()) return InputError("run.dir is empty");
   KEEL_ASSIGN_OR_RETURN(const RunFolder folder, RunFolder::Start(dir, job.resolved_config));
@@ -48,15 +52,17 @@ absl::Status TrainCommand(const ConfigArguments& arguments) {
     job.notes.push_back("starting again; the unfinished run's log is kept in " +
                         folder.earlier_attempt().string());
   }
-  std::cout << Banner(job, Purpose::kTrain) << std::endl;
+  std::cout << Banner(job, Purpose::kTrain) << "\n" << std::flush;
   KEEL_RETURN_IF_ERROR(Run(Task::kTrain, job));
-  std::cout << "The final weights are in " << Printable(ModelFolderOfRun(dir).string()) << "\n";
+  std::cout << "The final weights are in " << Printable(ModelFolderOfRun(dir).string()) << "\n"
+            << std::flush;
+  std::cout.clear();  // The result is the run folder, whatever became of the console.
   return absl::OkStatus();
 }
 
 absl::Status EvalCommand(const ConfigArguments& arguments) {
   KEEL_ASSIGN_OR_RETURN(Job job, LoadJob(arguments, Purpose::kEvaluate));
-  KEEL_RETURN_IF_ERROR(CheckLaunch(job.settings));
+  KEEL_RETURN_IF_ERROR(CheckLocalRanks(job.settings.parallel.layout));
   const fs::path& dir = job.settings.run.dir;
   const absl::StatusOr<fs::path> trained = FinishedModelOfRun(dir);
   std::error_code ignored;
@@ -68,12 +74,18 @@ absl::Status EvalCommand(const ConfigArguments& arguments) {
   return Run(Task::kEvaluate, job);
 }
 
-absl::Status VerifyCommand(const ConfigArguments& arguments,
-                           const std::vector<std::string>& layouts,
-                           std::optional<double> tolerance) {
+absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify) {
+  OutliveTheConsole();
   KEEL_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
-  const DeferInterrupts until_the_traces_are_removed;
-  return Verify(config, {layouts, tolerance}, LaunchLocalRanks, std::cout);
+  // From the first run on there are traces, as large as the model, to remove.
+  std::optional<DeferInterrupts> deferred;
+  const auto launch = [&](Task task, const Job& job) {
+    if (!deferred) deferred.emplace();
+    return LaunchLocalRanks(task, job);
+  };
+  KEEL_RETURN_IF_ERROR(
+      Verify(config, {verify.layouts, verify.tolerance, verify.shrink}, launch, std::cout));
+  return DeferInterrupts::Check();
 }
 
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count) {

@@ -16,11 +16,24 @@ struct ConfigArguments {
   std::vector<std::string> overrides;
 };
 
+struct VerifyArguments {
+  std::vector<std::string> layouts;
+  std::optional<double> tolerance;
+  std::optional<bool> shrink;
+};
+
+struct PlanArguments {
+  int ranks = 1;
+  double memory_bytes = 0;
+  double flops_per_byte = 2000;
+  bool all = false;
+  bool json = false;
+};
+
 absl::Status TrainCommand(const ConfigArguments& arguments);
 absl::Status EvalCommand(const ConfigArguments& arguments);
-absl::Status VerifyCommand(const ConfigArguments& arguments,
-                           const std::vector<std::string>& layouts,
-                           std::optional<double> tolerance);
+absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify);
+absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan);
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count);
 absl::Status ListCommand(const std::string& kind, const std::string& name);
 

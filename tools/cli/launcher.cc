@@ -9,7 +9,6 @@
 #include <map>
 #include <thread>
 
-#include "framework/base/machine.h"
 #include "tools/cli/rank_process.h"
 
 namespace keel {
@@ -54,7 +53,7 @@ class Processes {
     while (!running_.empty() && Clock::now() < deadline) {
       int outcome = 0;
       const pid_t pid = waitpid(-1, &outcome, WNOHANG);
-      if (interrupted != 0) return RunError("interrupted");
+      KEEL_RETURN_IF_ERROR(DeferInterrupts::Check());
       const auto ended = running_.extract(pid);
       if (ended.empty()) {
         std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -94,18 +93,7 @@ class Processes {
 
 }  // namespace
 
-absl::Status CheckLaunch(const Settings& settings) {
-  constexpr int64_t kIdleRankBytes = int64_t{100} << 20;
-  const Layout& layout = settings.parallel.layout;
-  const int64_t available = AvailableMemoryBytes();
-  if (layout.ranks() == 1 || layout.ranks() * kIdleRankBytes <= available) return absl::OkStatus();
-  return InputError("the layout ", layout.ToString(), " has ", WithCommas(layout.ranks()),
-                    " ranks, and this machine's ", HumanBytes(static_cast<double>(available)),
-                    " of free memory can start at most ", available / kIdleRankBytes);
-}
-
 absl::Status LaunchLocalRanks(Task task, const Job& job) {
-  KEEL_RETURN_IF_ERROR(CheckLaunch(job.settings));
   const DeferInterrupts until_the_ranks_are_gone;
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
   KEEL_RETURN_IF_ERROR(WriteFile(JobFile(folder.path()), job.resolved_config));
@@ -126,6 +114,10 @@ DeferInterrupts::DeferInterrupts() {
     sigaction(kSignals[i], nullptr, &previous_[i]);
     if (previous_[i].sa_handler != SIG_IGN) sigaction(kSignals[i], &defer, nullptr);  // nohup.
   }
+}
+
+absl::Status DeferInterrupts::Check() {
+  return interrupted != 0 ? RunError("interrupted") : absl::OkStatus();
 }
 
 DeferInterrupts::~DeferInterrupts() {

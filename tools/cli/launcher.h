@@ -8,9 +8,6 @@
 
 namespace keel {
 
-// Refuses a job that this machine plainly cannot start.
-absl::Status CheckLaunch(const Settings& settings);
-
 // A Launcher. When one rank fails the others are killed; so are all if this process dies.
 absl::Status LaunchLocalRanks(Task task, const Job& job);
 
@@ -27,6 +24,9 @@ class DeferInterrupts {
   DeferInterrupts(const DeferInterrupts&) = delete;
   DeferInterrupts& operator=(const DeferInterrupts&) = delete;
   ~DeferInterrupts();
+
+  // An error if a signal has come.
+  static absl::Status Check();
 
  private:
   static constexpr std::array kSignals = {SIGINT, SIGTERM, SIGHUP};

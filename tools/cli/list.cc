@@ -53,7 +53,8 @@ std::vector<Kind> Kinds() {
           {"parallel_state", "parallel.state", List<Mesh>},
           {"backend", "parallel.backend", List<Backend>},
           {"gradient_sync", "parallel.gradient_sync", List<GradientSync>},
-          {"attention", "parallel.sp_attention", List<AttentionExchange>},
+          {"attention", "parallel.sp_attention, parallel.cp_attention", List<AttentionExchange>},
+          {"tensor_exchange", "parallel.tensor_exchange", List<TensorExchange>},
           {"pipeline_schedule", "parallel.schedule", List<Schedule>}};
 }
 

@@ -6,6 +6,7 @@
 
 #include "framework/base/text.h"
 #include "framework/checkpoint/run_folder.h"
+#include "framework/distributed/layout.h"
 #include "framework/job/guarded.h"
 #include "tools/cli/commands.h"
 
@@ -28,12 +29,33 @@ class CommandLine {
            [this] { return EvalCommand(config_); });
 
     CLI::App* verify = AddJob("verify", "Check that other layouts give one rank's numbers",
-                              [this] { return VerifyCommand(config_, layouts_, tolerance_); });
+                              [this] { return VerifyCommand(config_, verify_); });
     verify
-        ->add_option("--layout", layouts_, "As in \"dp=2,sp=2,micro_batch_tokens=64\"; repeatable")
+        ->add_option("--layout", verify_.layouts,
+                     "As in \"dp=2,zero=3,micro_batch_tokens=64\"; repeatable")
         ->allow_extra_args(false);
-    verify->add_option("--tolerance", tolerance_, "Relative; 1e-10 in float64, otherwise 1e-3")
+    verify
+        ->add_option("--tolerance", verify_.tolerance,
+                     "Relative; 1e-10 in float64, 1e-3 in float32")
         ->check(CLI::NonNegativeNumber);
+    verify->add_flag("--shrink,!--no-shrink", verify_.shrink,
+                     "By default, a job too big for the memory is shrunk");
+
+    CLI::App* plan = AddJob("plan", "Estimate the layouts of some number of ranks, best first",
+                            [this]() -> absl::Status {
+                              KEEL_ASSIGN_OR_RETURN(plan_.memory_bytes, ParseBytes(memory_));
+                              return PlanCommand(config_, plan_);
+                            });
+    plan->add_option("--ranks", plan_.ranks, "How many")
+        ->required()
+        ->check(CLI::Range(1, Layout::kMostRanks));
+    plan->add_option("--memory", memory_, "Of each rank, as in 80GB or 24GiB")->required();
+    plan->add_option("--flops-per-byte", plan_.flops_per_byte,
+                     "Operations in the time of sending a byte")
+        ->check(CLI::NonNegativeNumber)
+        ->capture_default_str();
+    plan->add_flag("--all", plan_.all, "Show every layout, also those that do not fit");
+    plan->add_flag("--json", plan_.json, "Print every layout as a line of JSON");
 
     CLI::App* inspect = AddJob("inspect", "Show examples with their scored tokens",
                                [this] { return InspectCommand(config_, json_, count_); });
@@ -98,8 +120,9 @@ class CommandLine {
   Action chosen_;
 
   ConfigArguments config_;
-  std::vector<std::string> layouts_;
-  std::optional<double> tolerance_;
+  VerifyArguments verify_;
+  PlanArguments plan_;
+  std::string memory_;
   bool json_ = false;
   int64_t count_ = 3;
   fs::path run_;

@@ -1,6 +1,6 @@
 #include "tools/cli/rank_process.h"
 
-#include <malloc.h>
+#include <sys/prctl.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -12,6 +12,7 @@
 #include "framework/base/machine.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launcher.h"
+#include "tools/cli/tensor_memory.h"
 
 namespace keel {
 namespace {
@@ -34,12 +35,11 @@ int ThreadsPerRank(const Settings& settings) {
 
 void PrepareRankProcess(const Settings& settings) {
   at::set_num_threads(ThreadsPerRank(settings));
-  // By default each large tensor is mapped afresh, and every page of it faults. Keep freed memory.
-  mallopt(M_MMAP_MAX, 0);
-  mallopt(M_TRIM_THRESHOLD, -1);
+  UseArenaForTensors();
 }
 
 void RankCommand(const fs::path& folder, int task, int index) {
+  prctl(PR_SET_NAME, "keel");  // Or ps would show "exe", the link that it was started by.
   setenv("HF_HUB_OFFLINE", "1", /*overwrite=*/1);  // The launcher has fetched all that is needed.
   Rank rank(index, folder);
   const absl::Status status = Guarded([&]() -> absl::Status {

@@ -25,6 +25,7 @@ set(KEEL_HOST_LIBRARIES
     CURL::libcurl Keel::pcre2 Keel::utf8proc nlohmann_json::nlohmann_json Threads::Threads
     tomlplusplus::tomlplusplus)
 
+set(kineto_LIBRARY torch) # Keel needs no profiler, and Torch's package warns where it finds none.
 find_package(Torch 2.10 CONFIG REQUIRED)
 add_library(Keel::libtorch INTERFACE IMPORTED)
 target_link_libraries(Keel::libtorch INTERFACE torch)

@@ -95,6 +95,15 @@ TEST_F(ModelFilesTest, DamagedFiles) {
   EXPECT_THAT(Run(), IsRefused("has neither model.safetensors"));
 }
 
+TEST_F(ModelFilesTest, TensorsAtOddAddresses) {
+  Copy("tied");
+  const double loss = Must(Run())["loss"];
+  std::string bytes = Must(ReadFile(folder_ / "model.safetensors"));
+  ++bytes[0];  // The header's length, which was a multiple of 8.
+  folder_.Write("model.safetensors", bytes.insert(8, " "));
+  EXPECT_EQ(Must(Run())["loss"], loss);
+}
+
 TEST_F(ModelFilesTest, AMissingShard) {
   Copy("untied");
   fs::remove(folder_ / "model-00002-of-00003.safetensors");

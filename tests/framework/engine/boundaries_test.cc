@@ -7,28 +7,17 @@
 namespace keel {
 namespace {
 
-// The same keys with the same values, and the same gradients.
-void ExpectAsOnOneRank(const TinyJob& job, const std::vector<std::string>& layouts) {
-  const Outcome reference = job.Run();
-  for (const std::string& layout : layouts) {
-    const Outcome run = job.Run(layout);
-    EXPECT_TRUE(Close(run.gradients, reference.gradients)) << layout;
-    EXPECT_EQ(run.steps[0].entries().size(), reference.steps[0].entries().size()) << layout;
-    for (const auto& [key, value] : reference.steps[0].entries()) {
-      if (IsPerformanceKey(key)) continue;
-      EXPECT_NEAR(run[key], value, 1e-10 * std::abs(value) + 1e-12) << layout << ": " << key;
-    }
-  }
-}
-
 TEST(BoundariesTest, RanksWithNoScoredToken) {
-  ExpectAsOnOneRank(TinyJob(IdsRow(RandomIds(14, 1), {3, 4})), {"sp=4"});
-  ExpectAsOnOneRank(TinyJob(IdsPair(RandomIds(14, 1), {3}, {4}), "loss.name=dpo"), {"sp=4"});
-  ExpectAsOnOneRank(TinyJob(IdsRow(RandomIds(14, 1), {3, 4}), "loss.name=test_pooled"), {"sp=4"});
+  ExpectAsOnOneRank(TinyJob(IdsRow(RandomIds(14, 1), {3, 4})), {"sp=4", "cp=4"});
+  ExpectAsOnOneRank(TinyJob(IdsPair(RandomIds(14, 1), {3}, {4}), "loss.name=dpo"),
+                    {"sp=4", "cp=4"});
+  ExpectAsOnOneRank(TinyJob(IdsRow(RandomIds(14, 1), {3, 4}), "loss.name=test_pooled"),
+                    {"sp=4", "cp=4"});
 }
 
 TEST(BoundariesTest, RanksWithNoTokenAtAll) {
-  ExpectAsOnOneRank(TinyJob(IdsRow({1}, {2})), {"sp=3", "dp=2", "dp=2 sp=2"});
+  ExpectAsOnOneRank(TinyJob(IdsRow({1}, {2})),
+                    {"sp=3", "cp=3", "dp=2", "dp=2 sp=2 cp=2", "dp=2 tp=2 pp=2"});
   ExpectAsOnOneRank(TinyJob(IdsPair({1}, {2}, {3}), "loss.name=dpo"), {"sp=4", "dp=3 sp=2"});
 }
 
@@ -41,6 +30,7 @@ TEST(BoundariesTest, EmptyMicroBatchesFillInForARankWithFewer) {
 TEST(BoundariesTest, NoTargetIsLostAtAShardEdge) {
   const TinyJob job(IdsRow({}, RandomIds(12, 1)), "loss.name=test_given");
   EXPECT_EQ(job.Run("sp=3")["count"], 11);
+  EXPECT_EQ(job.Run("cp=3")["count"], 11);
   EXPECT_EQ(job.Run("sp=3")["tokens"], 11);
 }
 
@@ -50,10 +40,12 @@ TEST(BoundariesTest, WeightsStayWithTheirTokens) {
     double weighted = 0;
     for (int position = 1; position < length; ++position) weighted += ids[position] * position;
     const TinyJob job(IdsRow({}, ids), "loss.name=test_given loss.weight_by_position=true");
-    const Outcome run = job.Run("sp=4");
-    EXPECT_EQ(run["count"], length - 1);
-    EXPECT_NEAR(run["loss"], weighted / (length * (length - 1) / 2.0), 1e-12);
-    EXPECT_TRUE(Close(run.gradients, job.Run().gradients));
+    for (const char* layout : {"sp=4", "cp=4"}) {
+      const Outcome run = job.Run(layout);
+      EXPECT_EQ(run["count"], length - 1);
+      EXPECT_NEAR(run["loss"], weighted / (length * (length - 1) / 2.0), 1e-12);
+      EXPECT_TRUE(Close(run.gradients, job.Run().gradients));
+    }
   }
 }
 
@@ -67,9 +59,11 @@ TEST(BoundariesTest, PackedDocumentsDoNotSeeEachOther) {
   const double others = total(first, "") + total(last, "");
   for (const std::string& middle : {IdsRow({}, RandomIds(7, 2)), IdsRow({}, RandomIds(7, 4))}) {
     const std::string rows = absl::StrCat(first, middle, last);
-    EXPECT_NEAR(total(rows, "sp=2") - total(middle, ""), others, 1e-11);
-    EXPECT_TRUE(
-        Close(TinyJob(rows).Run("sp=2").gradients, TinyJob(rows).Run("budget=1").gradients));
+    for (const char* layout : {"sp=2", "cp=2"}) {
+      EXPECT_NEAR(total(rows, layout) - total(middle, ""), others, 1e-11);
+      EXPECT_TRUE(
+          Close(TinyJob(rows).Run(layout).gradients, TinyJob(rows).Run("budget=1").gradients));
+    }
   }
 }
 
@@ -86,7 +80,7 @@ TEST(BoundariesTest, ASharedPromptIsAsTwoSeparateSequences) {
     for (const auto& [name, grad] : good.gradients) {
       expected[name] = 0.05 * (grad - bad.gradients.at(name));
     }
-    for (const char* layout : {"", "sp=3"}) {
+    for (const char* layout : {"", "sp=3", "cp=3", "cp=2 sp=2"}) {
       const Outcome pair = TinyJob(IdsPair(prompt, chosen, rejected), "loss.name=dpo").Run(layout);
       EXPECT_EQ(pair["tokens"], prompt.empty() ? 3 : 5);
       EXPECT_TRUE(Close(pair.gradients, expected)) << prompt_length << " " << layout;
@@ -96,7 +90,8 @@ TEST(BoundariesTest, ASharedPromptIsAsTwoSeparateSequences) {
 
 TEST(BoundariesTest, PackedDpoStartsAtLogTwo) {
   const TinyJob job(RaggedRows(9, 1), "loss.name=dpo trainer.head_chunk_tokens=7");
-  for (const char* layout : {"", "sp=3", "dp=2 budget=30", "run.dtype=float32 sp=2"}) {
+  for (const char* layout : {"", "sp=3", "dp=2 budget=30", "run.dtype=float32 sp=2",
+                             "run.dtype=bfloat16 cp=2 tp=2 zero=3"}) {
     const Outcome run = job.Run(layout);
     EXPECT_NEAR(run["loss"], 0.693147180559945, 1e-12) << layout;
     EXPECT_EQ(run["accuracy"], 0) << layout;
@@ -110,7 +105,7 @@ TEST(BoundariesTest, HeadsThatDoNotDivideAmongRanks) {
   };
   ExpectAsOnOneRank(heads(8, 2), {"sp=4", "sp=3"});
   ExpectAsOnOneRank(heads(9, 3), {"sp=2", "sp=4"});
-  ExpectAsOnOneRank(heads(2, 1), {"sp=4"});
+  ExpectAsOnOneRank(heads(2, 1), {"sp=4", "cp=4"});
 }
 
 }  // namespace

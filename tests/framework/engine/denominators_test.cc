@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "framework/engine/whole_model.h"
 #include "tests/support/jobs.h"
 
 namespace keel {
@@ -45,7 +46,7 @@ TEST(DenominatorsTest, EachAverageIsWhatItSaysOnEverySplit) {
       {"loss.average=constant_length loss.average_length=10", 0.7}};
   for (const auto& [average, expected] : averages) {
     const Outcome reference = job.Run(average);
-    for (const char* layout : {"", "budget=1", "dp=2", "sp=2"}) {
+    for (const char* layout : {"", "budget=1", "dp=2", "sp=2", "pp=2 budget=1"}) {
       const Outcome run = job.Run(absl::StrCat(average, " ", layout));
       EXPECT_NEAR(run["loss"], expected, kRounding) << average << " " << layout;
       EXPECT_TRUE(Close(run.gradients, reference.gradients)) << average << " " << layout;
@@ -112,37 +113,41 @@ TEST(DenominatorsTest, ATermWithNoWeightAddsNothingAndIsLeftOut) {
 
 // Along a random direction in each parameter in turn, with accumulation.
 void ExpectGradientOfTheReportedLoss(std::string_view settings) {
-  const TinyJob tiny(RaggedRows(5, 3),
-                     "budget=20 trainer.head_chunk_tokens=4 optimizer.clip_norm=0");
-  Job job = Must(Job::Load(tiny.config(settings), Purpose::kTrain));
-  const std::unique_ptr<Engine> engine = Must(job.MakeEngine({}));
-  const Dataset& rows = job.train.examples;
-  const Batch batch({rows[0], rows[1], rows[2], rows[3], rows[4]});
-  const auto step = [&](double rate) {
-    return engine->Train(engine->Plan(batch), {.rate = rate, .report = true}).At("loss");
-  };
-  step(0.01);  // Away from the reference.
+  const TinyJob job(RaggedRows(5, 3),
+                    "budget=20 trainer.head_chunk_tokens=4 optimizer.clip_norm=0");
+  job.OnEngines(settings, [&](Engine& engine, const Batch& batch) {
+    const auto step = [&](double rate) {
+      return engine.Train(engine.Plan(batch), {.rate = rate, .report = true}).At("loss");
+    };
+    step(0.01);  // Away from the reference.
 
-  at::manual_seed(0);
-  for (const OwnedSlice& slice : engine->model().store().slices()) {
-    constexpr double kStep = 1e-6;
-    const at::Tensor direction = at::randn_like(slice.value);
-    step(0);
-    const auto slope = slice.grad.dot(direction).item<double>();
-    slice.value.add_(direction, kStep);
-    const double above = step(0);
-    slice.value.add_(direction, -2 * kStep);
-    const double below = step(0);
-    slice.value.add_(direction, kStep);
-    EXPECT_NEAR((above - below) / (2 * kStep), slope, 1e-6 * std::abs(slope) + 1e-8)
-        << settings << ": " << slice.parameter->name;
-  }
+    for (const Parameter& parameter : engine.model().model().parameters()) {
+      const at::Tensor direction =
+          RandomWeights(1)({parameter.name, parameter.shape, {0, 1}}).to(at::kDouble);
+      const auto move = [&](double distance) {
+        for (const OwnedSlice& slice : engine.model().store().slices()) {
+          if (slice.parameter == &parameter) slice.value.add_(direction.flatten(), distance);
+        }
+        return step(0);
+      };
+      constexpr double kStep = 1e-6;
+      const double above = move(kStep);
+      const double below = move(-2 * kStep);
+      move(kStep);
+      const auto slope = (GatherWhole(engine.model(), parameter, &OwnedSlice::grad) * direction)
+                             .sum()
+                             .item<double>();
+      EXPECT_NEAR((above - below) / (2 * kStep), slope, 1e-6 * std::abs(slope) + 1e-8)
+          << settings << ": " << parameter.name;
+    }
+  });
 }
 
 TEST(DenominatorsTest, TheGradientIsAFiniteDifferenceOfTheReportedLoss) {
   ExpectGradientOfTheReportedLoss("model.attention_bias=true model.mlp_bias=true");
   ExpectGradientOfTheReportedLoss("loss.average=sequence_means model.tie_word_embeddings=true");
   ExpectGradientOfTheReportedLoss("loss.name=dpo");
+  ExpectGradientOfTheReportedLoss("loss.name=dpo pp=2 model.tie_word_embeddings=true");
   ExpectGradientOfTheReportedLoss("loss.name=test_pooled trainer.head_keep_mib=0");
 }
 

@@ -48,7 +48,7 @@ TEST_P(KernelsTest, Linear) {
   Parameter first = MakeParameter(Random({5, 7}));
   Parameter second = MakeParameter(Random({3, 7}));
   Parameter bias = MakeParameter(Random({3}));
-  ExpectSame([&](const at::Tensor& x) { return Linear(x, {{&first}, {&second, &bias}}); },
+  ExpectSame([&](const at::Tensor& x) { return Linear({x}, {{&first}, {&second, &bias}}); },
              [&](const at::Tensor& x) {
                return at::cat({at::linear(x, Use(first)), at::linear(x, Use(second), Use(bias))},
                               1);

@@ -1,62 +1,29 @@
 // The reporting path, evaluation, and what each step communicates.
 
-#include <atomic>
-
 #include "tests/support/jobs.h"
+#include "tests/support/traffic.h"
 
 namespace keel {
 namespace {
 
-std::atomic<int> world_collectives = 0;
-
-// Gloo, counting the first rank's collectives over the whole world: only reporting and barriers.
-class Counting : public Backend {
- public:
-  explicit Counting(Options& options) : gloo_(Must(Registry<Backend>::Make("gloo", options))) {}
-
-  std::shared_ptr<Communicator> Connect(const Rendezvous& rendezvous, const std::string& group_name,
-                                        int rank, int size) const override {
-    std::shared_ptr<Communicator> inner = gloo_->Connect(rendezvous, group_name, rank, size);
-    if (group_name != "world" || rank != 0) return inner;
-    return std::make_shared<Counter>(std::move(inner));
-  }
-
- private:
-  struct Counter : Communicator {
-    explicit Counter(std::shared_ptr<Communicator> communicator) : inner(std::move(communicator)) {}
-
-    Work AllReduce(const at::Tensor& tensor, Reduce op) override {
-      ++world_collectives;
-      return inner->AllReduce(tensor, op);
-    }
-    Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
-                  const at::Tensor& input, const std::vector<int64_t>& input_sizes) override {
-      ++world_collectives;
-      return inner->AllToAll(output, output_sizes, input, input_sizes);
-    }
-
-    std::shared_ptr<Communicator> inner;
-  };
-
-  std::unique_ptr<Backend> gloo_;
-};
-KEEL_REGISTER(Backend, "test_counting", Counting, "");
-
 TEST(ReportingTest, AStepIsLoggedAloneAndOtherStepsCostNoCollective) {
   const TinyJob job(RaggedRows(20, 1),
-                    "trainer.steps=5 trainer.global_batch=4 dp=2 sp=2 backend=test_counting");
-  world_collectives = 0;
-  const Outcome each = job.Run("log.every=1");
-  EXPECT_EQ(world_collectives.exchange(0), 5 + 1);  // And the barrier that ends a job.
-  const Outcome fifth = job.Run("log.every=5");
-  EXPECT_EQ(world_collectives, 1 + 1);
+                    "trainer.steps=5 trainer.global_batch=4 backend=test_counting");
+  for (const char* layout : {" dp=2 sp=2", " tp=2 cp=2", " pp=2 dp=2 zero=3"}) {
+    constexpr int kAtStartAndEnd = 2;
+    TakeTraffic();
+    const Outcome each = job.Run(absl::StrCat("log.every=1", layout));
+    EXPECT_EQ(TakeTraffic().world_collectives, 5 + kAtStartAndEnd);
+    const Outcome fifth = job.Run(absl::StrCat("log.every=5", layout));
+    EXPECT_EQ(TakeTraffic().world_collectives, 1 + kAtStartAndEnd);
 
-  ASSERT_EQ(fifth.steps.size(), 1);
-  for (const auto& [key, value] : each.steps[4].entries()) {
-    if (IsPerformanceKey(key)) continue;
-    EXPECT_EQ(fifth[key], value) << key;
+    ASSERT_EQ(fifth.steps.size(), 1);
+    for (const auto& [key, value] : each.steps[4].entries()) {
+      if (IsPerformanceKey(key)) continue;
+      EXPECT_EQ(fifth[key], value) << key << layout;
+    }
+    EXPECT_TRUE(Identical(fifth.weights, each.weights));
   }
-  EXPECT_TRUE(Identical(fifth.weights, each.weights));
 }
 
 TEST(ReportingTest, ExtremesAndSumsIgnoreAnEmptyRank) {
@@ -82,12 +49,15 @@ TEST(ReportingTest, ANameMeansNothingAndAnEmptyMetricIsLeftOut) {
 }
 
 TEST(ReportingTest, CountersCountOnce) {
-  const TinyJob job(IdsRow({1, 2}, {3, 4, 5}) + IdsRow({6}, {7, 8}), "dp=2 sp=3");
-  const Outcome run = job.Run("loss.name=test_pooled");
-  EXPECT_EQ(run["examples"], 2);
-  EXPECT_EQ(run["sequences"], 2);
-  EXPECT_EQ(run["tokens"], 5);
-  EXPECT_EQ(job.Run("loss.name=test_given")["count"], 5);
+  const TinyJob job(IdsRow({1, 2}, {3, 4, 5}) + IdsRow({6}, {7, 8}));
+  for (const std::string layout :
+       {" dp=2 sp=3", " cp=2 tp=2", " pp=2 recompute=full", " recompute=selective"}) {
+    const Outcome run = job.Run("loss.name=test_pooled" + layout);
+    EXPECT_EQ(run["examples"], 2) << layout;
+    EXPECT_EQ(run["sequences"], 2) << layout;
+    EXPECT_EQ(run["tokens"], 5) << layout;
+    EXPECT_EQ(job.Run("loss.name=test_given" + layout)["count"], 5) << layout;
+  }
 }
 
 TEST(ReportingTest, EvaluationSumsSpanTheWholeDataSet) {
@@ -114,6 +84,7 @@ TEST(ReportingTest, EvaluationIsOnTheLineOfItsStepAndChangesNoWeight) {
   const Outcome plain = job.Run();
   const Outcome run = job.WithEvaluation().Run("trainer.eval_every=3");
   std::vector<std::pair<double, bool>> lines;
+  lines.reserve(run.steps.size());
   for (const Metrics& step : run.steps) {
     lines.emplace_back(step.At("step"), step.Find("eval/loss").has_value());
   }

@@ -73,7 +73,7 @@ TEST(LearningRateTest, SchedulesMatchTransformers) {
 TEST(LearningRateTest, RatesAndFirstWeightsAreTheSameOnEveryLayout) {
   const TinyJob job(RaggedRows(4, 1), "run.seed=5");
   const NamedTensors start = job.Run("optimizer.lr=0").weights;
-  for (const char* layout : {"dp=3", "sp=2", "dp=2 sp=2"}) {
+  for (const char* layout : {"dp=3 zero=3", "sp=2 cp=2", "tp=2 pp=2"}) {
     EXPECT_TRUE(Identical(job.Run(absl::StrCat("optimizer.lr=0 ", layout)).weights, start));
     const Outcome run = job.Run(
         absl::StrCat("optimizer.lr=0.008 optimizer.schedule=linear trainer.steps=8 ", layout));

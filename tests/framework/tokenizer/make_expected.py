@@ -31,7 +31,7 @@ TEXTS = [
     "",
     " ",
     "The keel keeps the boat upright, and the rudder turns the boat.",
-    "She's sure they'll sail; we've said I'd go, I'm told you're late. DON'T, IT'S 'ſ",
+    "She's sure they'll sail; we've said I'd go, I'm told you're late. DON'T, IT'S '\u017f",
     "12 boats carry 1234567 kg at $3.50, or ½ of ٣٤ and Ⅻ².",
     "café cafe\u0301 A\u030a \u212b q\u0307\u0323 \u1112\u1161\u11ab naïve",
     "船の竜骨 龙骨 киль ⛵ 👩\u200d🚀",

@@ -125,9 +125,33 @@ TEST(VerifyTest, NanAndAMissingKeyNeverPass) {
   EXPECT_NE(Must(CompareTraces(extra, plain, INFINITY)).first, std::nullopt);
 }
 
+TEST(VerifyTest, AJobTooBigForOneRankIsShrunkAndKeepsItsFaults) {
+  // 69 billion weights, and a row of 3,000 tokens.
+  const TinyJob job(
+      RaggedRows(7, 1) + IdsPair(RandomIds(2000, 1), RandomIds(1000, 2), {3}),
+      "model.hidden_size=8192 model.intermediate_size=28672 model.num_hidden_layers=80 "
+      "model.num_attention_heads=64 model.num_key_value_heads=8 model.head_dim=128 "
+      "loss.name=dpo trainer.name=test_faulty trainer.fault=average_over_sp trainer.pairs=true");
+  EXPECT_EQ(job.Verify({"tp=2,pp=3,chunk_layers=[27,27,26],zero=3"}), absl::OkStatus());
+  EXPECT_THAT(job.Verify({"sp=2"}).message(),
+              AllOf(HasSubstr("The job is shrunk: new weights in 2 of 80 layers"),
+                    HasSubstr("sp=2 changes the numbers")));
+  EXPECT_THAT(job.Verify({"tp=3"}), IsRefused("64 attention heads"));
+}
+
+TEST(VerifyTest, TheConfigsOwnPipelineDoesNotBindOtherLayouts) {
+  const TinyJob job(RaggedRows(4, 1),
+                    "model.num_hidden_layers=5 pp=2 schedule=interleaved chunks_per_stage=2 "
+                    "chunk_layers=[1,2,1,1]");
+  EXPECT_EQ(job.Verify({"pp=2", "pp=2,schedule=1f1b", "dp=2"}), absl::OkStatus());
+}
+
 TEST(VerifyTest, ABadLayoutIsRefusedBeforeAnyRun) {
   const TinyJob job(RaggedRows(4, 1));
-  EXPECT_THAT(job.Verify({"sp=2", "spp=2"}), IsRefused("--layout \"spp=2\"", "did you mean"));
+  EXPECT_THAT(job.Verify({"sp=2", "spp=2"}), IsRefused("the layout \"spp=2\"", "did you mean"));
+  EXPECT_THAT(job.Verify({"tp=3"}), IsRefused("does not divide"));
+  EXPECT_THAT(job.Verify({"dp=100000"}), IsRefused("can start at most"));
+  EXPECT_THAT(job.Verify({"log.every=5"}), IsRefused("no part of a layout"));
   EXPECT_THAT(job.Verify({"sp"}), IsRefused("is not of the form"));
 }
 

@@ -11,7 +11,7 @@ TEST(AllReduceTest, ABucketIsSummedWhileEarlierOnesAreStillOpen) {
     const Bundle first = {&early};
     const Bundle second = {&late};
     Config config;
-    Apply("bucket_mib=0", config);
+
     const auto store = Must(Registry<GradientSync>::Make("all_reduce", config.Section("parallel")))
                            ->MakeStore({{&first, &second}, state.replicas, at::kDouble});
     store->BeginGradients();

@@ -1,6 +1,7 @@
 #include <ATen/ATen.h>
 #include <gtest/gtest.h>
 
+#include "tests/support/jobs.h"
 #include "tests/support/ranks.h"
 
 namespace keel {
@@ -24,6 +25,36 @@ TEST(GridTest, RanksThatShareAMicroBatchAreNeighbours) {
     EXPECT_EQ(Members(state.replicas, state), (List{0, 1, 2, 3, 4, 5}));
     EXPECT_EQ(Members(state.tp, state), List{rank});
   });
+}
+
+TEST(GridTest, TheOrderOfTheAxesCanBeChosen) {
+  TinyJob(RaggedRows(1, 1))
+      .OnEngines("dp=2 tp=2 order=dp-pp-cp-sp-tp", [](Engine& engine, const Batch&) {
+        const ParallelState& state = engine.state();
+        const int64_t dp = state.world.rank() % 2;
+        EXPECT_EQ(state.place.dp, dp);
+        EXPECT_THAT(Members(state.tp, state), testing::ElementsAre(dp, dp + 2));
+      });
+}
+
+// The grid, backwards in strides of 3, so that the rank that logs is first on no axis.
+class Shuffled : public Mesh {
+ public:
+  explicit Shuffled(Options& options) : grid_(Must(Registry<Mesh>::Make("grid", options))) {}
+
+  Axes Locate(const Layout& layout, int rank) const override {
+    return grid_->Locate(layout, layout.ranks() - 1 - rank * 3 % layout.ranks());
+  }
+
+ private:
+  std::unique_ptr<Mesh> grid_;
+};
+KEEL_REGISTER(Mesh, "test_shuffled", Shuffled, "");
+
+TEST(MeshModuleTest, AnotherParallelStateTrainsUnchanged) {
+  const TinyJob job(RaggedRows(6, 1),
+                    "loss.name=dpo model.tie_word_embeddings=true state=test_shuffled");
+  EXPECT_EQ(job.Verify({"dp=2,sp=2,pp=2,zero=3", "cp=2,tp=2"}), absl::OkStatus());
 }
 
 }  // namespace

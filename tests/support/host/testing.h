@@ -25,9 +25,9 @@ T Must(absl::StatusOr<T> result) {
   return *std::move(result);
 }
 
-inline const absl::Status& StatusOf(const absl::Status& status) { return status; }
+inline absl::Status StatusOf(const absl::Status& status) { return status; }
 template <typename T>
-const absl::Status& StatusOf(const absl::StatusOr<T>& result) {
+absl::Status StatusOf(const absl::StatusOr<T>& result) {
   return result.status();
 }
 
@@ -36,7 +36,7 @@ template <typename... Pieces>
 auto IsRefused(const Pieces&... pieces) {
   return testing::ResultOf(
       [](const auto& result) {
-        const absl::Status& status = StatusOf(result);
+        const absl::Status status = StatusOf(result);
         return absl::StrCat(IsInputError(status) ? "refused: " : "not refused: ", status.message());
       },
       testing::AllOf(testing::StartsWith("refused: "), testing::HasSubstr(std::string(pieces))...));

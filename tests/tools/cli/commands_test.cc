@@ -101,6 +101,51 @@ TEST_F(CommandTest, InspectListHelpAndVersion) {
   EXPECT_THAT(MustKeel("--version"), ContainsRegex("^Keel [0-9.]+ \\(libtorch 2"));
 }
 
+TEST_F(CommandTest, PlanNeedsOnlyConfigJson) {
+  folder_.Write("70b/config.json",
+                R"({"model_type": "llama", "vocab_size": 128256, "hidden_size": 8192,
+      "intermediate_size": 28672, "num_hidden_layers": 80, "num_attention_heads": 64, "num_key_value_heads": 8})");
+  folder_.Write("big.toml",
+                "run.dtype = 'bfloat16'\nmodel.path = '70b'\ntrainer.global_batch = 1024");
+  const std::string table = MustKeel("plan big.toml --ranks 512 --memory 80GB");
+  EXPECT_THAT(table, AllOf(HasSubstr("70,553,706,496 parameters"),
+                           ContainsRegex("pp=.*GiB.* 1.00\n"), Not(HasSubstr("too large"))));
+  const Finished cramped = Keel("plan big.toml --ranks 8 --memory 80GB");
+  EXPECT_EQ(cramped.status, 1);
+  EXPECT_THAT(cramped.err, HasSubstr("no layout fits"));
+  EXPECT_EQ(Keel("plan big.toml --ranks 8 --memory 80").status, 2);
+}
+
+TEST_F(CommandTest, TheWholeMeshRunsAsProcessesAndSavesTheSameModel) {
+  const std::string job =
+      "job.toml data.eval=rows.jsonl model.tie_word_embeddings=true optimizer.eps=1e-4 ";
+  MustKeel("train " + job + "run.dir=one");
+  MustKeel("train " + job +
+           "run.dir=many parallel.cp=2 parallel.tp=2 parallel.pp=2 parallel.zero=3");
+  EXPECT_NEAR(Printed(folder_, MustKeel("eval " + job + "model.path=many"), "eval/loss"),
+              MetricsOf("one").back().At("eval/loss"), 1e-11);
+}
+
+TEST_F(CommandTest, SizesBesideAPathMustAgreeWithIt) {
+  folder_.Write("saved.toml", "data.train = 'rows.jsonl'\nmodel.path = '" +
+                                  fs::absolute("tests/data/peer/tied").string() + "'");
+  MustKeel("inspect saved.toml model.rope_theta=1000");
+  EXPECT_THAT(Keel("inspect saved.toml model.rope_theta=10000").err, HasSubstr("which has 1000.0"));
+  EXPECT_THAT(Keel("inspect saved.toml model.hiden_size=1").err, HasSubstr("\"hidden_size\"?"));
+}
+
+TEST_F(CommandTest, ARunOutlivesItsConsoleAndFindsTheHomeFolder) {
+  const ScopedVariable home("HOME", folder_ / "home");
+  const std::string keel = fs::read_symlink("/proc/self/exe").replace_filename("keel");
+  const ScopedVariable program("KEEL", keel);
+  const ScopedVariable place("PLACE", folder_.path());
+  // NOLINTNEXTLINE(bugprone-command-processor): a pipe whose reader has gone is the point.
+  EXPECT_EQ(
+      std::system(R"(cd "$PLACE" && "$KEEL" train job.toml 'run.dir=~/a' parallel.dp=2 | true)"),
+      0);
+  EXPECT_TRUE(Exists(folder_ / "home/a/model/model.safetensors"));
+}
+
 TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
   folder_.Write("text.jsonl", R"({"prompt": "a", "response": "b", "chosen": "c", "rejected": "d", )"
                               R"("question": "e", "answer": "f"})");
@@ -133,6 +178,7 @@ TEST_F(CommandTest, BadInputGetsOneMessageAndStatusTwoBeforeAnyTraining) {
       {"trainer.steps=0", "at least 1"},
       {"parallel.dp=0", "parallel.dp = 0 must be"},
       {"parallel.dp=100000", "can start at most"},
+      {"parallel.tp=3", "The nearest layouts of 6 ranks that work"},
       {"run.device=cuda", "CPU only"},
       {"log.to=[console,jsonnl]", "did you mean \"jsonl\"?"},
       {"model.num_key_value_heads=3", "does not divide the 4 query heads"},
@@ -175,6 +221,12 @@ TEST_F(CommandTest, ARunThatDivergesFailsAndSavesNoWeights) {
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, HasSubstr("diverged: at step 2"));
   EXPECT_EQ(MetricsOf("runs/job").size(), 2);
+  EXPECT_FALSE(Exists(folder_ / "runs/job/model"));
+
+  const Finished last =
+      Keel("train job.toml run.dtype=float32 optimizer.lr=1e30 optimizer.weight_decay=1e30");
+  EXPECT_EQ(last.status, 1);
+  EXPECT_THAT(last.err, HasSubstr("after the last step"));
   EXPECT_FALSE(Exists(folder_ / "runs/job/model"));
 }
 

@@ -92,7 +92,9 @@ TEST_F(LauncherTest, WhenARankDiesAllStopAndItIsNamed) {
 TEST_F(LauncherTest, AnInterruptLeavesNothingBehind) {
   kill(job_.pid(), SIGINT);
   ASSERT_TRUE(AllRanksEnd());
-  EXPECT_THAT(job_.Wait().err, HasSubstr("interrupted"));
+  const Finished finished = job_.Wait();
+  EXPECT_EQ(finished.status, 1);
+  EXPECT_THAT(finished.err, HasSubstr("interrupted"));
   EXPECT_TRUE(fs::is_empty(folder_ / "tmp"));
 }
 

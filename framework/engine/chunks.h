@@ -1,0 +1,17 @@
+// Which layers go into which chunk of a pipeline.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "framework/model/model.h"
+
+namespace keel {
+
+// The number of layers in each chunk. They are those `chosen`, if that adds up to this model's
+// depth, which a reference's need not. Otherwise they are balanced: at least one, and fewer in the
+// last chunk, which has the head too. There must be no more chunks than layers.
+std::vector<int64_t> LayersOfChunks(const ModelShape& shape, int chunks,
+                                    const std::vector<int64_t>& chosen);
+
+}  // namespace keel

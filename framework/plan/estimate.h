@@ -1,0 +1,38 @@
+// What a step would cost a rank, from sizes alone.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "framework/distributed/layout.h"
+#include "framework/engine/engine_settings.h"
+#include "framework/engine/workload.h"
+#include "framework/model/model.h"
+
+namespace keel {
+
+// A job all of whose examples are alike.
+struct JobSize {
+  std::vector<ModelShape> models;  // The model, and its reference if it has one.
+  Workload example;
+  int64_t global_batch = 0;
+};
+
+// Each figure is that of the rank for which it is largest.
+struct Estimate {
+  double memory_bytes() const { return state_bytes + activation_bytes; }
+
+  // Above an idle process. The state is weights, gradients, the optimizer's state and ZeRO's
+  // buffers.
+  double state_bytes = 0;
+  double activation_bytes = 0;
+
+  double sent_bytes = 0;
+  // With recomputation, and with the time that a stage idles counted as work.
+  double flops = 0;
+};
+
+// The layout must pass CheckLayout.
+Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const Layout& layout);
+
+}  // namespace keel

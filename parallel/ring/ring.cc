@@ -1,0 +1,130 @@
+// Ring context parallelism.
+//
+// A rank keeps its queries, and the keys and values travel around the ring. While it attends to one
+// rank's keys, the next rank's are on their way. In the backward pass they go round again, and
+// their gradients follow a step behind, collecting each rank's share on the way home.
+
+#include <ATen/ATen.h>
+
+#include "framework/kernels/autograd.h"
+#include "framework/model/attention.h"
+#include "framework/registry/registry.h"
+#include "parallel/ring/zigzag.h"
+
+namespace keel {
+namespace {
+
+class Ring {
+ public:
+  Ring(const std::vector<Segment>& segments, Group group) : group_(std::move(group)) {
+    const int ranks = group_.size();
+    const Zigzag mine(segments, group_.rank(), ranks);
+    tokens_ = mine.tokens();
+    for (int step = 0; step < ranks; ++step) {
+      const Zigzag theirs(segments, (group_.rank() + ranks - step) % ranks, ranks);
+      visits_.push_back({std::ssize(theirs.tokens()), mine.BlocksOver(theirs)});
+    }
+  }
+
+  const std::vector<int64_t>& tokens() const { return tokens_; }
+
+  Attended Forward(const Qkv& in) const {
+    Attended result = Attended::Empty(in.q);
+    GoRound(in, [&](size_t step, const Qkv& visiting) {
+      AttendBlocks(visiting, visits_[step].blocks, result);
+    });
+    return result;
+  }
+
+  std::vector<at::Tensor> Backward(const Qkv& in, const Attended& result,
+                                   const at::Tensor& grad) const {
+    const at::Tensor q_grad = at::zeros_like(result.output);
+    Passing earlier_shares;
+    GoRound(in, [&](size_t step, const Qkv& visiting) {
+      const at::Tensor kv_grad =
+          q_grad.new_zeros({2, visiting.k.size(0), in.k.size(1), in.k.size(2)});
+      AttendBlocksBackward(visiting, visits_[step].blocks, result, grad,
+                           {q_grad, kv_grad[0], kv_grad[1]});
+      if (step > 0) kv_grad.add_(earlier_shares.Wait());
+      earlier_shares = PassOn(kv_grad, step);
+    });
+    const at::Tensor kv_grad = earlier_shares.Wait();
+    return {q_grad, kv_grad[0], kv_grad[1]};
+  }
+
+ private:
+  // The keys that are here at one step. At step 0 they are this rank's own.
+  struct Visit {
+    int64_t keys = 0;
+    std::vector<AttentionBlock> blocks;
+  };
+
+  struct Passing {
+    at::Tensor Wait() {
+      work.Wait();
+      return arriving;
+    }
+
+    at::Tensor arriving;
+    Work work;
+  };
+
+  // Sends a [2, keys, heads, head_dim] to the next rank, and receives that of the next step.
+  Passing PassOn(const at::Tensor& leaving, size_t step) const {
+    const int ranks = group_.size();
+    const int64_t keys = visits_[(step + 1) % ranks].keys;
+    const at::Tensor arriving = leaving.new_empty({2, keys, leaving.size(2), leaving.size(3)});
+    return {arriving, group_.SendReceive({{(group_.rank() + 1) % ranks, leaving}},
+                                         {{(group_.rank() + ranks - 1) % ranks, arriving}})};
+  }
+
+  void GoRound(const Qkv& in, const std::function<void(size_t step, const Qkv&)>& visit) const {
+    at::Tensor kv = at::stack({in.k, in.v});
+    for (size_t step = 0; step < visits_.size(); ++step) {
+      Passing next = step + 1 < visits_.size() ? PassOn(kv, step) : Passing();
+      visit(step, {in.q, kv[0], kv[1]});
+      kv = next.Wait();
+    }
+  }
+
+  Group group_;
+  std::vector<int64_t> tokens_;
+  std::vector<Visit> visits_;
+};
+
+class RingAttention : public Attention {
+ public:
+  RingAttention(const std::vector<Segment>& segments, const Group& group)
+      : ring_(std::make_shared<Ring>(segments, group)) {}
+
+  const std::vector<int64_t>& tokens() const override { return ring_->tokens(); }
+
+  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+    const auto [q, k, v] = WithEvenGroups(in, heads);
+    const Qkv inputs = {q.detach(), k.detach(), v.detach()};
+    const Attended result = ring_->Forward(inputs);
+    return WithBackward(result.output.to(q.scalar_type()), {q, k, v},
+                        [ring = ring_, inputs, result](const at::Tensor& grad) {
+                          return ring->Backward(inputs, result, grad);
+                        });
+  }
+
+ private:
+  std::shared_ptr<const Ring> ring_;
+};
+
+class RingExchange : public AttentionExchange {
+ public:
+  bool wraps() const override { return false; }
+
+  std::shared_ptr<const Attention> Split(std::shared_ptr<const Attention> /*inner*/,
+                                         const std::vector<Segment>& segments,
+                                         const Group& group) const override {
+    return std::make_shared<RingAttention>(segments, group);
+  }
+};
+KEEL_REGISTER(AttentionExchange, "ring", RingExchange,
+              "Passes keys and values around a ring while attention runs");
+
+}  // namespace
+}  // namespace keel

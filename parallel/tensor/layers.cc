@@ -1,0 +1,90 @@
+#include "parallel/tensor/layers.h"
+
+#include <ATen/ATen.h>
+
+#include "framework/base/status.h"
+#include "framework/kernels/autograd.h"
+#include "framework/kernels/layers.h"
+
+namespace keel {
+namespace {
+
+constexpr std::optional<int64_t> kWhole = std::nullopt;
+
+Parameter& Add(const LayerBuilder& builder, std::string_view name, std::string_view kind,
+               std::vector<int64_t> shape, Initializer initializer, std::optional<int64_t> dim) {
+  const Group& group = builder.tp.group;
+  ShardSpec shard;
+  if (dim && builder.tp.splits())
+    shard = {dim, Range{0, shape[*dim]}.Part(group.rank(), group.size())};
+  return builder.model.AddParameter({.name = absl::StrCat(builder.prefix, name, ".", kind),
+                                     .shape = std::move(shape),
+                                     .initializer = initializer,
+                                     .shard = shard});
+}
+
+Projection AddProjection(const LayerBuilder& builder, std::string_view name, int64_t inputs,
+                         int64_t outputs, bool bias, std::optional<int64_t> dim) {
+  Projection projection = {
+      &Add(builder, name, "weight", {outputs, inputs}, {.deviation = builder.deviation}, dim)};
+  if (bias) projection.bias = &Add(builder, name, "bias", {outputs}, {}, dim == 0 ? dim : kWhole);
+  return projection;
+}
+
+}  // namespace
+
+Parameter& LayerBuilder::Norm(std::string_view name, int64_t width) const {
+  return Add(*this, name, "weight", {width}, {.mean = 1}, kWhole);
+}
+
+Parameter& LayerBuilder::Table(std::string_view name, int64_t vocabulary, int64_t width) const {
+  return *Column(name, width, vocabulary, /*bias=*/false).weight;
+}
+
+Projection LayerBuilder::Column(std::string_view name, int64_t inputs, int64_t outputs,
+                                bool bias) const {
+  return AddProjection(*this, name, inputs, outputs, bias, 0);
+}
+
+Projection LayerBuilder::Row(std::string_view name, int64_t inputs, int64_t outputs,
+                             bool bias) const {
+  return AddProjection(*this, name, inputs, outputs, bias, 1);
+}
+
+Heads LayerBuilder::LocalHeads(const ModelShape& shape) const {
+  KEEL_CHECK(shape.query_heads % tp.group.size() == 0);
+  const Heads all = {{0, shape.query_heads}, shape.query_heads / shape.key_heads};
+  return all.Part(tp.group.rank(), tp.group.size());
+}
+
+Projection LayerBuilder::KeyColumn(std::string_view name, const ModelShape& shape,
+                                   bool bias) const {
+  const int64_t outputs = shape.key_heads * shape.head_dim;
+  if (shape.key_heads % tp.group.size() == 0) return Column(name, shape.width, outputs, bias);
+  Projection projection = AddProjection(*this, name, shape.width, outputs, bias, kWhole);
+  const Range keys = LocalHeads(shape).keys();
+  projection.outputs = Range{keys.begin * shape.head_dim, keys.end * shape.head_dim};
+  return projection;
+}
+
+// Each rank looks up the ids that it has, and gives zeros for the others.
+at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Parameter& table) {
+  if (!tp.splits()) return Embedding(ids, table);
+  const Range mine = table.shard.range;
+  if (mine.empty()) {
+    const auto nothing = [](const at::Tensor& /*grad*/) { return std::vector<at::Tensor>(); };
+    return tp.SumAndSplit(
+        WithBackward(table.value.new_zeros({ids.size(0), table.shape[1]}), {}, nothing));
+  }
+  const at::Tensor offset = ids - mine.begin;
+  const at::Tensor row = offset.clamp(0, mine.size() - 1);
+  return tp.SumAndSplit(Embedding(row, table) * (row == offset).unsqueeze(1));
+}
+
+at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projection& projection) {
+  at::Tensor y = tp.SumAndSplit(Linear(x, {{projection.weight}}));
+  if (projection.bias == nullptr) return y;
+  return (Widened(y) + Widened(Use(*projection.bias))).to(y.scalar_type());  // Once, after the sum.
+}
+
+}  // namespace keel

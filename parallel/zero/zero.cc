@@ -1,0 +1,202 @@
+// ZeRO: replicas share out what each would otherwise hold in full.
+//
+//   stage 1   the optimizer's state
+//   stage 2   and the gradients, which are summed into their owners after each block
+//   stage 3   and the parameters, which are gathered a block ahead and freed after use
+//
+// Parameters lie end to end in flat buffers, of which each replica owns an equal shard.
+
+#include <deque>
+#include <map>
+
+#include <ATen/ATen.h>
+
+#include "framework/engine/parameter_store.h"
+#include "framework/kernels/autograd.h"
+#include "framework/registry/registry.h"
+
+namespace keel {
+namespace {
+
+// One flat buffer's worth of parameters.
+struct Flat {
+  // Points each parameter's `field` into `whole`, or at nothing.
+  void Bind(at::Tensor Parameter::* field, const at::Tensor& whole) const {
+    int64_t offset = 0;
+    for (Parameter* parameter : parameters) {
+      const int64_t size = parameter->local_size();
+      parameter->*field = whole.defined()
+                              ? whole.narrow(0, offset, size).view(parameter->local_shape())
+                              : at::Tensor();
+      offset += size;
+    }
+  }
+
+  Bundle parameters;
+  int64_t shard_size = 0;
+
+  at::Tensor master;  // This rank's shard of the values, as the optimizer has them.
+  at::Tensor summed;  // This rank's shard of the gradients.
+  at::Tensor values;  // All shards. In stage 3, only while acquired.
+  at::Tensor grads;   // All shards. From stage 2, only while open.
+  Work gathering;
+};
+
+class ZeroStore : public ParameterStore {
+ public:
+  explicit ZeroStore(const StoreRequest& request)
+      : stage_(request.zero),
+        replicas_(request.replicas),
+        compute_(request.compute),
+        wide_(compute_.dtype(WideType(compute_.dtype().toScalarType()))) {
+    for (const Bundle* bundle : request.bundles) {
+      // What tp ranks have in common is kept apart from what they split, so that they own the same
+      // elements of it and can sum those.
+      for (const bool split : {false, true}) {
+        Bundle parameters = *bundle;
+        std::erase_if(parameters,
+                      [&](Parameter* each) { return each->shard.dim.has_value() != split; });
+        if (!parameters.empty()) flats_[bundle].push_back(Allocate(parameters, request.frozen));
+      }
+      order_.push_back(bundle);
+    }
+  }
+
+  void Prefetch(const Bundle& bundle) override {
+    for (Flat& flat : flats_[&bundle]) {
+      if (flat.values.defined()) continue;
+      flat.values = AllShards(flat, compute_);
+      StartGathering(flat);
+    }
+  }
+
+  void Acquire(const Bundle& bundle) override {
+    Prefetch(bundle);
+    for (Flat& flat : flats_[&bundle]) {
+      flat.gathering.Wait();
+      flat.Bind(&Parameter::value, flat.values);
+    }
+  }
+
+  void Release(const Bundle& bundle) override {
+    if (stage_ < 3) return;
+    for (Flat& flat : flats_[&bundle]) flat.Bind(&Parameter::value, flat.values = at::Tensor());
+  }
+
+  void BeginGradients() override {
+    ForEachFlat([&](Flat& flat) { (stage_ == 1 ? flat.grads : flat.summed).zero_(); });
+  }
+
+  void OpenGradients(const Bundle& bundle) override {
+    for (Flat& flat : flats_[&bundle]) {
+      if (stage_ > 1) flat.grads = AllShards(flat, wide_).zero_();
+      flat.Bind(&Parameter::grad, flat.grads);
+    }
+  }
+
+  // The sum travels during the next block's backward pass, and is collected after it.
+  void CloseGradients(const Bundle& bundle, bool last) override {
+    if (stage_ == 1 && !last) return;
+    FinishGradients();
+    for (Flat& flat : flats_[&bundle]) {
+      const at::Tensor mine = Shard(flat, flat.grads);
+      summing_.push_back({&flat, mine, replicas_.ReduceScatter(mine, flat.grads)});
+      if (stage_ > 1) flat.Bind(&Parameter::grad, flat.grads = at::Tensor());
+    }
+  }
+
+  void FinishGradients() override {
+    for (; !summing_.empty(); summing_.pop_front()) {
+      auto& [flat, sum, work] = summing_.front();
+      work.Wait();
+      if (stage_ > 1) flat->summed.add_(sum);
+    }
+  }
+
+  const std::vector<OwnedSlice>& slices() const override { return slices_; }
+  Group slice_owners() const override { return replicas_; }
+
+  void Publish() override {
+    if (stage_ == 3) return;
+    ForEachFlat([&](Flat& flat) { StartGathering(flat); });
+    ForEachFlat([&](Flat& flat) { flat.gathering.Wait(); });
+  }
+
+ private:
+  struct Summing {
+    Flat* flat;
+    at::Tensor sum;
+    Work work;
+  };
+
+  Flat Allocate(const Bundle& parameters, bool frozen) {
+    int64_t size = 0;
+    for (const Parameter* parameter : parameters) size += parameter->local_size();
+    Flat flat = {.parameters = parameters, .shard_size = DivideRoundingUp(size, replicas_.size())};
+
+    const at::TensorOptions master = frozen ? compute_ : wide_;
+    if (stage_ < 3) flat.values = AllShards(flat, compute_);
+    const bool in_place = stage_ < 3 && master.dtype() == compute_.dtype();
+    flat.master =
+        (in_place ? Shard(flat, flat.values) : at::empty({flat.shard_size}, master)).zero_();
+    if (!frozen) {
+      if (stage_ == 1) flat.grads = AllShards(flat, wide_);
+      flat.summed = stage_ == 1 ? Shard(flat, flat.grads) : at::empty({flat.shard_size}, wide_);
+    }
+
+    int64_t offset = -replicas_.rank() * flat.shard_size;  // Of each parameter, in this shard.
+    for (const Parameter* parameter : parameters) {
+      const int64_t count = parameter->local_size();
+      const Range elements = {std::clamp<int64_t>(-offset, 0, count),
+                              std::clamp<int64_t>(flat.shard_size - offset, 0, count)};
+      const auto slice = [&](const at::Tensor& shard) {
+        const int64_t start = elements.empty() ? 0 : offset + elements.begin;
+        return shard.defined() ? shard.narrow(0, start, elements.size()) : shard;
+      };
+      slices_.push_back({parameter, elements, slice(flat.master), slice(flat.summed)});
+      offset += count;
+    }
+    return flat;
+  }
+
+  at::Tensor AllShards(const Flat& flat, const at::TensorOptions& options) const {
+    return at::empty({flat.shard_size * replicas_.size()}, options);
+  }
+
+  at::Tensor Shard(const Flat& flat, const at::Tensor& whole) const {
+    return whole.narrow(0, flat.shard_size * replicas_.rank(), flat.shard_size);
+  }
+
+  void StartGathering(Flat& flat) const {
+    flat.gathering = replicas_.AllGather(flat.values, flat.master.to(compute_));
+  }
+
+  // In an order that all replicas share, which the map's is not.
+  void ForEachFlat(const std::function<void(Flat&)>& visit) {
+    for (const Bundle* bundle : order_) std::ranges::for_each(flats_[bundle], visit);
+  }
+
+  int stage_;
+  Group replicas_;
+  at::TensorOptions compute_;
+  at::TensorOptions wide_;
+
+  std::vector<const Bundle*> order_;
+  std::map<const Bundle*, std::vector<Flat>> flats_;
+  std::vector<OwnedSlice> slices_;
+  std::deque<Summing> summing_;
+};
+
+class Zero : public GradientSync {
+ public:
+  bool Supports(const Layout& layout) const override { return layout.zero > 0; }
+
+  std::unique_ptr<ParameterStore> MakeStore(const StoreRequest& request) const override {
+    return std::make_unique<ZeroStore>(request);
+  }
+};
+KEEL_REGISTER(GradientSync, "zero", Zero,
+              "Shards optimizer state, gradients and parameters over replicas, by parallel.zero");
+
+}  // namespace
+}  // namespace keel

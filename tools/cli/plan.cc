@@ -1,0 +1,122 @@
+// `keel plan`: the layouts of some number of ranks, best first.
+
+#include <iostream>
+
+#include <absl/strings/str_format.h>
+
+#include "framework/job/job.h"
+#include "framework/plan/estimate.h"
+#include "framework/plan/layouts.h"
+#include "framework/verify/trials.h"
+#include "tools/cli/commands.h"
+
+namespace keel {
+namespace {
+
+constexpr size_t kShown = 15;
+
+struct Candidate {
+  Layout layout;
+  Estimate estimate;
+  bool fits = false;
+  double time = 0;
+};
+
+// No data is read, so every sequence is taken to be as long as it may be, and all of it scored.
+JobSize LargestSize(const Job& job) {
+  const int64_t length = job.settings.data.max_length - 1;
+  const int64_t sequences =
+      std::ssize(job.settings.loop.trainer->ResponseColumns(job.settings.data));
+  return {
+      .models = job.shapes,
+      .example = {sequences * length, sequences * length, sequences * (length * (length + 1) / 2)},
+      .global_batch = job.settings.loop.global_batch};
+}
+
+// A module that the config names may rule a layout out.
+bool ModulesAllow(const Config& config, const Layout& layout) {
+  absl::StatusOr<Config> changed = OnLayout(config, layout.ToString());
+  return changed.ok() && Settings::Read(*changed).ok();
+}
+
+std::vector<Candidate> Candidates(const Config& config, const Job& job, const PlanArguments& plan) {
+  const JobSize size = LargestSize(job);
+  EngineSettings engine = job.settings.engine;
+  engine.chunk_layers.clear();
+  std::vector<Candidate> all;
+  for (const Axes& mesh : PossibleMeshes(plan.ranks, job.layout_limits())) {
+    for (int zero = 0; zero <= (Layout{mesh}.replicas() > 1 ? 3 : 0); ++zero) {
+      if (!ModulesAllow(config, {mesh, zero})) continue;
+      for (const Recompute recompute :
+           {Recompute::kNone, Recompute::kSelective, Recompute::kFull}) {
+        const Layout layout = {mesh, zero, recompute};
+        const Estimate estimate = EstimateRank(size, engine, layout);
+        all.push_back({layout, estimate, estimate.memory_bytes() <= plan.memory_bytes,
+                       estimate.flops + estimate.sent_bytes * plan.flops_per_byte});
+      }
+    }
+  }
+  // Those that fit by speed, and then the others by how nearly they do.
+  std::ranges::stable_sort(all, {}, [](const Candidate& each) {
+    return std::tuple(!each.fits, each.fits ? each.time : 0, each.estimate.memory_bytes());
+  });
+  return all;
+}
+
+void PrintJson(const std::vector<Candidate>& candidates) {
+  for (const auto& [layout, estimate, fits, time] : candidates) {
+    std::cout << absl::StreamFormat(
+        R"({"layout": "%s", "fits": %v, "memory_bytes": %.0f, "state_bytes": %.0f, )"
+        R"("activation_bytes": %.0f, "sent_bytes": %.0f, "time": %.4f})"
+        "\n",
+        layout.ToString(), fits, estimate.memory_bytes(), estimate.state_bytes,
+        estimate.activation_bytes, estimate.sent_bytes, time / candidates[0].time);
+  }
+}
+
+void PrintTable(std::span<const Candidate> shown) {
+  size_t width = std::string_view("layout").size();
+  for (const Candidate& each : shown) width = std::max(width, each.layout.ToString().size());
+  std::cout << absl::StreamFormat("%-*s  %10s  %10s  %11s  %11s  %5s\n", width, "layout", "memory",
+                                  "state", "activations", "sent a step", "time");
+  for (const auto& [layout, estimate, fits, time] : shown) {
+    std::cout << absl::StreamFormat(
+        "%-*s  %10s  %10s  %11s  %11s  %5.2f%s\n", width, layout.ToString(),
+        HumanBytes(estimate.memory_bytes()), HumanBytes(estimate.state_bytes),
+        HumanBytes(estimate.activation_bytes), HumanBytes(estimate.sent_bytes),
+        time / shown[0].time, fits ? "" : "  too large");
+  }
+}
+
+}  // namespace
+
+absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan) {
+  KEEL_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.file, arguments.overrides));
+  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(config, Purpose::kPlan));
+  const std::vector<Candidate> all = Candidates(config, job, plan);
+  if (all.empty())
+    return InputError("the model and [parallel]'s modules allow no layout of ",
+                      Counted(plan.ranks, "rank"));
+  const auto fitting = static_cast<size_t>(std::ranges::count(all, true, &Candidate::fits));
+  if (plan.json) {
+    PrintJson(all);
+  } else {
+    const Settings& settings = job.settings;
+    std::cout << absl::StrCat(
+        Counted(job.model.CountWeights(), "parameter"), " in ", TypeName(settings.engine.type),
+        ", ", settings.engine.loss.name, ", ", Counted(settings.loop.global_batch, "example"),
+        " a step, each sequence at data.max_length, ", WithCommas(settings.data.max_length), ".\n",
+        WithCommas(static_cast<int64_t>(fitting)), " of ", Counted(std::ssize(all), "layout"),
+        " of ", Counted(plan.ranks, "rank"), " fit in ", HumanBytes(plan.memory_bytes),
+        ". Estimates for the busiest rank:\n\n");
+    const size_t count =
+        plan.all ? all.size() : std::min(kShown, fitting > 0 ? fitting : all.size());
+    PrintTable(std::span(all).first(count));
+    if (count < all.size()) std::cout << "\n--all shows the rest.\n";
+  }
+  if (fitting > 0) return absl::OkStatus();
+  return RunError(
+      "no layout fits; try more ranks, or a lower data.max_length or trainer.micro_batch_tokens");
+}
+
+}  // namespace keel
