@@ -6,7 +6,7 @@ JOBS ?= $(shell awk -v cores=$$(nproc) '/MemAvailable/ { n = int($$2 / 2097152);
 	print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 IN_ENV := tools/env/run.sh
 
-.PHONY: all configure quickstart test lint format bench clean
+.PHONY: all configure quickstart test test-all lint format bench bench-memory clean
 .NOTPARALLEL:
 
 all: configure
@@ -18,10 +18,11 @@ configure:
 quickstart: all
 	@tools/quickstart/run.sh $(BUILD)/bin
 
-test: configure
+test: LEFT_OUT := --exclude-regex ^Exhaustive/
+test test-all: configure
 	@$(IN_ENV) build cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) build ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure \
-		--no-tests=error --progress $(CTEST_ARGS)
+		--no-tests=error --progress $(LEFT_OUT) $(CTEST_ARGS)
 
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)
@@ -31,6 +32,9 @@ format:
 
 bench: all
 	@$(IN_ENV) peer python tools/bench/compare.py --keel $(BUILD)/bin/keel $(BENCH_ARGS)
+
+bench-memory: all
+	python3 tools/bench/memory.py --keel $(BUILD)/bin/keel
 
 clean:
 	rm -rf $(BUILD)

@@ -19,7 +19,8 @@ def token_losses(model: PreTrainedModel, example: Example) -> list[float]:
     ids = torch.tensor(example.prompt + response)
     with torch.inference_mode():
         logits = model(ids[None], use_cache=False).logits[0]
-    losses = torch.nn.functional.cross_entropy(logits[:-1], ids[1:], reduction="none")
+    # In float32, the sum over a large vocabulary drops its smallest terms.
+    losses = torch.nn.functional.cross_entropy(logits[:-1].double(), ids[1:], reduction="none")
     return [float(loss) for loss in losses[-len(response) :]]
 
 

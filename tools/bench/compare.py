@@ -112,7 +112,8 @@ def main() -> None:
         micro_batch = args.peer_micro_batch or fastest_micro_batch(runner, job)
         comparisons.append(compare(runner, job, args.steps, args.rounds, micro_batch))
 
-    print(markdown_table(comparisons), conditions(runner, args.steps, args.rounds), sep="\n\n")
+    table = markdown_table([each.cells() for each in comparisons])
+    print(table, conditions(runner, args.steps, args.rounds), sep="\n\n")
     if failures := [failure for each in comparisons for failure in each.failures()]:
         sys.exit("\n".join(failures))
 

@@ -55,9 +55,9 @@ class Comparison:
         }
 
 
-def markdown_table(comparisons: Sequence[Comparison]) -> str:
-    header = list(comparisons[0].cells())
-    body = [list(comparison.cells().values()) for comparison in comparisons]
+def markdown_table(rows: Sequence[dict[str, str]]) -> str:
+    header = list(rows[0])
+    body = [list(row.values()) for row in rows]
     widths = [max(map(len, column)) for column in zip(header, *body, strict=True)]
     rule = ["-" * width for width in widths]
     return "\n".join(

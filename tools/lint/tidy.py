@@ -29,7 +29,9 @@ def toolchain_flags(compiler: str) -> list[str]:
     def ask(question: str) -> str:
         return subprocess.check_output([compiler, question], text=True).strip()
 
-    flags = [f"--gcc-toolchain={Path(compiler).parents[1]}", f"--target={ask('-dumpmachine')}"]
+    prefix = Path(compiler).parents[1]
+    flags = [f"--gcc-toolchain={prefix}", f"--target={ask('-dumpmachine')}"]
+    flags += ["-isystem", str(prefix / "include")]
     return flags + ([f"--sysroot={sysroot}"] if (sysroot := ask("-print-sysroot")) else [])
 
 
