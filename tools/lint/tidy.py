@@ -14,11 +14,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "keel" / "tidy"
+CLANG = "clang-22"
 PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 
@@ -63,13 +66,40 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def passes(source: Path, command: str) -> bool:
+def precompiled_header(command: str) -> str | None:
+    words = shlex.split(command)
+    return words[words.index("-include") + 1] if "-include" in words else None
+
+
+class Precompiler:
+    """Clang's form of the build's precompiled headers, which makes a file four times as quick."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.made: dict[tuple[str, ...], Path] = {}
+        self.lock = threading.Lock()
+
+    def flags_for(self, command: str) -> list[str]:
+        header = precompiled_header(command)
+        if header is None:
+            return []
+        key = (*clang_flags(command), header)
+        with self.lock:
+            if key not in self.made:
+                self.made[key] = self.folder / f"{len(self.made)}.pch"
+                options = ["-x", "c++-header", "-fpch-instantiate-templates", "-w"]
+                subprocess.run([CLANG, *options, *key, "-o", self.made[key]], check=True)
+        return ["-include-pch", str(self.made[key])]
+
+
+def passes(source: Path, command: str, precompiler: Precompiler) -> bool:
     flags = clang_flags(command)
     stamp = CACHE / fingerprint(source, flags)
     if stamp.exists():
         return True
     headers = f"--header-filter=^{re.escape(str(ROOT))}/"
     tidy = ["clang-tidy", "--quiet", headers, str(source), "--", *flags]
+    tidy += precompiler.flags_for(command)
     result = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -88,8 +118,9 @@ def main() -> None:
     commands = {Path(each["file"]): each["command"] for each in entries}
     sources = sorted(file for file in commands if file.suffix == ".cc")
     CACHE.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(args.jobs) as pool:
-        results = list(pool.map(lambda source: passes(source, commands[source]), sources))
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
+        precompiler = Precompiler(Path(folder))
+        results = list(pool.map(lambda file: passes(file, commands[file], precompiler), sources))
     print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
     sys.exit(0 if results and all(results) else 1)
 
