@@ -19,13 +19,14 @@ target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
 # One shared library, so that the command, the tests and plugins all see one registry.
 add_library(keel SHARED ${tensor_sources} $<TARGET_OBJECTS:keel_host>)
 keel_configure(keel)
-target_link_libraries(keel PUBLIC Keel::libtorch ${KEEL_HOST_LIBRARIES})
+target_link_libraries(keel PUBLIC Keel::libtorch ${KEEL_HOST_LIBRARIES} PRIVATE ${CMAKE_DL_LIBS})
 target_precompile_headers(keel PRIVATE tools/cmake/precompiled.h)
 set_target_properties(keel PROPERTIES DEFINE_SYMBOL "") # So that others can reuse those headers.
 set_source_files_properties(parallel/gloo/gloo_backend.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${PROJECT_SOURCE_DIR}/parallel/gloo/stand_ins")
 
 add_subdirectory(tools)
+include(tools/cmake/Package.cmake)
 
 if(KEEL_BUILD_TESTS)
   enable_testing()

@@ -6,7 +6,11 @@ JOBS ?= $(shell awk -v cores=$$(nproc) '/MemAvailable/ { n = int($$2 / 2097152);
 	print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
 IN_ENV := tools/env/run.sh
 
-.PHONY: all configure quickstart test test-all lint format bench bench-memory clean
+ifeq ($(filter install,$(MAKECMDGOALS))$(PREFIX),install)
+$(error Say where, as in: make install PREFIX=~/.local)
+endif
+
+.PHONY: all configure install quickstart test test-all test-install lint format bench bench-memory clean
 .NOTPARALLEL:
 
 all: configure
@@ -14,6 +18,9 @@ all: configure
 
 configure:
 	@$(IN_ENV) build tools/cmake/configure.sh $(BUILD) $(CMAKE_ARGS)
+
+install: all
+	@$(IN_ENV) build cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 quickstart: all
 	@tools/quickstart/run.sh $(BUILD)/bin
@@ -23,6 +30,9 @@ test test-all: configure
 	@$(IN_ENV) build cmake --build $(BUILD) --parallel $(JOBS)
 	@$(IN_ENV) build ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure \
 		--no-tests=error --progress $(LEFT_OUT) $(CTEST_ARGS)
+
+test-install: all
+	@$(IN_ENV) build tests/install/run.sh $(BUILD)
 
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)

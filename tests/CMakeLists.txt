@@ -15,9 +15,16 @@ keel_glob(host_tests ${KEEL_HOST_FOLDERS} support/host tools)
 keel_add_tests(keel_host_tests ${host_tests})
 target_link_libraries(keel_host_tests PRIVATE keel_host GTest::gmock GTest::gtest_main)
 target_precompile_headers(keel_host_tests PRIVATE support/host/precompiled.h)
-add_dependencies(keel_host_tests keel_command)
 
-keel_glob(tensor_tests framework losses parallel peer support)
+# With hidden symbols, which is the harder case for sharing the registry.
+add_library(keel_test_plugin MODULE plugin/plugin.cc)
+keel_configure(keel_test_plugin)
+set_target_properties(keel_test_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_compile_options(keel_test_plugin PRIVATE -O0)
+target_link_libraries(keel_test_plugin PRIVATE Keel::keel)
+add_dependencies(keel_host_tests keel_command keel_test_plugin)
+
+keel_glob(tensor_tests framework losses parallel peer support trainers)
 list(REMOVE_ITEM tensor_tests ${host_tests})
 keel_add_tests(keel_tests ${tensor_tests} support/host/rows.cc)
 target_link_libraries(keel_tests PRIVATE keel GTest::gmock)

@@ -7,6 +7,26 @@ target_precompile_headers(keel_cli REUSE_FROM keel)
 set_source_files_properties(cli/commands.cc PROPERTIES
   COMPILE_DEFINITIONS KEEL_VERSION="${PROJECT_VERSION}")
 
+# `keel new-loss` carries its template, so that it works wherever the command is installed.
+file(GLOB template_files CONFIGURE_DEPENDS plugin_template/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${template_files})
+set(template_entries "")
+foreach(file ${template_files})
+  cmake_path(GET file FILENAME name)
+  file(READ ${file} contents)
+  string(APPEND template_entries "{\"${name}\", R\"template(${contents})template\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/plugin_template.inc CONTENT "@template_entries@" @ONLY)
+set_source_files_properties(cli/new_loss.cc PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated
+  COMPILE_DEFINITIONS "KEEL_COMPILER=\"${CMAKE_CXX_COMPILER}\";KEEL_CMAKE=\"${CMAKE_COMMAND}\"")
+
+# Never built. It puts the template among the compile commands, for the linter.
+keel_glob(template_sources plugin_template)
+add_library(keel_plugin_template OBJECT EXCLUDE_FROM_ALL ${template_sources})
+keel_configure(keel_plugin_template)
+target_link_libraries(keel_plugin_template PRIVATE Keel::keel)
+
 add_executable(keel_command cli/main.cc)
 keel_configure(keel_command)
 set_target_properties(keel_command PROPERTIES OUTPUT_NAME keel)

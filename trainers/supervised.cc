@@ -9,10 +9,6 @@ class Supervised : public Trainer {
  public:
   Responses responses() const override { return Responses::kOne; }
   bool is_default() const override { return true; }
-
-  std::vector<Column> ResponseColumns(const DataSettings& data) const override {
-    return {data.response};
-  }
 };
 KEEL_REGISTER(Trainer, "supervised", Supervised, "Trains on a prompt with one response");
 

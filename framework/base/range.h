@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <numeric>
+#include <vector>
 
 namespace keel {
 
@@ -19,6 +21,13 @@ struct Range {
     return {begin + size() * index / parts, begin + size() * (index + 1) / parts};
   }
 };
+
+// begin, begin + 1, and so on.
+inline std::vector<int64_t> Indices(Range range) {
+  std::vector<int64_t> indices(range.size());
+  std::iota(indices.begin(), indices.end(), range.begin);
+  return indices;
+}
 
 inline int64_t DivideRoundingUp(int64_t count, int64_t parts) {
   return (count + parts - 1) / parts;

@@ -1,10 +1,12 @@
 #include "framework/checkpoint/model_source.h"
 
+#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/base/digest.h"
 #include "framework/checkpoint/run_folder.h"
-#include "framework/checkpoint/weight_files.h"
 #include "framework/config/config.h"
+#include "framework/model/scalar_head.h"
 #include "framework/registry/registry.h"
 
 namespace keel {
@@ -51,6 +53,35 @@ ModelSource ModelSource::FromSizes(const std::string& type,
   return source;
 }
 
+ModelSource ModelSource::WithHeads(ScalarHead head) const {
+  // transformers has no class for a decoder with both heads, so config.json says so in a key.
+  constexpr const char* kBothHeads = "keel_scalar_head";
+  const std::string weight(kScalarHeadWeight);
+  Json config = *config_;
+  const bool has_both = config.erase(kBothHeads) > 0;
+
+  ModelSource changed = *this;
+  if (head == ScalarHead::kNone) {
+    if (has_both) changed.exceptions_.unused.insert(weight);
+  } else {
+    changed.architecture_ = WithScalarHead(architecture_, head == ScalarHead::kBeforeToken);
+    config["architectures"] = Json::array({changed.architecture_->class_name()});
+    if (!has_both && !is_classifier()) changed.exceptions_.made.insert(weight);
+  }
+  if (head == ScalarHead::kBeforeToken) config[kBothHeads] = true;
+  if (head == ScalarHead::kAfterToken) {
+    changed.exceptions_.unused.emplace(kHeadWeight);
+    config["id2label"] = {{"0", "LABEL_0"}};
+    config["label2id"] = {{"LABEL_0", 0}};
+  }
+  changed.config_ = std::make_shared<Json>(std::move(config));
+  return changed;
+}
+
+bool ModelSource::is_classifier() const {
+  return absl::StrContains(config_->value("architectures", Json()).dump(), kClassifierSuffix);
+}
+
 std::string ModelSource::type() const { return config_->at("model_type"); }
 
 std::optional<TokenId> ModelSource::end_token() const {
@@ -68,7 +99,25 @@ int64_t ModelSource::CountWeights() const {
 
 absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
   if (folder_.empty()) return RandomWeights(seed);
-  return keel::OpenWeights(folder_, architecture_->Build({}));
+  WeightExceptions exceptions = exceptions_;
+  exceptions.seed = seed;
+  return keel::OpenWeights(folder_, architecture_->Build({}), exceptions);
+}
+
+absl::StatusOr<std::string> ModelSource::ContentDigest(uint64_t seed) const {
+  Digest digest;
+  digest.Add(options_->dump());
+  if (folder_.empty()) return digest.Add(absl::StrCat(seed)).Hex();
+  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder_));
+  for (const fs::path& path : paths) {
+    KEEL_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
+    constexpr size_t kStride = size_t{64} << 20;
+    for (size_t at = 0; at < file.bytes().size(); at += kStride) {
+      digest.Add(file.bytes().substr(at, kStride));
+      file.DropPages();
+    }
+  }
+  return digest.Hex();
 }
 
 }  // namespace keel

@@ -8,8 +8,10 @@
 
 #include "framework/base/files.h"
 #include "framework/base/json.h"
+#include "framework/checkpoint/weight_files.h"
 #include "framework/data/example.h"
 #include "framework/hub/hub.h"
+#include "framework/loss/loss.h"
 #include "framework/model/model.h"
 #include "framework/model/weight_source.h"
 
@@ -26,6 +28,10 @@ class ModelSource {
   static ModelSource FromSizes(const std::string& type,
                                std::shared_ptr<const Architecture> architecture, Json options);
 
+  // This decoder with the heads that a loss needs. A scalar head that it lacks starts anew.
+  ModelSource WithHeads(ScalarHead head) const;
+  bool has_new_head() const { return !folder_.empty() && !exceptions_.made.empty(); }
+
   const std::shared_ptr<const Architecture>& architecture() const { return architecture_; }
   // Empty for a model that is made from sizes.
   const fs::path& folder() const { return folder_; }
@@ -34,6 +40,7 @@ class ModelSource {
   // The architecture's options, with their defaults filled in.
   const Json& options() const { return *options_; }
 
+  bool is_classifier() const;
   std::string type() const;
   std::optional<TokenId> end_token() const;
   int64_t CountWeights() const;
@@ -41,11 +48,15 @@ class ModelSource {
   // The folder's weights, checked against the model; or new ones from the seed.
   absl::StatusOr<WeightSource> OpenWeights(uint64_t seed) const;
 
+  // Of its settings and those weights. It reads all of the files.
+  absl::StatusOr<std::string> ContentDigest(uint64_t seed) const;
+
  private:
   std::shared_ptr<const Architecture> architecture_;
   fs::path folder_;
   std::shared_ptr<const Json> config_;
   std::shared_ptr<const Json> options_;
+  WeightExceptions exceptions_;
 };
 
 }  // namespace keel

@@ -18,7 +18,7 @@ namespace {
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kMarkerFile = "run.json";
 constexpr std::string_view kConfigFile = "config.toml";
-constexpr std::array kAttemptFiles = {kConfigFile, kMetricsFile};
+constexpr std::array kAttemptFiles = {kConfigFile, kMetricsFile, kTrainerStateFile};
 
 absl::Status CheckFormat(const fs::path& run) {
   if (!IsFolder(run)) return InputError("there is no folder ", run.string());
@@ -71,8 +71,8 @@ absl::StatusOr<RunFolder> RunFolder::Start(const fs::path& path, std::string_vie
       KEEL_ASSIGN_OR_RETURN(folder.earlier_attempt_, MoveAttemptAside(path));
     }
   } else {
-    for (const fs::path& file :
-         {path / kConfigFile, path / kMetricsFile, ModelFolderOfRun(path), path / "config.json"}) {
+    for (const fs::path& file : {path / kConfigFile, path / kMetricsFile, path / kTrainerStateFile,
+                                 ModelFolderOfRun(path), path / "config.json"}) {
       if (!Exists(file)) continue;
       return InputError(path.string(), " is not a run folder, and already holds ",
                         file.filename().string(), "; choose another run.dir");

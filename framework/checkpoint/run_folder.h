@@ -10,6 +10,8 @@
 
 namespace keel {
 
+inline constexpr std::string_view kTrainerStateFile = "trainer_state.safetensors";
+
 // The right to write a run folder, held until destruction.
 class RunFolder {
  public:

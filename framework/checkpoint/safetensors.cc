@@ -148,4 +148,15 @@ absl::Status SafetensorsWriter::Append(const at::Tensor& tensor) {
   return file_.Append({static_cast<const char*>(plain.const_data_ptr()), plain.nbytes()});
 }
 
+absl::Status WriteSafetensors(const fs::path& path,
+                              const std::map<std::string, at::Tensor>& tensors,
+                              at::ScalarType type) {
+  std::vector<SafetensorsWriter::Entry> entries;
+  entries.reserve(tensors.size());
+  for (const auto& [name, tensor] : tensors) entries.push_back({name, tensor.sizes().vec()});
+  KEEL_ASSIGN_OR_RETURN(SafetensorsWriter writer, SafetensorsWriter::Create(path, entries, type));
+  for (const auto& [name, tensor] : tensors) KEEL_RETURN_IF_ERROR(writer.Append(tensor));
+  return SyncFile(path);
+}
+
 }  // namespace keel

@@ -56,4 +56,9 @@ class SafetensorsWriter {
   at::ScalarType type_;
 };
 
+// A whole file of tensors that are in memory. It is on the disk when this returns.
+absl::Status WriteSafetensors(const fs::path& path,
+                              const std::map<std::string, at::Tensor>& tensors,
+                              at::ScalarType type);
+
 }  // namespace keel

@@ -14,23 +14,6 @@ namespace {
 
 using Tensors = std::map<std::string, at::Tensor>;
 
-absl::StatusOr<std::set<fs::path>> ListFiles(const fs::path& folder) {
-  const fs::path index_path = folder / absl::StrCat(kWeightsFile, ".index.json");
-  if (Exists(folder / kWeightsFile)) return std::set{folder / kWeightsFile};
-  if (!Exists(index_path)) {
-    return InputError(folder.string(), " has neither ", kWeightsFile, " nor its index",
-                      Exists(folder / "pytorch_model.bin") ? "; PyTorch's .bin is not read" : "");
-  }
-  KEEL_ASSIGN_OR_RETURN(Json index, ReadJsonObject(index_path));
-  const Json& shards = index["weight_map"];
-  if (!shards.is_object() || !std::ranges::all_of(shards, &Json::is_string)) {
-    return InputError(index_path.string(), " is damaged: it has no weight_map of file names");
-  }
-  std::set<fs::path> files;
-  for (const Json& name : shards) files.insert(folder / name.get<std::string>());
-  return files;
-}
-
 // A few rows at a time, since the tables can be a good part of the model.
 bool SameValues(const at::Tensor& a, const at::Tensor& b) {
   if (!a.defined() || !b.defined() || a.sizes() != b.sizes() || a.dim() != 2) return false;
@@ -42,7 +25,7 @@ bool SameValues(const at::Tensor& a, const at::Tensor& b) {
 
 // A tied table may be stored under either of its names, or under both.
 absl::Status MergeTiedHead(const std::string& table, Tensors& tensors) {
-  const auto head = tensors.extract("lm_head.weight");
+  const auto head = tensors.extract(std::string(kHeadWeight));
   if (head.empty()) return absl::OkStatus();
   const auto [stored, added] = tensors.emplace(table, head.mapped());
   if (added || SameValues(head.mapped(), stored->second)) return absl::OkStatus();
@@ -50,8 +33,9 @@ absl::Status MergeTiedHead(const std::string& table, Tensors& tensors) {
                     ", though config.json sets tie_word_embeddings");
 }
 
-absl::Status CheckAgainst(const Model& model, Tensors tensors) {
+absl::Status CheckAgainst(const Model& model, Tensors tensors, const std::set<std::string>& made) {
   for (const Parameter& parameter : model.parameters()) {
+    if (made.contains(parameter.name)) continue;
     const auto stored = tensors.extract(parameter.name);
     if (stored.empty()) return InputError("the weights lack ", parameter.name);
     if (!stored.mapped().defined()) {
@@ -72,8 +56,26 @@ absl::Status CheckAgainst(const Model& model, Tensors tensors) {
 
 }  // namespace
 
-absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model) {
-  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, ListFiles(folder));
+absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder) {
+  const fs::path index_path = folder / absl::StrCat(kWeightsFile, ".index.json");
+  if (Exists(folder / kWeightsFile)) return std::set{folder / kWeightsFile};
+  if (!Exists(index_path)) {
+    return InputError(folder.string(), " has neither ", kWeightsFile, " nor its index",
+                      Exists(folder / "pytorch_model.bin") ? "; PyTorch's .bin is not read" : "");
+  }
+  KEEL_ASSIGN_OR_RETURN(Json index, ReadJsonObject(index_path));
+  const Json& shards = index["weight_map"];
+  if (!shards.is_object() || !std::ranges::all_of(shards, &Json::is_string)) {
+    return InputError(index_path.string(), " is damaged: it has no weight_map of file names");
+  }
+  std::set<fs::path> files;
+  for (const Json& name : shards) files.insert(folder / name.get<std::string>());
+  return files;
+}
+
+absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model,
+                                         const WeightExceptions& exceptions) {
+  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder));
   std::vector<SafetensorsFile> files;
   Tensors tensors;
   for (const fs::path& path : paths) {
@@ -85,11 +87,15 @@ absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& mo
     }
     files.push_back(std::move(file));
   }
-  absl::Status status = model.tied() ? MergeTiedHead(model.head().name, tensors) : absl::OkStatus();
-  status.Update(CheckAgainst(model, tensors));
+  absl::Status status =
+      model.tied() ? MergeTiedHead(model.head()->front()->name, tensors) : absl::OkStatus();
+  for (const std::string& name : exceptions.unused) tensors.erase(name);
+  status.Update(CheckAgainst(model, tensors, exceptions.made));
   KEEL_RETURN_IF_ERROR(WithContext(status, folder.string()));
 
-  return [files = std::move(files), tensors = std::move(tensors)](const Parameter& parameter) {
+  return [files = std::move(files), tensors = std::move(tensors),
+          fresh = RandomWeights(exceptions.seed)](const Parameter& parameter) {
+    if (!tensors.contains(parameter.name)) return fresh(parameter);
     for (const SafetensorsFile& file : files) file.DropPages();
     return parameter.shard.PartOf(Aligned(tensors.at(parameter.name)));
   };

@@ -1,6 +1,8 @@
 // The weights in a Hugging Face model folder.
 #pragma once
 
+#include <set>
+#include <string>
 #include <string_view>
 
 #include "framework/base/files.h"
@@ -10,9 +12,20 @@
 namespace keel {
 
 inline constexpr std::string_view kWeightsFile = "model.safetensors";
+inline constexpr std::string_view kHeadWeight = "lm_head.weight";
 
-// Opens model.safetensors, or the shards of its index, and checks that they hold exactly the
-// parameters of `model`.
-absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model);
+// The names in which files may differ from a model.
+struct WeightExceptions {
+  std::set<std::string> unused;  // The files may hold them.
+  std::set<std::string> made;    // The files lack them, so they are new, from `seed`.
+  uint64_t seed = 0;
+};
+
+// model.safetensors, or the shards of its index.
+absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder);
+
+// Opens those, and checks that they hold exactly the parameters of `model`.
+absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model,
+                                         const WeightExceptions& exceptions);
 
 }  // namespace keel

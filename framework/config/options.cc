@@ -247,6 +247,11 @@ bool Options::Has(std::string_view key) const {
          (next != state.given.end() && next->first.starts_with(table));
 }
 
+bool Options::HasList(std::string_view key) const {
+  const Given* given = config_->state_->Find(FullKey(key));
+  return given != nullptr && given->value.is_array();
+}
+
 Options Options::Table(std::string_view key) const { return {config_, FullKey(key) + "."}; }
 
 void Options::Refuse(std::string_view key, std::string_view problem) {

@@ -56,6 +56,9 @@ class Options {
 
   // Whether the config gives this key, or a table of this name.
   bool Has(std::string_view key) const;
+  // Whether it gives a list for this key.
+  bool HasList(std::string_view key) const;
+
   // The options of a nested table.
   Options Table(std::string_view key) const;
   // Records an error that reads "section.key = value <problem>", or "section.key <problem>" if the

@@ -10,6 +10,12 @@ void Dataset::Add(const Example& example) {
   AddPart(example.prompt);
   for (const TokenSpan response : example.responses) AddPart(response);
   example_starts_.push_back(std::ssize(parts_));
+
+  KEEL_CHECK(example.numbers.size() == columns_.size());
+  for (const auto& [per, values] : example.numbers) {
+    cells_.push_back({per, numbers_.size(), values.size()});
+    numbers_.insert(numbers_.end(), values.begin(), values.end());
+  }
 }
 
 void Dataset::AddPart(TokenSpan tokens) {
@@ -30,6 +36,9 @@ Example Dataset::operator[](int64_t index) const {
   Example example{.prompt = part(example_starts_[index])};
   for (int64_t i = example_starts_[index] + 1; i < example_starts_[index + 1]; ++i) {
     example.responses.push_back(part(i));
+  }
+  for (const Cell& cell : std::span(cells_).subspan(index * columns_.size(), columns_.size())) {
+    example.numbers.push_back({cell.per, std::span(numbers_).subspan(cell.start, cell.size)});
   }
   return example;
 }

@@ -39,14 +39,15 @@ class ExamplePrinter {
   }
 
   void Print(const Example& example, std::ostream& out) const {
-    KEEL_CHECK(example.responses.size() == labels_.size());
     out << Margin(kPromptLabel) << Show(example.prompt) << '\n';
-    for (size_t i = 0; i < labels_.size(); ++i) {
+    for (size_t i = 0; i < example.responses.size(); ++i) {
       const TokenSpan response = example.responses[i];
       const TokenSpan targets = example.Targets(response);
       const TokenSpan context = response.first(response.size() - targets.size());
       const bool between_ids = tokenizer_ == nullptr && !context.empty();
-      out << Margin(labels_[i]) << Show(context) << (between_ids ? " " : "")
+      // The responses of a list all have its label.
+      out << Margin(labels_[std::min(i, labels_.size() - 1)]) << Show(context)
+          << (between_ids ? " " : "")
           << (colour_ ? Show(targets, kColourOn, kColourOff) : "[" + Show(targets) + "]") << '\n';
     }
   }

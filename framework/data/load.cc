@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "framework/base/machine.h"
+#include "framework/base/range.h"
 #include "framework/base/text.h"
 #include "framework/data/format.h"
 #include "framework/data/row_encoder.h"
@@ -26,28 +27,29 @@ Column ReadColumn(Options& options, const std::string& name, std::string_view he
 }
 
 // Cuts each response on its own, so a long one costs the others nothing.
-void AddWithinLength(Example example, int64_t max_length, LoadedData& data) {
+void AddWithinLength(OwnedExample example, int64_t max_length, LoadedData& data) {
   const int64_t room = max_length - std::ssize(example.prompt);
   if (room <= 0) {
     ++data.dropped_rows;
     return;
   }
   bool truncated = false;
-  for (TokenSpan& response : example.responses) {
-    if (std::ssize(response) <= room) continue;
-    response = response.first(room);
+  for (size_t i = 0; i < example.responses.size(); ++i) {
+    const int64_t excess = std::ssize(example.responses[i]) - room;
+    if (excess <= 0) continue;
+    example.KeepTargets(i, Indices({0, example.targets(i) - excess}));
     truncated = true;
   }
   if (truncated) ++data.truncated_rows;
-  data.examples.Add(example);
+  example.Visit([&](const Example& view) { data.examples.Add(view); });
 }
 
 absl::StatusOr<LoadedData> LoadBlock(const RowBlock& block, const RowEncoder& encoder,
                                      int64_t max_length) {
-  LoadedData data;
+  LoadedData data = {Dataset(encoder.rules().numbers)};
   KEEL_RETURN_IF_ERROR(block([&](const Row& row) -> absl::Status {
-    KEEL_ASSIGN_OR_RETURN(const EncodedRow encoded, encoder.Encode(row));
-    AddWithinLength(encoded.View(), max_length, data);
+    KEEL_ASSIGN_OR_RETURN(OwnedExample example, encoder.Encode(row));
+    AddWithinLength(std::move(example), max_length, data);
     return absl::OkStatus();
   }));
   return data;
@@ -107,6 +109,8 @@ absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   settings.response = ReadColumn(options, "response", "The key of a row's single response");
   settings.chosen = ReadColumn(options, "chosen", "The key of a pair's preferred response");
   settings.rejected = ReadColumn(options, "rejected", "The key of a pair's other response");
+  settings.responses = ReadColumn(options, "responses", "The key of a list of rollouts");
+  settings.responses.is_list = true;
   settings.max_length = options.Int("max_length", 4096, {.min = kShortestSequence},
                                     "The most tokens in a prompt and one response together");
   settings.shuffle =
@@ -118,12 +122,17 @@ absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   return settings;
 }
 
+std::vector<Column> DataSettings::ResponseColumns(Responses shape) const {
+  if (shape == Responses::kPair) return {chosen, rejected};
+  return {shape == Responses::kGroup ? responses : response};
+}
+
 absl::StatusOr<LoadedData> LoadData(const std::vector<std::string>& sources,
                                     const DataSettings& settings, const RowRules& rules) {
   KEEL_CHECK(settings.format != nullptr && settings.max_length >= kShortestSequence);
   if (sources.empty()) return InputError("no data file is given");
   const RowEncoder encoder(settings.prompt, rules);
-  LoadedData data;
+  LoadedData data = {Dataset(rules.numbers)};
   for (const std::string& source : sources) {
     const int64_t examples_before = data.examples.size();
     const int64_t dropped_before = data.dropped_rows;

@@ -21,11 +21,14 @@ class DataFormat;
 struct Column {
   std::string key;
   std::string ids_key;
-  std::string option;  // The option that renames `key`, for messages: "data.prompt_key".
+  std::string option;    // The option that renames `key`, for messages: "data.prompt_key".
+  bool is_list = false;  // Of responses.
 };
 
 struct DataSettings {
   static absl::StatusOr<DataSettings> Read(Options options);
+
+  std::vector<Column> ResponseColumns(Responses shape) const;
 
   std::vector<std::string> train;  // Files and globs.
   std::vector<std::string> eval;
@@ -35,13 +38,15 @@ struct DataSettings {
   Column response;
   Column chosen;
   Column rejected;
+  Column responses;
   int64_t max_length = 0;
   bool shuffle = true;
 };
 
-// What the model and the trainer ask of the rows.
+// What the model, the loss and the trainer ask of the rows.
 struct RowRules {
   std::vector<Column> responses;
+  std::vector<NumberColumn> numbers;
   int64_t vocabulary_size = 0;
   // Called once, on any thread, if there is a row of text. The tokenizer outlives the loading.
   std::function<absl::StatusOr<const Tokenizer*>()> tokenizer;

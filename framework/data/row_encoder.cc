@@ -1,6 +1,7 @@
 #include "framework/data/row_encoder.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,17 +9,16 @@
 #include <absl/strings/ascii.h>
 
 #include "framework/base/text.h"
-#include "framework/data/fields.h"
 
 namespace keel {
 namespace {
 
 using Tokens = std::vector<TokenId>;
 
-absl::StatusOr<Tokens> Tokenize(std::string_view text, const Column& column,
-                                const Tokenizer& tokenizer) {
+absl::StatusOr<Tokens> Tokenize(const Field& field, const Tokenizer& tokenizer) {
+  KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
   absl::StatusOr<Tokens> tokens = tokenizer.Encode(text);
-  if (!tokens.ok()) return WithContext(tokens.status(), Quoted(column.key));
+  if (!tokens.ok()) return WithContext(tokens.status(), field.name);
   return tokens;
 }
 
@@ -42,10 +42,10 @@ void EndOnce(TokenId end_token, const Tokenizer& tokenizer, Tokens& tokens) {
   tokens.push_back(end_token);
 }
 
-absl::Status CheckVocabulary(TokenSpan tokens, const Column& column, int64_t vocabulary_size) {
+absl::Status CheckVocabulary(TokenSpan tokens, const Field& field, int64_t vocabulary_size) {
   for (const TokenId id : tokens) {
     if (id < 0 || id >= vocabulary_size) {
-      return InputError(Quoted(column.key), " gives the token id ", id,
+      return InputError(field.name, " gives the token id ", id,
                         ", but the model's token ids are the integers from 0 to ",
                         vocabulary_size - 1, "; is data.tokenizer the model's tokenizer?");
     }
@@ -55,18 +55,31 @@ absl::Status CheckVocabulary(TokenSpan tokens, const Column& column, int64_t voc
 
 }  // namespace
 
-absl::StatusOr<EncodedRow> RowEncoder::Encode(const Row& row) const {
-  const bool pretokenized = IsPretokenized(row);
-  KEEL_ASSIGN_OR_RETURN(EncodedRow encoded, pretokenized ? FromIds(row) : FromText(row));
-  for (size_t i = 0; i < encoded.responses.size(); ++i) {
-    const int64_t length = std::ssize(encoded.responses[i]);
-    if (length > (encoded.prompt.empty() ? 1 : 0)) continue;
-    const Column& column = rules_.responses[i];
-    return InputError(
-        Quoted(pretokenized ? column.ids_key : column.key), " has no token to score: ",
-        length == 0 ? "it is empty" : "the prompt is empty, so nothing predicts its only token");
+absl::StatusOr<OwnedExample> RowEncoder::Encode(const Row& row) const {
+  // The keys come first, so that misspelt ids keys are not reported as a missing tokenizer.
+  const bool ids = IsPretokenized(row);
+  KEEL_ASSIGN_OR_RETURN(const std::vector<Field> prompt, FieldsOf(row, prompt_, ids));
+  std::vector<Field> responses;
+  for (const Column& column : rules_.responses) {
+    KEEL_ASSIGN_OR_RETURN(const std::vector<Field> fields, FieldsOf(row, column, ids));
+    std::ranges::copy(fields, std::back_inserter(responses));
   }
-  return encoded;
+
+  KEEL_ASSIGN_OR_RETURN(OwnedExample example,
+                        ids ? FromIds(prompt[0], responses) : FromText(prompt[0], responses));
+  for (size_t i = 0; i < responses.size(); ++i) {
+    if (example.targets(i) > 0) continue;
+    return InputError(responses[i].name, " has no token to score: ",
+                      example.responses[i].empty()
+                          ? "it is empty"
+                          : "the prompt is empty, so nothing predicts its only token");
+  }
+
+  const bool single = rules_.responses.size() == 1 && !rules_.responses[0].is_list;
+  for (const NumberColumn& column : rules_.numbers) {
+    KEEL_ASSIGN_OR_RETURN(example.numbers.emplace_back(), NumbersOf(row, column, example, single));
+  }
+  return example;
 }
 
 bool RowEncoder::IsPretokenized(const Row& row) const {
@@ -74,19 +87,19 @@ bool RowEncoder::IsPretokenized(const Row& row) const {
   return has_ids(prompt_) || std::ranges::any_of(rules_.responses, has_ids);
 }
 
-absl::StatusOr<EncodedRow> RowEncoder::FromIds(const Row& row) const {
-  EncodedRow encoded;
-  KEEL_ASSIGN_OR_RETURN(encoded.prompt, IdsField(row, prompt_, rules_.vocabulary_size));
-  for (const Column& column : rules_.responses) {
-    KEEL_ASSIGN_OR_RETURN(Tokens response, IdsField(row, column, rules_.vocabulary_size));
-    encoded.responses.push_back(std::move(response));
+absl::StatusOr<OwnedExample> RowEncoder::FromIds(const Field& prompt,
+                                                 const std::vector<Field>& responses) const {
+  OwnedExample encoded;
+  KEEL_ASSIGN_OR_RETURN(encoded.prompt, AsIds(prompt, rules_.vocabulary_size));
+  for (const Field& field : responses) {
+    KEEL_ASSIGN_OR_RETURN(encoded.responses.emplace_back(), AsIds(field, rules_.vocabulary_size));
   }
   return encoded;
 }
 
-absl::StatusOr<EncodedRow> RowEncoder::FromText(const Row& row) const {
-  // The key comes first, so that misspelt ids keys are not reported as a missing tokenizer.
-  KEEL_ASSIGN_OR_RETURN(const std::string_view prompt_text, TextField(row, prompt_));
+absl::StatusOr<OwnedExample> RowEncoder::FromText(const Field& prompt,
+                                                  const std::vector<Field>& responses) const {
+  KEEL_RETURN_IF_ERROR(AsText(prompt).status());
   KEEL_ASSIGN_OR_RETURN(const Tokenizer* tokenizer, SharedTokenizer());
   const std::optional<TokenId> end_token =
       tokenizer->end_token() ? tokenizer->end_token() : rules_.fallback_end_token;
@@ -96,20 +109,19 @@ absl::StatusOr<EncodedRow> RowEncoder::FromText(const Row& row) const {
         "tokenizer's tokenizer_config.json and no eos_token_id in the model's config");
   }
 
-  EncodedRow encoded;
+  OwnedExample encoded;
   const TokenSpan leading = tokenizer->leading_tokens();
-  KEEL_ASSIGN_OR_RETURN(encoded.prompt, Tokenize(prompt_text, prompt_, *tokenizer));
+  KEEL_ASSIGN_OR_RETURN(encoded.prompt, Tokenize(prompt, *tokenizer));
   StripLeadingTokens(leading, encoded.prompt);
   const bool responses_open_the_text = encoded.prompt.empty();
   encoded.prompt.insert(encoded.prompt.begin(), leading.begin(), leading.end());
-  KEEL_RETURN_IF_ERROR(CheckVocabulary(encoded.prompt, prompt_, rules_.vocabulary_size));
+  KEEL_RETURN_IF_ERROR(CheckVocabulary(encoded.prompt, prompt, rules_.vocabulary_size));
 
-  for (const Column& column : rules_.responses) {
-    KEEL_ASSIGN_OR_RETURN(const std::string_view text, TextField(row, column));
-    KEEL_ASSIGN_OR_RETURN(Tokens response, Tokenize(text, column, *tokenizer));
+  for (const Field& field : responses) {
+    KEEL_ASSIGN_OR_RETURN(Tokens response, Tokenize(field, *tokenizer));
     if (responses_open_the_text) StripLeadingTokens(leading, response);
     EndOnce(*end_token, *tokenizer, response);
-    KEEL_RETURN_IF_ERROR(CheckVocabulary(response, column, rules_.vocabulary_size));
+    KEEL_RETURN_IF_ERROR(CheckVocabulary(response, field, rules_.vocabulary_size));
     encoded.responses.push_back(std::move(response));
   }
   return encoded;

@@ -6,21 +6,11 @@
 #include <vector>
 
 #include "framework/base/status.h"
-#include "framework/data/example.h"
+#include "framework/data/fields.h"
 #include "framework/data/format.h"
 #include "framework/data/load.h"
 
 namespace keel {
-
-// An example that owns its tokens, and that data.max_length has not yet cut.
-struct EncodedRow {
-  Example View() const {
-    return {.prompt = prompt, .responses = {responses.begin(), responses.end()}};
-  }
-
-  std::vector<TokenId> prompt;
-  std::vector<std::vector<TokenId>> responses;
-};
 
 // Any number of threads may share one.
 class RowEncoder {
@@ -29,12 +19,16 @@ class RowEncoder {
       : prompt_(std::move(prompt)), rules_(std::move(rules)) {}
 
   // Every id of the result is in the vocabulary, and every sequence has a target.
-  absl::StatusOr<EncodedRow> Encode(const Row& row) const;
+  absl::StatusOr<OwnedExample> Encode(const Row& row) const;
+
+  const RowRules& rules() const { return rules_; }
 
  private:
   bool IsPretokenized(const Row& row) const;
-  absl::StatusOr<EncodedRow> FromIds(const Row& row) const;
-  absl::StatusOr<EncodedRow> FromText(const Row& row) const;
+  absl::StatusOr<OwnedExample> FromIds(const Field& prompt,
+                                       const std::vector<Field>& responses) const;
+  absl::StatusOr<OwnedExample> FromText(const Field& prompt,
+                                        const std::vector<Field>& responses) const;
   absl::StatusOr<const Tokenizer*> SharedTokenizer() const;
 
   Column prompt_;

@@ -10,11 +10,11 @@ namespace {
 enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops };
 
 // The rehearsal's denominators hold only if the real scores gave the same weights.
-void CheckWeights(const NamedLoss& loss, const Objective& objective, const Totals& totals) {
-  for (int64_t i = 0; i < std::ssize(objective.terms); ++i) {
-    const TermKind& term = objective.terms[i];
+void CheckWeights(const Objective& objective, const Totals& totals) {
+  for (int64_t i = 0; i < std::ssize(objective.record.terms); ++i) {
+    const TermKind& term = objective.record.terms[i];
     if (term.minimized() && !at::allclose(totals.weights()[i], objective.weights[i], 1e-9, 0)) {
-      loss.Fail(
+      term.member->Fail(
           absl::StrCat("weights its term ", Quoted(term.name),
                        " by the scores or by the split; weights may depend only on the data"));
     }
@@ -39,7 +39,6 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& set
                                                        const ParallelState& state,
                                                        const ModelInput& model,
                                                        const std::optional<ModelInput>& reference) {
-  KEEL_CHECK(reference.has_value() == settings.loss.loss->needs().reference);
   std::unique_ptr<Engine> engine(new Engine(settings, state, model, reference));
   KEEL_RETURN_IF_ERROR(WithContext(engine->model_.Load(model.weights), "model"));
   if (reference) {
@@ -55,7 +54,7 @@ StepPlan Engine::Plan(const Batch& batch) const {
 
 Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   std::optional<Ledger> ledger;
-  if (request.report) ledger.emplace(plan.objective.terms, plan.batch);
+  if (request.report) ledger.emplace(plan.objective.record.terms, plan.batch);
 
   ParameterStore& store = model_.store();
   store.BeginGradients();
@@ -74,12 +73,51 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
 
 Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   // With no gradient there is no need for denominators, only for the list of terms.
-  const ScoredTokens first = ScoredTokens::Of(batch, ExampleList{0});
-  const StepPlan plan = StepPlan::Of(batch, {.terms = Rehearse(settings_.loss, first).terms},
+  const ScoredTokens first = ScoredTokens::Of(batch, WholeExamples(batch, {0}));
+  const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
                                      model_.shape(), state_, settings_.micro_batch_tokens);
-  Ledger ledger(plan.objective.terms, batch);
+  Ledger ledger(plan.objective.record.terms, batch);
   RunPasses(plan, &ledger, /*trains=*/false, progress);
   return ledger.Reduce(state_.world).Report();
+}
+
+at::Tensor Engine::LogProbs(const Batch& batch) { return LogProbsOf(model_, batch, nullptr); }
+
+absl::StatusOr<at::Tensor> Engine::LogProbsUnder(const ModelInput& frozen, const Batch& batch,
+                                                 const Progress& progress) const {
+  ModelRunner runner(frozen.architecture, state_, settings_, /*frozen=*/true);
+  KEEL_RETURN_IF_ERROR(runner.Load(frozen.weights));
+  return LogProbsOf(runner, batch, progress);
+}
+
+// Each token has one holder, and the other ranks add zeros to it.
+at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
+                              const Progress& progress) const {
+  KEEL_CHECK(runner.shape().has_logits);
+  // Pairs are packed as for the losses that compare them, so the same sums round in the same way.
+  const LossRecord record = {.compares = settings_.loss.needs().responses == Responses::kPair};
+  const StepPlan plan =
+      StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
+  at::Tensor log_probs = at::zeros({batch.scored_tokens()}, at::kDouble);
+  StepStage stage({.settings = settings_,
+                   .state = state_,
+                   .plan = plan,
+                   .model = runner,
+                   .trains = false,
+                   .log_probs = log_probs,
+                   .progress = progress});
+  settings_.schedule->Run(stage);
+  state_.world.AllReduce(log_probs).Wait();
+  return log_probs;
+}
+
+ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
+  const bool lacks_scores = plan.objective.record.reads.contains(Score::kReferenceLogProb) &&
+                            !plan.batch.reference_log_prob.defined();
+  if (!lacks_scores && !settings_.loss.needs().teacher) return nullptr;
+  if (reference_ == nullptr)
+    settings_.loss.Fail("needs reference_log_prob, and the trainer gave none");
+  return reference_.get();
 }
 
 int64_t Engine::RunPasses(const StepPlan& plan, Ledger* ledger, bool trains,
@@ -88,7 +126,7 @@ int64_t Engine::RunPasses(const StepPlan& plan, Ledger* ledger, bool trains,
                    .state = state_,
                    .plan = plan,
                    .model = model_,
-                   .reference = reference_.get(),
+                   .reference = ReferenceFor(plan),
                    .ledger = ledger,
                    .trains = trains,
                    .progress = progress});
@@ -102,13 +140,13 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const L
   const Totals totals =
       ledger.Reduce(state_.world, {elapsed.count(), static_cast<double>(PeakMemoryBytes()),
                                    static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
-  CheckWeights(settings_.loss, plan.objective, totals);
+  CheckWeights(plan.objective, totals);
   const auto largest = [&](Gauge gauge) {
     return totals.gauges().select(1, gauge).max().item<double>();
   };
 
   double flops = 3 * plan.workload.ForwardFlops(model_.shape());
-  if (reference_) flops += plan.workload.ForwardFlops(reference_->shape());
+  if (ReferenceFor(plan) != nullptr) flops += plan.workload.ForwardFlops(reference_->shape());
   const auto peak_flops = totals.gauges().select(1, kPeakFlops).sum().item<double>();
   double rank_loss_max = -std::numeric_limits<double>::infinity();
   for (const ExampleList& examples : plan.examples_of_rank) {

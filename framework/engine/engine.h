@@ -31,7 +31,7 @@ class Engine {
     WeightSource weights;
   };
 
-  // `reference` is given if the loss needs one.
+  // `reference` is given if the loss needs one, unless every batch brings its log-probabilities.
   static absl::StatusOr<std::unique_ptr<Engine>> Create(const EngineSettings& settings,
                                                         const ParallelState& state,
                                                         const ModelInput& model,
@@ -45,6 +45,12 @@ class Engine {
   // The same step without the backward pass.
   Metrics Evaluate(const Batch& batch, const Progress& progress = nullptr);
 
+  // The log-probability of each scored token of the batch, in float64 and the same on all ranks:
+  // under the model, or under another that is loaded for the call.
+  at::Tensor LogProbs(const Batch& batch);
+  absl::StatusOr<at::Tensor> LogProbsUnder(const ModelInput& frozen, const Batch& batch,
+                                           const Progress& progress) const;
+
   const ParallelState& state() const { return state_; }
   const ModelRunner& model() const { return model_; }
 
@@ -52,6 +58,9 @@ class Engine {
   Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
          const std::optional<ModelInput>& reference);
 
+  at::Tensor LogProbsOf(ModelRunner& runner, const Batch& batch, const Progress& progress) const;
+  // Null if the step has no use for it.
+  ModelRunner* ReferenceFor(const StepPlan& plan) const;
   // Returns the bytes that the loss exchanged.
   int64_t RunPasses(const StepPlan& plan, Ledger* ledger, bool trains, const Progress& progress);
   Metrics Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,

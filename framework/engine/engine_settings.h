@@ -8,7 +8,7 @@
 #include "framework/engine/parameter_store.h"
 #include "framework/engine/schedule.h"
 #include "framework/engine/scoring.h"
-#include "framework/loss/loss_pass.h"
+#include "framework/loss/loss_sum.h"
 #include "framework/model/attention.h"
 #include "framework/model/tensor_parallel.h"
 #include "framework/optimizer/optimizer.h"
@@ -24,7 +24,7 @@ struct EngineSettings {
   double bucket_bytes = 0;
   std::vector<int64_t> chunk_layers;  // For each chunk of the pipeline. Empty: balance them.
 
-  NamedLoss loss;
+  LossSum loss;
   std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.
   std::shared_ptr<const GradientSync> gradient_sync;
   std::shared_ptr<const AttentionExchange> sp_attention;

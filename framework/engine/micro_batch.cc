@@ -4,7 +4,7 @@
 
 namespace keel {
 
-PackedExamples PackedExamples::Of(const Batch& batch, const ExampleList& examples) {
+PackedExamples PackedExamples::Of(const Batch& batch, const Pieces& pieces, bool own_rows) {
   PackedExamples packed;
   int64_t targets = 0;
   const auto append = [&](TokenSpan tokens, int64_t position, bool scored) {
@@ -19,9 +19,10 @@ PackedExamples PackedExamples::Of(const Batch& batch, const ExampleList& example
     packed.segments.push_back({{begin, std::ssize(packed.ids)}, prefix});
   };
 
-  for (const int64_t index : examples) {
-    const auto& [prompt, responses] = batch.examples()[index];
-    const TokenSpan shared = prompt.first(prompt.empty() ? 0 : prompt.size() - 1);
+  for (const Piece& piece : pieces) {
+    const Example example = ViewOf(batch, piece);
+    const auto& [prompt, responses, numbers] = example;
+    const TokenSpan shared = own_rows || prompt.empty() ? prompt : prompt.first(prompt.size() - 1);
     append(shared, 0, /*scored=*/false);
     std::optional<size_t> prefix;
     if (responses.size() > 1 && !shared.empty()) {
@@ -29,8 +30,15 @@ PackedExamples PackedExamples::Of(const Batch& batch, const ExampleList& example
       end_segment(std::nullopt);
     }
     for (const TokenSpan response : responses) {
-      append(prompt.subspan(shared.size()), std::ssize(shared), /*scored=*/true);
-      append(response.first(response.size() - 1), std::ssize(prompt), /*scored=*/true);
+      if (own_rows) {
+        const TokenSpan scored = example.Targets(response);
+        const int64_t skipped = std::ssize(response) - std::ssize(scored);
+        append(response.first(skipped), 0, /*scored=*/false);
+        append(scored, std::ssize(prompt) + skipped, /*scored=*/true);
+      } else {
+        append(prompt.subspan(shared.size()), std::ssize(shared), /*scored=*/true);
+        append(response.first(response.size() - 1), std::ssize(prompt), /*scored=*/true);
+      }
       end_segment(prefix);
     }
   }

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "framework/data/packing.h"
 #include "framework/loss/scored_tokens.h"
 #include "framework/model/attention.h"
 #include "framework/model/model.h"
@@ -17,7 +16,9 @@ namespace keel {
 struct PackedExamples {
   static constexpr int64_t kUnscored = -1;
 
-  static PackedExamples Of(const Batch& batch, const ExampleList& examples);
+  // With `own_rows`, a token is scored at its own row, not at the one before, and nothing is copied
+  // or left out.
+  static PackedExamples Of(const Batch& batch, const Pieces& pieces, bool own_rows = false);
 
   std::vector<Segment> segments;
   // [tokens]

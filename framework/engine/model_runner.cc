@@ -41,8 +41,8 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
       request.bundles.push_back(&bundle(i));
     }
   }
-  if (state.is_last_stage() && request.bundles.front() != &head_bundle()) {
-    request.bundles.push_back(&head_bundle());
+  for (const Bundle* head : head_bundles()) {
+    if (state.is_last_stage() && head != request.bundles.front()) request.bundles.push_back(head);
   }
   store_ = settings.gradient_sync->MakeStore(request);
 }
@@ -70,7 +70,7 @@ at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor
   for (int64_t i = blocks.begin; i < blocks.end; ++i) {
     store_->Acquire(bundle(i));
     if (i + 1 < blocks.end) store_->Prefetch(bundle(i + 1));
-    if (i + 1 == chunks_.back().end) store_->Prefetch(head_bundle());
+    if (i + 1 == chunks_.back().end) store_->Prefetch(*head_bundles().front());
     if (hidden.defined()) hidden = hidden.detach().requires_grad_(tape != nullptr);
     const at::Tensor output = model_.blocks()[i]->Forward(hidden, inputs);
     if (tape != nullptr) tape->blocks.push_back({hidden, keeps_graph ? output : at::Tensor()});
@@ -103,18 +103,34 @@ at::Tensor ModelRunner::Backward(int chunk, Tape tape, at::Tensor grad, bool las
   return grad;
 }
 
-FusedHead ModelRunner::OpenHead(bool with_gradient) {
-  store_->Acquire(head_bundle());
-  if (with_gradient) store_->OpenGradients(head_bundle());
-  Parameter& weight = model_.head();
-  return {weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]}, state_.tp};
+std::vector<const Bundle*> ModelRunner::head_bundles() const {
+  std::vector<const Bundle*> heads = {model_.head(), model_.scalar_head()};
+  std::erase(heads, nullptr);
+  return heads;
 }
 
-void ModelRunner::CloseHead(bool with_gradient, bool last) {
-  store_->Release(head_bundle());
-  // If the embedding is on this stage too, it has yet to add to a tied head's gradient.
-  const bool more_to_come = model_.tied() && state_.pp.size() == 1;
-  if (with_gradient) store_->CloseGradients(head_bundle(), last && !more_to_come);
+OutputHeads ModelRunner::OpenHeads(bool with_gradient) {
+  for (const Bundle* head : head_bundles()) {
+    store_->Acquire(*head);
+    if (with_gradient) store_->OpenGradients(*head);
+  }
+  OutputHeads heads = {.tp = state_.tp};
+  if (model_.scalar_head() != nullptr) heads.scalar = model_.scalar_head()->front();
+  if (model_.head() != nullptr) {
+    Parameter& weight = *model_.head()->front();
+    heads.logits.emplace(weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]},
+                         state_.tp);
+  }
+  return heads;
+}
+
+void ModelRunner::CloseHeads(bool with_gradient, bool last) {
+  for (const Bundle* head : head_bundles()) {
+    store_->Release(*head);
+    // If the embedding is on this stage too, it has yet to add to a tied head's gradient.
+    const bool more_to_come = head == &bundle(0) && state_.pp.size() == 1;
+    if (with_gradient) store_->CloseGradients(*head, last && !more_to_come);
+  }
 }
 
 }  // namespace keel

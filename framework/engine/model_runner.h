@@ -7,7 +7,7 @@
 #include "framework/base/status.h"
 #include "framework/distributed/parallel_state.h"
 #include "framework/engine/engine_settings.h"
-#include "framework/kernels/fused_head.h"
+#include "framework/engine/readout.h"
 #include "framework/model/model.h"
 #include "framework/model/weight_source.h"
 
@@ -40,9 +40,9 @@ class ModelRunner {
   // micro-batch.
   at::Tensor Backward(int chunk, Tape tape, at::Tensor grad, bool last);
 
-  // On the last stage. The head's weight is acquired from OpenHead to CloseHead.
-  FusedHead OpenHead(bool with_gradient);
-  void CloseHead(bool with_gradient, bool last);
+  // On the last stage. Their weights are acquired from OpenHeads to CloseHeads.
+  OutputHeads OpenHeads(bool with_gradient);
+  void CloseHeads(bool with_gradient, bool last);
 
   int chunks() const { return static_cast<int>(chunks_.size()); }
   ModelShape shape() const { return architecture_->shape(); }
@@ -53,7 +53,7 @@ class ModelRunner {
 
  private:
   const Bundle& bundle(int64_t block) const { return model_.bundles()[block]; }
-  const Bundle& head_bundle() const { return model_.bundles()[model_.head_bundle()]; }
+  std::vector<const Bundle*> head_bundles() const;
 
   std::shared_ptr<const Architecture> architecture_;
   ParallelState state_;

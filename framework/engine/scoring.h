@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "framework/distributed/group.h"
-#include "framework/kernels/fused_head.h"
+#include "framework/engine/readout.h"
 #include "framework/loss/objective.h"
 #include "framework/metrics/ledger.h"
 
@@ -16,14 +16,13 @@ struct HeadBudget {
 };
 
 // The log-probability of each target, a chunk at a time. [scored tokens]
-at::Tensor LogProbs(const FusedHead& head, const at::Tensor& hidden, const at::Tensor& targets,
-                    const HeadBudget& budget);
+at::Tensor LogProbs(const ModelOutput& output, const at::Tensor& targets, const HeadBudget& budget);
 
 // Scores the micro-batches of one step on one rank.
 class Scorer {
  public:
   struct Setup {
-    const NamedLoss& loss;
+    const LossSum& loss;
     const Objective& objective;
     Group sequence;  // The ranks that share each micro-batch's tokens.
     HeadBudget budget;
@@ -32,18 +31,16 @@ class Scorer {
   };
 
   struct Input {
-    const FusedHead& head;
-    at::Tensor hidden;  // [scored tokens, width]
+    const Readout& readout;
     const ScoredTokens& tokens;
-    at::Tensor reference_log_prob;  // [scored tokens], if the loss needs it.
     const LossRecord& rehearsal;
   };
 
   explicit Scorer(Setup setup) : setup_(std::move(setup)) {}
 
-  // Returns the gradient of `in.hidden`, if gradients are wanted. The ranks of `sequence` call it
-  // together, those without a token too.
-  at::Tensor Score(const Input& in);
+  // Returns the gradient of the readout's `hidden`, if gradients are wanted. The ranks of
+  // `sequence` call it together, those without a token too.
+  at::Tensor Run(const Input& in);
 
   // What this rank's pooling has sent, forward and backward.
   int64_t exchanged_bytes() const { return exchanged_bytes_; }
@@ -51,7 +48,7 @@ class Scorer {
  private:
   void ScoreTokens(const Input& in, const at::Tensor& hidden_grad);
   void ScoreSequences(const Input& in, const at::Tensor& hidden_grad);
-  at::Tensor RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& rehearsal);
+  Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& rehearsal);
 
   Setup setup_;
   int64_t exchanged_bytes_ = 0;

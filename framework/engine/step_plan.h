@@ -23,7 +23,7 @@ struct StepPlan {
 
   std::vector<ExampleList> examples_of_rank;  // Along dp.
   // This rank's. Empty ones fill in, so that every rank has as many.
-  std::vector<ExampleList> micro_batches;
+  std::vector<Pieces> micro_batches;
 };
 
 }  // namespace keel

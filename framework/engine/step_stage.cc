@@ -24,13 +24,16 @@ at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
   at::Tensor reference;
   if (setup_.reference != nullptr) {
     reference = setup_.reference->Forward(chunk, local.inputs, columns(width, {}), nullptr);
-    if (ends_model) reference = ReferenceLogProbs(local, reference);
   }
   InFlight pass;
   at::Tensor output =
       setup_.model.Forward(chunk, local.inputs, columns(0, width), trains() ? &pass.tape : nullptr);
-  if (ends_model) {
-    pass.output_grad = Score(micro_batch, std::exchange(output, {}), reference);
+  if (ends_model && setup_.log_probs.defined()) {
+    const at::Tensor log_prob = LogProbsOf(setup_.model, local, std::exchange(output, {}));
+    if (setup_.state.tp.rank() == 0)
+      setup_.log_probs.index_copy_(0, local.scored.batch_token, log_prob);
+  } else if (ends_model) {
+    pass.output_grad = RunLoss(micro_batch, std::exchange(output, {}), reference);
   } else if (reference.defined()) {
     output = at::cat({output, reference}, 1);
   }
@@ -73,17 +76,20 @@ const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
   const auto [place, is_new] = prepared_.try_emplace(micro_batch);
   Prepared& prepared = place->second;
   if (!is_new) return prepared;
-  const ExampleList& examples = setup_.plan.micro_batches[micro_batch];
-  const PackedExamples packed = PackedExamples::Of(setup_.plan.batch, examples);
-  const ScoredTokens all = ScoredTokens::Of(setup_.plan.batch, examples);
+  const LossSum& loss = setup_.settings.loss;
+  const Pieces& pieces = setup_.plan.micro_batches[micro_batch];
+  const PackedExamples packed =
+      PackedExamples::Of(setup_.plan.batch, pieces, /*own_rows=*/!setup_.model.shape().has_logits);
+  const ScoredTokens all = ScoredTokens::Of(setup_.plan.batch, pieces);
   prepared.local = MicroBatch::Of(packed, all, PlanAttention(packed.segments));
   prepared.local.inputs.recompute = setup_.state.layout.recompute;
 
   // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
-  const NamedLoss& loss = setup_.settings.loss;
-  const bool pools = loss.loss->scope() == Loss::Scope::kSequence && !examples.empty();
-  if (pools && setup_.state.is_last_stage()) prepared.rehearsal = Rehearse(loss, all);
-  prepared.rehearsal.terms = setup_.plan.objective.terms;
+  const LossRecord& whole = setup_.plan.objective.record;
+  if (!whole.poolings.empty() && !pieces.empty() && setup_.state.is_last_stage()) {
+    prepared.rehearsal = LossPass(loss, all).record();
+  }
+  prepared.rehearsal.terms = whole.terms;
   return prepared;
 }
 
@@ -99,25 +105,43 @@ std::shared_ptr<const Attention> StepStage::PlanAttention(
   return attention;
 }
 
-at::Tensor StepStage::ReferenceLogProbs(const MicroBatch& local, const at::Tensor& hidden) const {
-  at::Tensor log_prob =
-      LogProbs(setup_.reference->OpenHead(/*with_gradient=*/false),
-               hidden.index_select(0, local.scored_rows), local.scored.id, setup_.settings.head);
-  setup_.reference->CloseHead(/*with_gradient=*/false, /*last=*/false);
+at::Tensor StepStage::LogProbsOf(ModelRunner& runner, const MicroBatch& local,
+                                 const at::Tensor& hidden) const {
+  at::Tensor log_prob = LogProbs(
+      {runner.OpenHeads(/*with_gradient=*/false), hidden.index_select(0, local.scored_rows)},
+      local.scored.id, setup_.settings.head);
+  runner.CloseHeads(/*with_gradient=*/false, /*last=*/false);
   return log_prob;
 }
 
 // Returns the gradient of `hidden`. The head's backward pass runs here, so no logits outlive the
 // call.
-at::Tensor StepStage::Score(int64_t micro_batch, const at::Tensor& hidden,
-                            const at::Tensor& reference_log_prob) {
+at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
+                              const at::Tensor& frozen_hidden) {
   const auto& [local, rehearsal] = Prepare(micro_batch);
-  const at::Tensor scored_grad = scorer_.Score({.head = setup_.model.OpenHead(trains()),
-                                                .hidden = hidden.index_select(0, local.scored_rows),
-                                                .tokens = local.scored,
-                                                .reference_log_prob = reference_log_prob,
-                                                .rehearsal = rehearsal});
-  setup_.model.CloseHead(trains(), IsLast(micro_batch));
+  const Batch& batch = setup_.plan.batch;
+  const ScoreSet& wanted = setup_.plan.objective.record.reads;
+
+  Scores given = {{Score::kOldLogProb, batch.old_log_prob},
+                  {Score::kReferenceLogProb, batch.reference_log_prob}};
+  std::erase_if(given, [](const auto& entry) { return !entry.second.defined(); });
+  given = Select(given, local.scored.batch_token);
+  if (wanted.contains(Score::kReferenceLogProb) && !batch.reference_log_prob.defined()) {
+    given[Score::kReferenceLogProb] = LogProbsOf(*setup_.reference, local, frozen_hidden);
+  }
+
+  const auto open = [&](ModelRunner& runner, const at::Tensor& output, bool with_gradient) {
+    return ModelOutput{runner.OpenHeads(with_gradient), output.index_select(0, local.scored_rows)};
+  };
+  const bool teaches = setup_.settings.loss.needs().teacher;
+  std::optional<ModelOutput> teacher;
+  if (teaches) teacher.emplace(open(*setup_.reference, frozen_hidden, /*with_gradient=*/false));
+  const Readout readout(setup_.settings.loss, wanted, local.scored.id,
+                        open(setup_.model, hidden, trains()), std::move(teacher), std::move(given));
+  const at::Tensor scored_grad = scorer_.Run({readout, local.scored, rehearsal});
+  setup_.model.CloseHeads(trains(), IsLast(micro_batch));
+  if (teaches) setup_.reference->CloseHeads(/*with_gradient=*/false, /*last=*/false);
+
   if (!trains()) return {};
   return at::zeros_like(hidden).index_copy_(0, local.scored_rows, scored_grad);
 }

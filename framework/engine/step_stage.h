@@ -27,6 +27,9 @@ class StepStage : public Stage {
     ModelRunner* reference = nullptr;
     Ledger* ledger = nullptr;  // Null on a step that does not log.
     bool trains = true;
+    // If defined, the loss is not run, and this rank's share of the batch's log-probabilities is
+    // written here. [scored tokens]
+    at::Tensor log_probs;
     Progress progress;
   };
 
@@ -57,9 +60,10 @@ class StepStage : public Stage {
   const Prepared& Prepare(int64_t micro_batch);
   std::shared_ptr<const Attention> PlanAttention(const std::vector<Segment>& segments) const;
   at::Tensor Empty(int64_t micro_batch, int64_t width);
-  at::Tensor ReferenceLogProbs(const MicroBatch& local, const at::Tensor& hidden) const;
-  at::Tensor Score(int64_t micro_batch, const at::Tensor& hidden,
-                   const at::Tensor& reference_log_prob);
+  at::Tensor LogProbsOf(ModelRunner& runner, const MicroBatch& local,
+                        const at::Tensor& hidden) const;
+  at::Tensor RunLoss(int64_t micro_batch, const at::Tensor& hidden,
+                     const at::Tensor& frozen_hidden);
 
   Setup setup_;
   Scorer scorer_;

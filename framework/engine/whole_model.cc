@@ -19,7 +19,7 @@ at::Tensor SumOfSquares(const at::Tensor& flat) {
 }
 
 bool IsTiedTable(const ModelRunner& runner, const Parameter& parameter) {
-  return runner.model().tied() && &parameter == &runner.model().head();
+  return runner.model().tied() && &parameter == runner.model().head()->front();
 }
 
 // Of the ranks of a replica that hold the same elements, this is true on exactly one.

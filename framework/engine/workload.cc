@@ -32,7 +32,7 @@ double Workload::ForwardFlops(const ModelShape& shape) const {
   };
   return 2 * (times(tokens, shape.layers * shape.layer_weights()) +
               times(attended_pairs, 2 * shape.layers * shape.query_heads * shape.head_dim) +
-              times(scored_tokens, shape.vocabulary * shape.width));
+              times(scored_tokens, shape.head_weights()));
 }
 
 double MatrixProductFlopsPerSecond(at::ScalarType type) {

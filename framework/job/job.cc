@@ -43,25 +43,43 @@ absl::Status FindModel(Job& job, HubFiles files) {
     KEEL_ASSIGN_OR_RETURN(job.model, OpenModel("model.path", settings.path, files));
     KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, job.model));
   }
-  job.shapes = {job.model.architecture()->shape()};
   job.notes = job.model.architecture()->notes();
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::optional<ModelSource>> FindReference(Job& job, HubFiles files) {
+absl::Status FindReference(Job& job, HubFiles files) {
   const std::string& path = job.settings.model.reference_path;
-  if (!job.settings.engine.loss.loss->needs().reference) {
+  if (!job.settings.engine.loss.uses_frozen_model()) {
     if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
-    return std::nullopt;
+    return absl::OkStatus();
   }
   ModelSource source = job.model;
   if (!path.empty()) {
     KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
+  } else if (job.settings.engine.loss.needs().teacher) {
+    job.notes.emplace_back("without reference.path, the teacher is the model as it starts");
   }
-  const int64_t theirs = job.shapes.emplace_back(source.architecture()->shape()).vocabulary;
-  const int64_t ours = job.shapes.front().vocabulary;
-  if (theirs == ours) return source;
+  if (source.is_classifier())
+    return InputError("the reference is a reward model, and has no logits");
+  job.reference = source.WithHeads(ScalarHead::kNone);
+  const int64_t theirs = source.architecture()->shape().vocabulary;
+  const int64_t ours = job.model.architecture()->shape().vocabulary;
+  if (theirs == ours) return absl::OkStatus();
   return InputError("reference.path has a vocabulary of ", theirs, ", and the model one of ", ours);
+}
+
+absl::Status FitHeadsToLoss(Job& job) {
+  const LossSum& loss = job.settings.engine.loss;
+  if (job.model.is_classifier() && loss.needs().scalar_head != ScalarHead::kAfterToken) {
+    return InputError("model.path is a reward model, and has no logits for the loss ",
+                      Quoted(loss.name()));
+  }
+  job.model = job.model.WithHeads(loss.needs().scalar_head);
+  if (job.model.has_new_head())
+    job.notes.emplace_back("the model has no scalar head, so it gets a new one");
+  job.shapes = {job.model.architecture()->shape()};
+  if (job.reference) job.shapes.push_back(job.reference->architecture()->shape());
+  return absl::OkStatus();
 }
 
 absl::Status FindTokenizer(Job& job) {
@@ -71,11 +89,6 @@ absl::Status FindTokenizer(Job& job) {
   if (!folder.ok()) return WithContext(folder.status(), "data.tokenizer");
   job.tokenizer_folder = *folder;
   return job.GetTokenizer().status();
-}
-
-absl::StatusOr<Engine::ModelInput> OpenInput(const ModelSource& source, uint64_t seed) {
-  KEEL_ASSIGN_OR_RETURN(WeightSource weights, source.OpenWeights(seed));
-  return Engine::ModelInput{source.architecture(), std::move(weights)};
 }
 
 absl::Status ReadSideFiles(Job& job) {
@@ -95,7 +108,8 @@ absl::Status ReadSideFiles(Job& job) {
 absl::Status LoadExamples(Job& job, Purpose purpose) {
   const DataSettings& data = job.settings.data;
   const Trainer& trainer = *job.settings.loop.trainer;
-  const RowRules rules = {.responses = trainer.ResponseColumns(data),
+  const RowRules rules = {.responses = data.ResponseColumns(trainer.responses()),
+                          .numbers = job.NumberColumns(),
                           .vocabulary_size = job.model.architecture()->shape().vocabulary,
                           .tokenizer = [&job] { return job.GetTokenizer(); },
                           .fallback_end_token = job.model.end_token()};
@@ -113,12 +127,6 @@ absl::Status LoadExamples(Job& job, Purpose purpose) {
   return absl::OkStatus();
 }
 
-std::vector<Example> FirstExamples(const Dataset& data, int64_t limit) {
-  std::vector<Example> examples(std::min(data.size(), limit));
-  for (int64_t i = 0; i < std::ssize(examples); ++i) examples[i] = data[i];
-  return examples;
-}
-
 }  // namespace
 
 absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
@@ -129,31 +137,50 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   const HubFiles without_weights =
       purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;
   KEEL_RETURN_IF_ERROR(FindModel(job, runs ? HubFiles::kWeights : without_weights));
-  KEEL_ASSIGN_OR_RETURN(const std::optional<ModelSource> reference,
-                        FindReference(job, runs ? HubFiles::kWeights : HubFiles::kConfig));
+  KEEL_RETURN_IF_ERROR(FindReference(job, runs ? HubFiles::kWeights : HubFiles::kConfig));
+  KEEL_RETURN_IF_ERROR(FitHeadsToLoss(job));
   if (purpose == Purpose::kPlan) return job;
 
   if (runs) {
     KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
-    KEEL_ASSIGN_OR_RETURN(job.policy, OpenInput(job.model, job.settings.run.seed));
-    if (reference) {
-      KEEL_ASSIGN_OR_RETURN(job.reference, OpenInput(*reference, job.settings.run.seed));
-    }
+    KEEL_RETURN_IF_ERROR(job.Open(job.model).status());
+    if (job.reference) KEEL_RETURN_IF_ERROR(job.Open(*job.reference).status());
   }
+
   KEEL_RETURN_IF_ERROR(FindTokenizer(job));
   if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(ReadSideFiles(job));
   KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
   if (runs) {
     const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
-    KEEL_RETURN_IF_ERROR(CheckDeclaration(job.settings.engine.loss, FirstExamples(rows, 8)));
+    KEEL_RETURN_IF_ERROR(
+        CheckDeclaration(job.settings.engine.loss, rows, job.shapes.front().vocabulary));
   }
   return job;
 }
 
-absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state) {
-  // Letting go of the sources unmaps the weight files.
-  return Engine::Create(settings.engine, state, std::exchange(policy, {}),
-                        std::exchange(reference, std::nullopt));
+absl::StatusOr<Engine::ModelInput> Job::Open(const ModelSource& source) const {
+  KEEL_ASSIGN_OR_RETURN(WeightSource weights, source.OpenWeights(settings.run.seed));
+  return Engine::ModelInput{source.architecture(), std::move(weights)};
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state) const {
+  KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput trained, Open(model));
+  std::optional<Engine::ModelInput> frozen;
+  if (reference && keeps_reference()) {
+    KEEL_ASSIGN_OR_RETURN(frozen, Open(*reference));
+  }
+  return Engine::Create(settings.engine, state, trained, frozen);
+}
+
+bool Job::keeps_reference() const {
+  return reference && (settings.engine.loss.needs().teacher ||
+                       !settings.loop.trainer->gives_reference_log_probs());
+}
+
+std::vector<NumberColumn> Job::NumberColumns() const {
+  std::vector<NumberColumn> columns = settings.engine.loss.needs().columns;
+  MergeColumns(settings.loop.trainer->columns(), columns);
+  return columns;
 }
 
 absl::StatusOr<const Tokenizer*> Job::GetTokenizer() {
@@ -166,15 +193,19 @@ absl::StatusOr<const Tokenizer*> Job::GetTokenizer() {
   return tokenizer.get();
 }
 
+int64_t Job::batches_per_epoch() const {
+  return DivideRoundingUp(train.examples.size(), settings.loop.global_batch);
+}
+
 int64_t Job::steps() const {
   const LoopSettings& loop = settings.loop;
   if (loop.steps > 0) return loop.steps;
-  return loop.epochs * DivideRoundingUp(train.examples.size(), loop.global_batch);
+  return loop.epochs * batches_per_epoch() * loop.trainer->steps_per_batch();
 }
 
 Batch Job::EvaluationBatch() const {
   const int64_t limit = settings.loop.eval_examples;
-  return Batch(FirstExamples(eval.examples, limit > 0 ? limit : eval.examples.size()));
+  return FirstRows(eval.examples, limit > 0 ? limit : eval.examples.size());
 }
 
 absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "framework/engine/engine.h"
 #include "framework/job/settings.h"
 #include "framework/plan/layouts.h"
 
@@ -25,14 +26,22 @@ struct Job {
   // Finds all that can be wrong with the input short of reading the weights' values.
   static absl::StatusOr<Job> Load(Config config, Purpose purpose);
 
-  // All ranks call this together, once.
-  absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ParallelState& state);
+  // All ranks call this together.
+  absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ParallelState& state) const;
+
+  // The weight files stay mapped while the result lives.
+  absl::StatusOr<Engine::ModelInput> Open(const ModelSource& source) const;
 
   // Loads the tokenizer at the first call.
   absl::StatusOr<const Tokenizer*> GetTokenizer();
 
+  // Whether the reference model stays in memory for the steps.
+  bool keeps_reference() const;
+  int64_t batches_per_epoch() const;
   int64_t steps() const;
   Batch EvaluationBatch() const;
+  // What the loss and the trainer read from the rows.
+  std::vector<NumberColumn> NumberColumns() const;
   LayoutLimits layout_limits() const {
     return {shapes, settings.engine.schedule->chunks_per_stage()};
   }
@@ -40,13 +49,13 @@ struct Job {
   Settings settings;
   std::string resolved_config;
   ModelSource model;
-  std::vector<ModelShape> shapes;  // The model's, and its reference's if it has one.
+  std::optional<ModelSource> reference;
+  std::vector<ModelShape> shapes;  // Of both.
   fs::path tokenizer_folder;       // Empty if there is none.
   std::shared_ptr<const Tokenizer> tokenizer;
   // The tokenizer's and generation files by name, read now so that saving cannot fail for them.
   std::map<std::string, std::string> side_files;
-  Engine::ModelInput policy;
-  std::optional<Engine::ModelInput> reference;
+
   LoadedData train;
   LoadedData eval;
   std::vector<std::string> notes;  // For the user.

@@ -1,12 +1,10 @@
 #include "framework/job/rank.h"
 
-#include <cmath>
-
 #include "framework/base/random.h"
 #include "framework/checkpoint/run_folder.h"
+#include "framework/checkpoint/safetensors.h"
 #include "framework/job/save_model.h"
 #include "framework/job/training_loop.h"
-#include "framework/logging/status_line.h"
 #include "framework/verify/trace.h"
 
 namespace keel {
@@ -15,8 +13,8 @@ namespace {
 // Each rank reads the files by itself, so they differ if one was written to meanwhile.
 absl::Status CheckSameData(const Job& job, const Group& world) {
   uint64_t hash = 0;
-  const auto add = [&](TokenSpan tokens) {
-    const std::string_view bytes(reinterpret_cast<const char*>(tokens.data()), tokens.size_bytes());
+  const auto add = [&](auto items) {
+    const std::string_view bytes(reinterpret_cast<const char*>(items.data()), items.size_bytes());
     hash = RandomStream(hash, bytes).Bits(0) >> 1;
   };
   for (const Dataset* data : {&job.train.examples, &job.eval.examples}) {
@@ -24,6 +22,7 @@ absl::Status CheckSameData(const Job& job, const Group& world) {
       const Example example = (*data)[i];
       add(example.prompt);
       std::ranges::for_each(example.responses, add);
+      std::ranges::for_each(example.numbers, add, &Numbers::values);
     }
   }
   const at::Tensor extremes =
@@ -33,18 +32,14 @@ absl::Status CheckSameData(const Job& job, const Group& world) {
   return InputError("the ranks read different data: a file changed while the job started");
 }
 
-absl::Status PrintEvaluation(const Job& job, Engine& engine) {
-  const bool prints = engine.state().world.rank() == 0;
-  StatusLine line(stdout);
-  Metrics metrics;
-  const auto show_progress = [&](int64_t done, int64_t total) {
-    if (prints) line.ShowCount("evaluating", done, total);
-  };
-  metrics.SetAll(engine.Evaluate(job.EvaluationBatch(), show_progress), "eval/");
-  if (prints) line.Print(metrics.ToJson());
-  if (std::isfinite(metrics.At("eval/loss"))) return absl::OkStatus();
-  engine.state().world.Barrier();  // The line must be printed before any rank stops the job.
-  return RunError("the evaluation loss is not finite");
+// The model comes last, since it marks the run as finished.
+absl::Status TrainAndSave(const Job& job, Engine& engine) {
+  const fs::path& dir = job.settings.run.dir;
+  KEEL_ASSIGN_OR_RETURN(const Trainer::State state, RunSteps(job, engine));
+  if (engine.state().world.rank() == 0 && !state.empty()) {
+    KEEL_RETURN_IF_ERROR(WriteSafetensors(dir / kTrainerStateFile, state, at::kDouble));
+  }
+  return SaveModel(job, engine, ModelFolderOfRun(dir));
 }
 
 }  // namespace
@@ -61,8 +56,7 @@ absl::Status Rank::RunUnguarded(Task task, Job& job) {
   KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine(state_));
   switch (task) {
     case Task::kTrain:
-      KEEL_RETURN_IF_ERROR(RunSteps(job, *engine));
-      KEEL_RETURN_IF_ERROR(SaveModel(job, *engine, ModelFolderOfRun(job.settings.run.dir)));
+      KEEL_RETURN_IF_ERROR(TrainAndSave(job, *engine));
       break;
     case Task::kEvaluate:
       KEEL_RETURN_IF_ERROR(PrintEvaluation(job, *engine));

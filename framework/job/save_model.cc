@@ -25,6 +25,12 @@ std::string ConfigJson(const Job& job, at::ScalarType type) {
       if (const auto end = job.tokenizer->end_token()) config["eos_token_id"] = *end;
     }
   }
+  // transformers reads a classifier at the last token that is no padding, and Keel at the last.
+  const std::optional<TokenId> end =
+      job.tokenizer != nullptr ? job.tokenizer->end_token() : job.model.end_token();
+  if (!job.shapes.front().has_logits && end && config.value("pad_token_id", Json()) == *end) {
+    config["pad_token_id"] = nullptr;
+  }
   return config.dump(2) + "\n";
 }
 

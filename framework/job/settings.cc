@@ -1,6 +1,10 @@
 #include "framework/job/settings.h"
 
+#include <cstdlib>
+
 #include <nlohmann/json.hpp>
+
+#include "framework/job/plugins.h"
 
 namespace keel {
 namespace {
@@ -27,9 +31,20 @@ absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string
   return module;
 }
 
+fs::path UsualCacheFolder() {
+  for (const auto& [variable, below] :
+       {std::pair{"XDG_CACHE_HOME", "keel"}, {"HOME", ".cache/keel"}}) {
+    const char* value = std::getenv(variable);
+    if (value != nullptr && *value == '/') return fs::path(value) / below;
+  }
+  return fs::absolute(".cache/keel");
+}
+
 void ReadRun(Options run, Settings& settings) {
   settings.run.dir =
       run.OutputPath("dir", "The run folder; by default runs/ and the config's name");
+  settings.run.cache_dir = run.Path("cache_dir", "For what runs share; by default ~/.cache/keel");
+  if (settings.run.cache_dir.empty()) settings.run.cache_dir = UsualCacheFolder();
   settings.run.seed = run.Int("seed", 0, {.min = 0, .max = std::numeric_limits<int64_t>::max()},
                               "Decides new weights and the order of the data");
   if (run.Choice("device", {"auto", "cpu", "cuda"}, "Where to compute") == "cuda") {
@@ -90,12 +105,12 @@ absl::Status ReadTrainer(Config& config, Settings& settings) {
   }
   Options trainer = config.Section("trainer");
   LoopSettings& loop = settings.loop;
-  const NamedLoss& loss = settings.engine.loss;
-  const std::string fitting = DefaultTrainer(loss.loss->needs());
+  const LossSum& loss = settings.engine.loss;
+  const std::string fitting = DefaultTrainer(loss.needs());
   KEEL_ASSIGN_OR_RETURN(loop.trainer, MakeNamed<Trainer>(trainer, "name", fitting));
-  if (loop.trainer->responses() != loss.loss->needs().responses) {
+  if (loop.trainer->responses() != loss.needs().responses) {
     trainer.Refuse("name", absl::StrCat("does not make the examples that the loss ",
-                                        Quoted(loss.name), " needs; ", Quoted(fitting), " does"));
+                                        Quoted(loss.name()), " needs; ", Quoted(fitting), " does"));
   }
   const bool only_steps = trainer.Has("steps") && !trainer.Has("epochs");
   loop.steps = trainer.Int("steps", 0, {.min = only_steps ? 1 : 0}, "Optimizer steps; or epochs");
@@ -178,16 +193,14 @@ absl::Status ReadLog(Options log, LoopSettings& loop) {
 }
 
 absl::Status ReadAll(Config& config, Settings& settings) {
-  Options top = config.Section("");
-  if (!top.Paths("plugins", "Shared libraries of more modules; none can be loaded").empty()) {
-    top.Refuse("plugins", "is not supported");
+  for (const std::string& path :
+       config.Section("").Paths("plugins", "Shared libraries of more modules")) {
+    KEEL_RETURN_IF_ERROR(LoadPlugin(path));
   }
   ReadRun(config.Section("run"), settings);
   KEEL_RETURN_IF_ERROR(ReadModel(config, settings.model));
   KEEL_ASSIGN_OR_RETURN(settings.data, DataSettings::Read(config.Section("data")));
-  NamedLoss& loss = settings.engine.loss;
-  loss.name = config.Section("loss").String("name", "cross_entropy", "The loss");
-  KEEL_ASSIGN_OR_RETURN(loss.loss, Registry<Loss>::Make(loss.name, config.Section("loss")));
+  KEEL_ASSIGN_OR_RETURN(settings.engine.loss, LossSum::Read(config.Section("loss")));
   KEEL_RETURN_IF_ERROR(ReadTrainer(config, settings));
   KEEL_RETURN_IF_ERROR(ReadOptimizer(config.Section("optimizer"), settings));
   KEEL_RETURN_IF_ERROR(ReadParallel(config.Section("parallel"), settings));

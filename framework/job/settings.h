@@ -1,4 +1,4 @@
-// A config, read and checked, with its modules made. No file is opened.
+// A config, read and checked, with its modules made. No file is opened but the plugins.
 #pragma once
 
 #include <chrono>
@@ -21,6 +21,7 @@ namespace keel {
 
 struct RunSettings {
   fs::path dir;
+  fs::path cache_dir;
   uint64_t seed = 0;
   int threads = 0;  // For each rank; 0 to share the cores.
 };
@@ -40,7 +41,7 @@ struct ParallelSettings {
 };
 
 struct LoopSettings {
-  std::shared_ptr<const Trainer> trainer;
+  std::shared_ptr<Trainer> trainer;
   int64_t steps = 0;  // 0: as many as `epochs` take.
   int64_t epochs = 0;
   int64_t global_batch = 0;

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
+#include <vector>
 
 #include <ATen/core/Tensor.h>
 
 #include "framework/base/range.h"
 #include "framework/distributed/group.h"
+#include "framework/loss/score.h"
 #include "framework/model/parameter.h"
 
 namespace keel {
@@ -19,7 +22,7 @@ class FusedHead {
   struct Chunk {
     at::Tensor hidden;        // [tokens, width]
     at::Tensor targets;       // [tokens]
-    at::Tensor log_prob;      // [tokens], of each target.
+    Scores scores;            // Each target's log-probability, and what else was wanted.
     at::Tensor largest;       // [tokens, 1], the largest logit.
     at::Tensor total;         // [tokens, 1], the sum of exp(logit - largest).
     at::Tensor exponentials;  // [tokens, vocabulary], exp(logit - largest). Reset it to recompute.
@@ -28,10 +31,27 @@ class FusedHead {
   FusedHead(Parameter& weight, Range vocabulary, Group group)
       : weight_(weight), vocabulary_(vocabulary), group_(std::move(group)) {}
 
-  Chunk Forward(const at::Tensor& hidden, const at::Tensor& targets) const;
+  // This rank's, in float32 or wider. [tokens, vocabulary]
+  at::Tensor Logits(const at::Tensor& hidden) const;
+
+  // Gives those of `wanted` that are of the softmax. It overwrites `logits`, if they are given.
+  Chunk Forward(const at::Tensor& hidden, const at::Tensor& targets, const ScoreSet& wanted = {},
+                at::Tensor logits = {}) const;
 
   // Adds to the weight's gradient, and returns this rank's share of the gradient of `hidden`.
-  at::Tensor Backward(Chunk chunk, const at::Tensor& log_prob_grad) const;
+  // `grads` are of some of the chunk's scores. `logits_grad` comes from other uses of the logits.
+  at::Tensor Backward(Chunk chunk, const Scores& grads, const at::Tensor& logits_grad = {}) const;
+
+  // Trades the split of the vocabulary for one of the tokens, and back.
+  // [tokens, vocabulary] <-> [OwnTokens(tokens), the whole vocabulary]
+  Range OwnTokens(int64_t tokens) const {
+    return Range{0, tokens}.Part(group_.rank(), group_.size());
+  }
+  at::Tensor ToWholeRows(const at::Tensor& columns) const;
+  at::Tensor FromWholeRows(const at::Tensor& rows, int64_t tokens) const;
+
+  const Group& group() const { return group_; }
+  int64_t whole_vocabulary() const { return weight_.shape[0]; }
 
  private:
   // Where each target is among this rank's logits. Both are [tokens, 1].
@@ -40,8 +60,10 @@ class FusedHead {
     at::Tensor is_here;
   };
 
-  at::Tensor Logits(const at::Tensor& hidden) const;
+  std::vector<int64_t> Shares(int64_t count, int64_t times) const;
   LocalTargets Locate(const at::Tensor& targets) const;
+  at::Tensor TopIsRight(const at::Tensor& shifted, const at::Tensor& targets) const;
+  at::Tensor LogitsGrad(const Chunk& chunk, const Scores& grads) const;
 
   Parameter& weight_;
   Range vocabulary_;

@@ -6,18 +6,6 @@
 #include <ATen/core/grad_mode.h>
 
 namespace keel {
-namespace {
-
-Scores Placeholders(const ScoredTokens& tokens) {
-  const at::Tensor log_prob = at::full({tokens.size()}, -1.0, at::kDouble);
-  return {.log_prob = log_prob, .reference_log_prob = log_prob};
-}
-
-}  // namespace
-
-LossRecord Rehearse(const NamedLoss& loss, const ScoredTokens& tokens) {
-  return LossPass(loss, tokens, Placeholders(tokens)).record();
-}
 
 std::vector<double> SequenceFactors(const Average& average, std::span<const double> weights) {
   const auto counted = static_cast<double>(std::ssize(weights) - std::ranges::count(weights, 0.0));
@@ -33,23 +21,24 @@ std::vector<double> SequenceFactors(const Average& average, std::span<const doub
   return factors;
 }
 
-Objective Objective::Of(const NamedLoss& loss, const Batch& batch) {
-  const ScoredTokens tokens = ScoredTokens::Of(batch, batch.AllExamples());
-  const LossPass pass(loss, tokens, Placeholders(tokens));
+Objective Objective::Of(const LossSum& loss, const Batch& batch) {
+  const ScoredTokens tokens = ScoredTokens::Of(batch, WholeExamples(batch));
+  const LossPass pass(loss, tokens);
   const at::Tensor weights = at::zeros({std::ssize(pass.terms()), batch.sequences()}, at::kDouble);
   const at::Tensor factors = at::zeros_like(weights);
   for (int64_t i = 0; i < weights.size(0); ++i) {
-    const auto& [name, role, values] = pass.terms()[i];
+    const auto& [name, role, values, coefficient] = pass.terms()[i];
     if (role != Term::Role::kMinimize) continue;
     if (!(values.weight.isfinite() & (values.weight >= 0)).all().item<bool>()) {
-      loss.Fail(absl::StrCat("gave its term ", Quoted(name), " a negative or non-finite weight"));
+      pass.record().terms[i].member->Fail(
+          absl::StrCat("gave its term ", Quoted(name), " a negative or non-finite weight"));
     }
     const at::Tensor row =
         weights[i].index_add_(0, tokens.BatchSequences(values.per), values.weight);
     const std::span row_values(row.const_data_ptr<double>(), row.numel());
     std::ranges::copy(SequenceFactors(values.average, row_values), factors[i].data_ptr<double>());
   }
-  return {pass.record().terms, weights, factors};
+  return {pass.record(), weights, factors};
 }
 
 at::Tensor Objective::Share(const LossPass& pass, bool is_first_rank) const {
@@ -57,9 +46,9 @@ at::Tensor Objective::Share(const LossPass& pass, bool is_first_rank) const {
   at::Tensor share = factors.new_zeros({});
   for (int64_t i = 0; i < factors.size(0); ++i) {
     const Values& values = pass.terms()[i].values;
-    if (!terms[i].minimized() || !IsCounted(values.per, is_first_rank)) continue;
+    if (!record.terms[i].minimized() || !IsCounted(values.per, is_first_rank)) continue;
     const at::Tensor factor = factors[i].index_select(0, pass.tokens().BatchSequences(values.per));
-    share = share + Weighted(values).dot(factor);
+    share = share + record.terms[i].coefficient * Weighted(values).dot(factor);
   }
   return share;
 }

@@ -1,77 +1,78 @@
 #include "framework/loss/scored_tokens.h"
 
-#include <numeric>
-
 #include <ATen/ATen.h>
 
 namespace keel {
 
-Batch::Batch(std::vector<Example> examples) : examples_(std::move(examples)) {
-  for (const Example& example : examples_) {
-    first_sequence_.push_back(sequences() + std::ssize(example.responses));
-    for (const TokenSpan response : example.responses) {
-      scored_tokens_ += std::ssize(example.Targets(response));
-    }
+Pieces WholeExamples(const Batch& batch, const std::vector<int64_t>& examples) {
+  Pieces pieces;
+  pieces.reserve(examples.size());
+  for (const int64_t example : examples) {
+    pieces.push_back({example, {0, std::ssize(batch.examples()[example].responses)}});
   }
+  return pieces;
 }
 
-std::vector<int64_t> Batch::AllExamples() const {
-  std::vector<int64_t> all(examples_.size());
-  std::iota(all.begin(), all.end(), 0);
-  return all;
+Pieces WholeExamples(const Batch& batch) {
+  return WholeExamples(batch, Indices({0, batch.size()}));
 }
 
-ScoredTokens ScoredTokens::Of(const Batch& batch, std::span<const int64_t> examples) {
+Example ViewOf(const Batch& batch, const Piece& piece) {
+  const Example& whole = batch.examples()[piece.example];
+  const auto first = whole.responses.begin();
+  return {whole.prompt, {first + piece.responses.begin, first + piece.responses.end}};
+}
+
+ScoredTokens ScoredTokens::Of(const Batch& batch, const Pieces& pieces) {
+  ScoredTokens all = {.batch = &batch};
   std::vector<int64_t> ids;
   std::vector<int64_t> positions;
   std::vector<int64_t> sequences;
-  std::vector<int64_t> lengths;
+  std::vector<int64_t> batch_tokens;
+  std::vector<int64_t> full_lengths;
   std::vector<int64_t> batch_sequences;
   std::vector<int64_t> first_sequences;
-  for (const int64_t index : examples) {
-    const Example& example = batch.examples()[index];
-    first_sequences.push_back(std::ssize(lengths));
-    int64_t batch_sequence = batch.FirstSequence(index);
+  for (const Piece& piece : pieces) {
+    const Example example = ViewOf(batch, piece);
+    first_sequences.push_back(std::ssize(all.lengths));
+    all.responses.push_back(piece.responses.size());
+    int64_t batch_sequence = batch.FirstSequence(piece.example) + piece.responses.begin;
     for (const TokenSpan response : example.responses) {
       const TokenSpan targets = example.Targets(response);
-      int64_t position = std::ssize(example.prompt) + std::ssize(response) - std::ssize(targets);
-      for (const TokenId target : targets) {
-        ids.push_back(target);
-        positions.push_back(position++);
-        sequences.push_back(std::ssize(lengths));
+      full_lengths.push_back(std::ssize(example.prompt) + std::ssize(response));
+      for (int64_t i = 0; i < std::ssize(targets); ++i) {
+        ids.push_back(targets[i]);
+        positions.push_back(full_lengths.back() - std::ssize(targets) + i);
+        sequences.push_back(std::ssize(all.lengths));
+        batch_tokens.push_back(batch.FirstToken(batch_sequence) + i);
       }
-      lengths.push_back(std::ssize(targets));
+      all.lengths.push_back(std::ssize(targets));
       batch_sequences.push_back(batch_sequence++);
     }
   }
-  return {.id = IndexTensor(ids),
-          .position = IndexTensor(positions),
-          .sequence = IndexTensor(sequences),
-          .place = at::arange(std::ssize(ids), at::kLong),
-          .lengths = std::move(lengths),
-          .batch_sequence = IndexTensor(batch_sequences),
-          .first_sequence = IndexTensor(first_sequences)};
+  all.id = IndexTensor(ids);
+  all.position = IndexTensor(positions);
+  all.sequence = IndexTensor(sequences);
+  all.place = at::arange(std::ssize(ids), at::kLong);
+  all.batch_token = IndexTensor(batch_tokens);
+  all.full_length = IndexTensor(full_lengths);
+  all.batch_sequence = IndexTensor(batch_sequences);
+  all.first_sequence = IndexTensor(first_sequences);
+  return all;
 }
 
 ScoredTokens ScoredTokens::Select(const at::Tensor& indices) const {
   ScoredTokens some = *this;
-  for (at::Tensor* column : {&some.id, &some.position, &some.sequence, &some.place}) {
+  for (at::Tensor* column :
+       {&some.id, &some.position, &some.sequence, &some.place, &some.batch_token}) {
     *column = column->index_select(0, indices);
   }
   return some;
 }
 
-at::Tensor ScoredTokens::BatchSequences(Values::Per per) const {
-  if (per == Values::Per::kSequence) return batch_sequence;
-  return batch_sequence.index_select(0, per == Values::Per::kToken ? sequence : first_sequence);
-}
-
-Scores Scores::Select(const at::Tensor& indices) const {
-  Scores some = *this;
-  for (at::Tensor* column : {&some.log_prob, &some.reference_log_prob}) {
-    if (column->defined()) *column = column->index_select(0, indices);
-  }
-  return some;
+at::Tensor ScoredTokens::BatchSequences(Per per) const {
+  if (per == Per::kSequence) return batch_sequence;
+  return batch_sequence.index_select(0, per == Per::kToken ? sequence : first_sequence);
 }
 
 at::Tensor IndexTensor(const std::vector<int64_t>& indices) {

@@ -12,6 +12,7 @@
 #include <ATen/core/Tensor.h>
 
 #include "framework/config/options.h"
+#include "framework/data/example.h"
 
 namespace keel {
 
@@ -35,8 +36,6 @@ struct Average {
 
 // One value for each token, sequence or example.
 struct Values {
-  enum class Per : uint8_t { kToken, kSequence, kExample };
-
   // Weights are not negative. Those of a minimised term may not depend on scores.
   Values WeightedBy(const at::Tensor& weights) const { return {per, value, weights, average}; }
 
@@ -47,10 +46,10 @@ struct Values {
 };
 
 inline Values PerToken(const at::Tensor& value, Average average = {}) {
-  return {Values::Per::kToken, value, {}, average};
+  return {Per::kToken, value, {}, average};
 }
-inline Values PerSequence(const at::Tensor& value) { return {Values::Per::kSequence, value}; }
-inline Values PerExample(const at::Tensor& value) { return {Values::Per::kExample, value}; }
+inline Values PerSequence(const at::Tensor& value) { return {Per::kSequence, value}; }
+inline Values PerExample(const at::Tensor& value) { return {Per::kExample, value}; }
 
 struct Term {
   enum class Role : uint8_t { kMinimize, kMean, kSum, kMin, kMax };
@@ -58,14 +57,15 @@ struct Term {
   std::string name;
   Role role;
   Values values;
+  double coefficient = 1;
 };
 
 // Each name is used once, and becomes a key of the log. Its spelling has no meaning.
 class Terms {
  public:
-  // The loss is the sum of these.
-  void Minimize(std::string_view name, const Values& values) {
-    Add(name, Term::Role::kMinimize, values);
+  // The loss is the sum of these, each times its coefficient. The log shows them without it.
+  void Minimize(std::string_view name, const Values& values, double coefficient = 1) {
+    list_.push_back({std::string(name), Term::Role::kMinimize, values, coefficient});
   }
 
   void Report(std::string_view name, const Values& values) { Add(name, Term::Role::kMean, values); }

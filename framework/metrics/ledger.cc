@@ -6,6 +6,7 @@
 
 #include <ATen/core/grad_mode.h>
 
+#include "framework/base/range.h"
 #include "framework/loss/objective.h"
 
 namespace keel {
@@ -26,7 +27,7 @@ Ledger::Ledger(const std::vector<TermKind>& terms, const Batch& batch)
 void Ledger::Add(const LossPass& pass, bool is_first_rank) {
   const at::NoGradGuard detached;
   for (int64_t i = 0; i < std::ssize(terms_); ++i) {
-    const auto& [name, role, values] = pass.terms()[i];
+    const auto& [name, role, values, coefficient] = pass.terms()[i];
     if (!IsCounted(values.per, is_first_rank) || values.value.numel() == 0) continue;
     sums_[i].index_add_(1, pass.tokens().BatchSequences(values.per),
                         at::stack({Weighted(values), values.weight}));
@@ -76,7 +77,8 @@ std::optional<double> Totals::Mean(int64_t term, std::span<const int64_t> exampl
 
 std::optional<double> Totals::Value(int64_t term) const {
   const Role role = terms_[term].role;
-  if (role == Role::kMinimize || role == Role::kMean) return Mean(term, batch_.AllExamples());
+  if (role == Role::kMinimize || role == Role::kMean)
+    return Mean(term, Indices({0, batch_.size()}));
   if (role == Role::kSum) return sums_[term][0].sum().item<double>();
   if (!sums_[term][1].any().item<bool>()) return std::nullopt;
   return extremes_[term].item<double>() * (role == Role::kMin ? -1 : 1);
@@ -85,19 +87,19 @@ std::optional<double> Totals::Value(int64_t term) const {
 double Totals::LossOf(std::span<const int64_t> examples) const {
   double loss = 0;
   for (int64_t i = 0; i < std::ssize(terms_); ++i) {
-    if (terms_[i].minimized()) loss += Mean(i, examples).value_or(0);
+    if (terms_[i].minimized()) loss += terms_[i].coefficient * Mean(i, examples).value_or(0);
   }
   return loss;
 }
 
 Metrics Totals::Report() const {
   Metrics metrics;
-  metrics.Set("loss", LossOf(batch_.AllExamples()));
+  metrics.Set("loss", LossOf(Indices({0, batch_.size()})));
   for (int64_t i = 0; i < std::ssize(terms_); ++i) {
     if (const std::optional<double> value = Value(i)) metrics.Set(terms_[i].name, *value);
   }
   double largest = kNothing;
-  for (const int64_t example : batch_.AllExamples()) {
+  for (const int64_t example : Indices({0, batch_.size()})) {
     const double loss = LossOf({&example, 1});
     if (loss > largest || std::isnan(loss)) largest = loss;
   }

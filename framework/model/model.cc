@@ -16,7 +16,21 @@ void Model::AddBlock(std::unique_ptr<Block> block) {
 
 void Model::SetHead(Parameter& weight) {
   if (!next_bundle_.empty()) bundles_.push_back(std::exchange(next_bundle_, {}));
-  KEEL_CHECK(blocks_.size() >= 2 && &head() == &weight);
+  head_ = bundles_.size() > blocks_.size() ? blocks_.size() : 0;
+  KEEL_CHECK(blocks_.size() >= 2 && *head() == Bundle{&weight});
+}
+
+void Model::RemoveHead() {
+  if (!tied()) {
+    bundles_.pop_back();
+    parameters_.pop_back();
+  }
+  head_.reset();
+}
+
+void Model::AddScalarHead(Parameter weight) {
+  bundles_.push_back({&parameters_.emplace_back(std::move(weight))});
+  has_scalar_head_ = true;
 }
 
 }  // namespace keel

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,19 +52,26 @@ class Model {
   // block's only one if they are tied.
   void SetHead(Parameter& weight);
 
+  // The engine's changes for a loss with a scalar head, in this order.
+  void RemoveHead();
+  void AddScalarHead(Parameter weight);
+
   const std::vector<std::unique_ptr<Block>>& blocks() const { return blocks_; }
-  // One for each block, and one more for an untied head.
+  // One for each block, then one for an untied head and one for a scalar head.
   const std::vector<Bundle>& bundles() const { return bundles_; }
   const std::deque<Parameter>& parameters() const { return parameters_; }
-  Parameter& head() const { return *bundles_[head_bundle()].front(); }
-  size_t head_bundle() const { return tied() ? 0 : blocks_.size(); }
-  bool tied() const { return bundles_.size() == blocks_.size(); }
+  // The bundles of one weight that follow the last block; null if the model has no such head.
+  const Bundle* head() const { return head_ ? &bundles_[*head_] : nullptr; }
+  const Bundle* scalar_head() const { return has_scalar_head_ ? &bundles_.back() : nullptr; }
+  bool tied() const { return head_ == 0; }
 
  private:
   std::deque<Parameter> parameters_;  // A deque keeps their addresses.
   std::vector<std::unique_ptr<Block>> blocks_;
   std::vector<Bundle> bundles_;
   Bundle next_bundle_;
+  std::optional<size_t> head_;
+  bool has_scalar_head_ = false;
 };
 
 // The sizes from which the engine works out costs and layouts.
@@ -71,6 +79,8 @@ struct ModelShape {
   int64_t layer_weights() const {
     return width * (2 * (query_heads + key_heads) * head_dim + 3 * mlp_width);
   }
+
+  int64_t head_weights() const { return has_logits ? vocabulary * width : 0; }
 
   int64_t vocabulary = 0;
   int64_t width = 0;
@@ -80,6 +90,7 @@ struct ModelShape {
   int64_t key_heads = 0;
   int64_t head_dim = 0;
   bool tied = false;
+  bool has_logits = true;  // The engine clears it for a reward model.
 };
 
 // The extension point for models. It is registered under Hugging Face's `model_type`, and its

@@ -40,7 +40,8 @@ struct Share {
         2 * width * Real(shape.key_heads) * head_dim / (splits_keys ? size.tp : 1);
     layer_weights = width * (2 * queries + 3 * mlp + 2) + key_weights;
     unsplit_weights = layers * (2 * width + (splits_keys ? 0 : key_weights));
-    has_head = stage + 1 == size.pp;
+    is_last = stage + 1 == size.pp;
+    has_head = is_last && shape.has_logits;
     ends = static_cast<int>(stage == 0) + static_cast<int>(has_head);
     const int tables = shape.tied ? std::min(ends, 1) : ends;
     shares_table = shape.tied && ends == 1;
@@ -49,6 +50,7 @@ struct Share {
   }
 
   double layers = 0;
+  bool is_last = false;
   bool has_head = false;
   int ends = 0;               // How many of the embedding and the head it has.
   bool shares_table = false;  // With the other end of the pipeline.
@@ -141,10 +143,12 @@ class StageEstimator {
     const double scored = tokens_ * Real(job_.example.scored_tokens) / Real(job_.example.tokens);
     const double row = model_.vocabulary * wide_;
     const double chunk = std::min(scored, Real(settings_.head.chunk_tokens)) * row;
-    const bool waits = settings_.loss.loss->scope() == Loss::Scope::kSequence;
+    const bool waits = settings_.loss.scope() == Loss::Scope::kSequence;
     const double logits =
         std::min(scored * row, chunk + (waits ? Real(settings_.head.kept_bytes) : 0));
-    return logits + (narrow_ != wide_ ? chunk * narrow_ / wide_ : 0) +
+    // A loss's own function is taken to hold a few more copies of a chunk.
+    const double mapped = settings_.loss.needs().logit_values > 0 ? 7 * chunk : 0;
+    return logits + mapped + (narrow_ != wide_ ? chunk * narrow_ / wide_ : 0) +
            4 * narrow_ * tokens_ * model_.width;
   }
 
@@ -164,7 +168,7 @@ class StageEstimator {
     if (size_.pp == 1) return 0;
     const double onward = model_.width + (reference_ ? reference_->width : 0);
     return narrow_ / size_.tp *
-           ((chunks() - (model_.has_head ? 1 : 0)) * onward +
+           ((chunks() - (model_.is_last ? 1 : 0)) * onward +
             (chunks() - (stage_ == 0 ? 1 : 0)) * model_.width);
   }
 

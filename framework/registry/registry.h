@@ -14,10 +14,17 @@
 
 namespace keel {
 
+namespace internal {
+// The one list of modules of a kind, made at the first call. It is kept in the library, so that a
+// plugin shares it however its symbols are bound.
+void* EntriesOfKind(std::string_view kind, void* (*make)());
+}  // namespace internal
+
 // The modules that implement the interface `Base`, whose `kKind` names them in messages.
 //
 // A module's constructor takes Options&, declares its options and does nothing costly: `keel list`
-// constructs every module. Registration happens before main; after that any thread may read.
+// constructs every module. Registration happens before main and as plugins are loaded; after that
+// any thread may read.
 template <typename Base>
 class Registry {
  public:
@@ -66,8 +73,9 @@ class Registry {
 
  private:
   static Entries& MutableEntries() {
-    static Entries entries;
-    return entries;
+    static void* entries =
+        internal::EntriesOfKind(Base::kKind, []() -> void* { return new Entries; });
+    return *static_cast<Entries*>(entries);
   }
 };
 

@@ -3,6 +3,9 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/checkpoint/safetensors.h"
+#include "framework/data/row_writer.h"
+
 namespace keel {
 namespace {
 
@@ -38,25 +41,38 @@ absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path&
           factor, DivideRoundingUp(example.prompt.size() + response.size(), kLongestSequence));
     }
   }
-  // A response keeps two tokens, so that it has a target even without a prompt.
-  const auto cut = [&](TokenSpan part) {
-    const auto kept = std::max<size_t>(DivideRoundingUp(part.size(), factor), 2);
-    return std::vector(part.end() - std::min(kept, part.size()), part.end());
+  const auto tail = [&](int64_t size) {
+    return Range{size - DivideRoundingUp(size, factor), size};
   };
-  const DataSettings& data = job.settings.data;
-  const std::vector<Column> columns = job.settings.loop.trainer->ResponseColumns(data);
   std::string rows;
   for (int64_t i = 0; i < count; ++i) {
-    const Example example = examples[i];
-    Json row = {{data.prompt.ids_key, cut(example.prompt)}};
-    for (size_t j = 0; j < columns.size(); ++j) row[columns[j].ids_key] = cut(example.responses[j]);
-    absl::StrAppend(&rows, row.dump(), "\n");
+    OwnedExample example = OwnedExample::Of(examples[i]);
+    std::vector<TokenId>& prompt = example.prompt;
+    prompt.erase(prompt.begin(), prompt.begin() + tail(std::ssize(prompt)).begin);
+    for (size_t j = 0; j < example.responses.size(); ++j)
+      example.KeepTargets(j, Indices(tail(example.targets(j))));
+    rows += ToJsonLine(example, job.settings.data, job.settings.loop.trainer->responses(),
+                       examples.columns());
   }
   KEEL_RETURN_IF_ERROR(WriteFile(file, rows));
   return factor;
 }
 
 }  // namespace
+
+absl::Status WriteOtherModel(Config config, const fs::path& folder) {
+  KEEL_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(config));
+  if (!settings.model.from_sizes) return InputError("model.path needs a reference.path here");
+  const ModelSource& source = *settings.model.from_sizes;
+  const Model model = source.architecture()->Build({});
+  std::map<std::string, at::Tensor> weights;
+  for (const Parameter& parameter : model.parameters()) {
+    weights[parameter.name] = RandomWeights(settings.run.seed + 1)(parameter);
+  }
+  KEEL_RETURN_IF_ERROR(CreateFolders(folder));
+  KEEL_RETURN_IF_ERROR(WriteFile(folder / "config.json", source.config().dump()));
+  return WriteSafetensors(folder / kWeightsFile, weights, at::kFloat);
+}
 
 absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path& folder,
                               Config& config) {
@@ -67,6 +83,10 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
   small.mlp_width = std::min<int64_t>(full.mlp_width, 25);
   small.head_dim = std::min<int64_t>(full.head_dim, 4);
   KEEL_RETURN_IF_ERROR(SetModel(job, small, config));
+  if (job.reference && !job.settings.model.reference_path.empty()) {
+    KEEL_RETURN_IF_ERROR(WriteOtherModel(config, folder / "reference"));
+    config.SetString("reference.path", (folder / "reference").string());
+  }
 
   const Settings& settings = job.settings;
   const int64_t batch = std::min<int64_t>(settings.loop.global_batch, std::max(2 * dp + 1, 8));

@@ -21,4 +21,7 @@ struct Shrunk {
 absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path& folder,
                               Config& config);
 
+// Writes the model that `config` makes from sizes, with the weights of another seed.
+absl::Status WriteOtherModel(Config config, const fs::path& folder);
+
 }  // namespace keel

@@ -83,8 +83,9 @@ bool PrecedesGradients(std::string_view key) { return !FollowsGradients(key); }
 absl::Status RecordTrace(const Job& job, Engine& engine) {
   const fs::path& folder = job.settings.run.dir;
   KEEL_RETURN_IF_ERROR(RunSteps(job, engine, [&](int64_t step) {
-    return SaveTensors(engine, &OwnedSlice::grad, folder / GradientsFile(step));
-  }));
+                         return SaveTensors(engine, &OwnedSlice::grad,
+                                            folder / GradientsFile(step));
+                       }).status());
   return SaveTensors(engine, &OwnedSlice::value, folder / kFinalWeights);
 }
 

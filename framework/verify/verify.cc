@@ -110,15 +110,16 @@ absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
   }
   out << "At full size this could need " << HumanBytes(needed) << ", and " << HumanBytes(available)
       << " is free.\nThe job is shrunk: " << shrunk.description
-      << ".\nThe head counts, vocabulary, loss and layouts are kept; micro-batches shrink in step, "
-         "chunks\n"
-         "are balanced, and a reference is the model itself.\n";
+      << ".\nThe head counts, vocabulary, loss and layouts are kept; micro-batches shrink in "
+         "step,\n"
+         "chunks are balanced, and a reference has the model's shape.\n";
   return absl::OkStatus();
 }
 
 absl::Status Record(absl::StatusOr<Config> config, const fs::path& folder, const Launcher& launch) {
   KEEL_RETURN_IF_ERROR(config.status());
   config->SetString("run.dir", folder.string());
+  config->SetString("run.cache_dir", folder.string());  // Each layout must compute all for itself.
   KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(*config, Purpose::kTrain));
   return launch(Task::kTrace, job);
 }
@@ -168,7 +169,7 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
   const EngineSettings& engine = job.settings.engine;
   const double tolerance = request.tolerance.value_or(UsualTolerance(engine.type));
   const bool judges = !std::isinf(tolerance);
-  out << Counted(job.steps(), "step") << " of " << engine.loss.name << " in "
+  out << Counted(job.steps(), "step") << " of " << engine.loss.name() << " in "
       << TypeName(engine.type)
       << ", against one rank with one micro-batch.\nLargest relative differences; "
       << (judges ? absl::StrCat("the tolerance is ", tolerance)

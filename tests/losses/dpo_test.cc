@@ -11,27 +11,27 @@ namespace {
 // exp(0.6)).
 TEST(DpoTest, AMarginThatRanksShareHasOneLossAndItsWholeSlope) {
   Config defaults;
-  const NamedLoss dpo = {"dpo", Must(Registry<Loss>::Make("dpo", defaults.Section("")))};
+  const LossSum dpo({{"dpo", Must(Registry<Loss>::Make("dpo", defaults.Section("")))}});
   const std::vector<TokenId> two = {1, 2};
-  const Batch batch({{two, {two, two}}});
-  const ScoredTokens all = ScoredTokens::Of(batch, batch.AllExamples());
-  const Scores scores = {at::tensor({-3.0, -1.0, -5.0, -5.0}),
-                         at::tensor({-5.0, -5.0, -5.0, -5.0})};
+  const Dataset rows = DatasetOf({{two, {two, two}}});
+  const Batch batch(rows, {0});
+  const ScoredTokens all = ScoredTokens::Of(batch, WholeExamples(batch));
+  const Scores scores = {{Score::kLogProb, at::tensor({-3.0, -1.0, -5.0, -5.0})},
+                         {Score::kReferenceLogProb, at::tensor({-5.0, -5.0, -5.0, -5.0})}};
   const at::Tensor slopes = at::tensor({-0.035434, -0.035434, 0.035434, 0.035434});
   const Objective objective = Objective::Of(dpo, batch);
-  const LossRecord rehearsal = Rehearse(dpo, all);
 
   for (const int ranks : {1, 2, 5}) {
     OnRanks(Along(&Axes::sp, ranks), [&](const ParallelState& state) {
       const at::Tensor mine = at::arange(4, at::kLong).slice(0, state.place.sp, 4, ranks);
       const ScoredTokens tokens = all.Select(mine);
-      LossPass pass(dpo, tokens, scores.Select(mine), &rehearsal,
+      LossPass pass(dpo, tokens, Select(scores, mine), objective.record,
                     [&](const at::Tensor& x) { state.sequence.AllReduce(x).Wait(); });
       const bool first = state.place.sp == 0;
-      const at::Tensor gradient = pass.Backward(objective.Share(pass, first));
+      const at::Tensor gradient = pass.Backward(objective.Share(pass, first)).at(Score::kLogProb);
       EXPECT_TRUE(at::allclose(gradient, slopes.index_select(0, mine), 0, 5e-7)) << gradient;
 
-      Ledger ledger(objective.terms, batch);
+      Ledger ledger(objective.record.terms, batch);
       ledger.Add(pass, first);
       const Metrics metrics = ledger.Reduce(state.world).Report();
       EXPECT_NEAR(metrics.At("loss"), 0.437488, 5e-7);

@@ -40,6 +40,12 @@ void Apply(std::string_view settings, Config& config) {
   }
 }
 
+Dataset DatasetOf(const std::vector<Example>& examples) {
+  Dataset data;
+  for (const Example& example : examples) data.Add(example);
+  return data;
+}
+
 absl::StatusOr<Outcome> TryRun(Config config) {
   const TestFolder trace;
   config.SetString("run.dir", trace.path().string());
@@ -76,10 +82,8 @@ void TinyJob::OnEngines(std::string_view settings,
   const Config job_config = config(settings);
   const ParallelSettings parallel = Must(Job::Load(job_config, Purpose::kPlan)).settings.parallel;
   OnRanks(parallel, [&](const ParallelState& state) {
-    Job job = Must(Job::Load(job_config, Purpose::kTrain));
-    std::vector<Example> examples(job.train.examples.size());
-    for (int64_t i = 0; i < std::ssize(examples); ++i) examples[i] = job.train.examples[i];
-    body(*Must(job.MakeEngine(state)), Batch(examples));
+    const Job job = Must(Job::Load(job_config, Purpose::kTrain));
+    body(*Must(job.MakeEngine(state)), FirstRows(job.train.examples, job.train.examples.size()));
   });
 }
 

@@ -28,6 +28,8 @@ struct Outcome {
 // "budget=8" for "trainer.micro_batch_tokens=8".
 void Apply(std::string_view settings, Config& config);
 
+Dataset DatasetOf(const std::vector<Example>& examples);
+
 absl::StatusOr<Outcome> TryRun(Config config);
 
 // kTinyJob on some rows.

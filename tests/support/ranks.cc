@@ -1,40 +1,8 @@
 #include "tests/support/ranks.h"
 
-#include <thread>
-
 #include "tests/support/host/testing.h"
 
 namespace keel {
-namespace {
-
-// Of the ranks' errors, gives one that is no mere effect of another, if there is one.
-absl::Status OnThreads(int ranks, const std::function<absl::Status(int, const fs::path&)>& body) {
-  const TestFolder folder;
-  std::vector<absl::Status> outcomes(ranks);
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(ranks);
-    for (int rank = 0; rank < ranks; ++rank) {
-      threads.emplace_back(
-          [&, rank] { outcomes[rank] = Guarded([&] { return body(rank, folder.path()); }); });
-    }
-  }
-  std::ranges::stable_sort(outcomes, {}, [](const absl::Status& status) {
-    return std::pair(status.ok(), IsKnockOn(status));
-  });
-  return outcomes.front();
-}
-
-}  // namespace
-
-absl::Status LaunchThreads(Task task, const Job& job) {
-  KEEL_ASSIGN_OR_RETURN(const Config config, Config::Parse(job.resolved_config, "job.toml"));
-  return OnThreads(job.settings.parallel.layout.ranks(),
-                   [&](int rank, const fs::path& folder) -> absl::Status {
-                     KEEL_ASSIGN_OR_RETURN(Job own, Job::Load(config, PurposeOf(task)));
-                     return Rank(rank, folder).Run(task, own);
-                   });
-}
 
 void OnRanks(const Axes& size, const std::function<void(const ParallelState&)>& body) {
   Config defaults;

@@ -4,12 +4,9 @@
 #include <functional>
 
 #include "framework/distributed/parallel_state.h"
-#include "framework/job/rank.h"
+#include "framework/job/thread_ranks.h"
 
 namespace keel {
-
-// A Launcher.
-absl::Status LaunchThreads(Task task, const Job& job);
 
 // Calls `body` on each rank of a mesh. An exception on any rank is thrown here.
 void OnRanks(const Axes& size, const std::function<void(const ParallelState&)>& body);

@@ -73,5 +73,48 @@ class Pooled : public SequenceLoss {
 };
 KEEL_REGISTER_LOSS("test_pooled", Pooled, "Every kind of pooling, one feeding another");
 
+class Listwise : public SequenceLoss {
+ public:
+  Needs needs() const override {
+    return {.responses = Responses::kGroup, .columns = {{"rewards", Per::kSequence}}};
+  }
+
+  void Compute(const SequenceScores& in, Terms& out) const override {
+    std::vector<at::Tensor> groups = in.Groups(in.Mean(in.log_prob()));
+    for (at::Tensor& group : groups) group = group.log_softmax(0);
+    out.Minimize("listwise",
+                 PerSequence(-at::cat(groups)).WeightedBy(in.sequence_column("rewards")));
+  }
+};
+KEEL_REGISTER_LOSS("test_listwise", Listwise, "A softmax over each group");
+
+class Greedy : public SequenceLoss {
+ public:
+  Needs needs() const override {
+    return {.reference = true,
+            .columns = {{"token", Per::kToken}, {"row", Per::kExample}, {"absent", Per::kToken, 2}},
+            .scalar_head = ScalarHead::kBeforeToken,
+            .logit_values = 2,
+            .teacher = true};
+  }
+
+  std::vector<at::Tensor> FromLogits(const Logits& logits) const override {
+    return {(logits.model - logits.teacher).square().mean(1),
+            logits.model.sigmoid().gather(1, logits.token_id.unsqueeze(1)).squeeze(1)};
+  }
+
+  void Compute(const SequenceScores& in, Terms& out) const override {
+    const at::Tensor pooled =
+        in.Mean(in.entropy() * in.from_logits(0) + in.mean_logit() * in.reference_log_prob());
+    out.Minimize("pooled", PerExample(pooled.square()).WeightedBy(in.example_column("row")), 0.1);
+    out.Minimize("value",
+                 PerToken((in.scalar() - in.column("token")).square() * in.column("absent")));
+    out.Minimize("rest", PerToken(in.log_sum_exp() * in.from_logits(1) -
+                                  in.log_prob() / in.response_length()));
+    out.Report("right", PerSequence(in.Last(in.top_is_right())));
+  }
+};
+KEEL_REGISTER_LOSS("test_greedy", Greedy, "Asks for all that a loss on one response can");
+
 }  // namespace
 }  // namespace keel

@@ -28,13 +28,13 @@ std::string DescribeLayout(const Settings& settings) {
 }
 
 std::string DescribeLoss(const Settings& settings) {
-  const NamedLoss& loss = settings.engine.loss;
+  const LossSum& loss = settings.engine.loss;
   const Axes& size = settings.parallel.layout.size;
-  if (loss.loss->scope() == Loss::Scope::kToken) {
-    return loss.name + ", token scope: computed where each token is, with nothing exchanged";
+  if (loss.scope() == Loss::Scope::kToken) {
+    return loss.name() + ", token scope: computed where each token is, with nothing exchanged";
   }
-  if (size.sp * size.cp == 1) return loss.name + ", sequence scope: each example is on one rank";
-  return absl::StrCat(loss.name, ", sequence scope: pooled over ", size.sp * size.cp,
+  if (size.sp * size.cp == 1) return loss.name() + ", sequence scope: each example is on one rank";
+  return absl::StrCat(loss.name(), ", sequence scope: pooled over ", size.sp * size.cp,
                       " ranks, and each example's terms counted once");
 }
 
@@ -82,7 +82,9 @@ std::string Banner(const Job& job, Purpose purpose) {
   add("model", DescribeModel(job));
   if (job.reference) {
     const std::string& path = settings.model.reference_path;
-    add("reference", path.empty() ? "the model as it starts, frozen" : path + ", frozen");
+    add("reference",
+        absl::StrCat(path.empty() ? "the model as it starts" : path, ", frozen",
+                     job.keeps_reference() ? "" : "; only its log-probabilities are kept"));
   }
   if (trains) add("train", Summary(job.train));
   if (job.eval.examples.size() > 0) {

@@ -99,8 +99,9 @@ absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t
   }
   // Rows of ids need no tokenizer, and are shown as ids where none loads.
   const Tokenizer* tokenizer = job.GetTokenizer().value_or(nullptr);
-  PrintExamples(job.train, tokenizer, job.settings.loop.trainer->ResponseColumns(job.settings.data),
-                count, IsTerminal(stdout) && std::getenv("NO_COLOR") == nullptr, std::cout);
+  PrintExamples(job.train, tokenizer,
+                job.settings.data.ResponseColumns(job.settings.loop.trainer->responses()), count,
+                IsTerminal(stdout) && std::getenv("NO_COLOR") == nullptr, std::cout);
   return absl::OkStatus();
 }
 

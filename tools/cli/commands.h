@@ -35,7 +35,9 @@ absl::Status EvalCommand(const ConfigArguments& arguments);
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify);
 absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan);
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count);
-absl::Status ListCommand(const std::string& kind, const std::string& name);
+absl::Status ListCommand(const std::string& kind, const std::string& name,
+                         const std::vector<std::string>& plugins);
+absl::Status NewLossCommand(const std::string& name, const std::string& scope);
 
 // The process of one rank, as the launcher starts it. It exits without returning.
 [[noreturn]] void RankCommand(const fs::path& folder, int task, int index);

@@ -5,6 +5,7 @@
 #include <absl/strings/str_format.h>
 
 #include "framework/data/format.h"
+#include "framework/job/plugins.h"
 #include "framework/job/settings.h"
 #include "tools/cli/commands.h"
 
@@ -99,7 +100,9 @@ absl::Status PrintKind(const Kind& kind, const std::string& name, bool with_opti
 
 }  // namespace
 
-absl::Status ListCommand(const std::string& kind, const std::string& name) {
+absl::Status ListCommand(const std::string& kind, const std::string& name,
+                         const std::vector<std::string>& plugins) {
+  for (const std::string& plugin : plugins) KEEL_RETURN_IF_ERROR(LoadPlugin(plugin));
   if (kind == kConfigKind) return PrintConfigKeys(name);
   std::vector<std::string> names;
   for (const Kind& each : Kinds()) {

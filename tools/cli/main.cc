@@ -68,9 +68,20 @@ class CommandLine {
     exports->add_option("OUT_DIR", out_, "A new or empty folder")->required();
 
     CLI::App* list = Add("list", "List the registered modules and their options",
-                         [this] { return ListCommand(kind_, name_); });
+                         [this] { return ListCommand(kind_, name_, plugins_); });
     list->add_option("KIND", kind_, "Such as loss; config lists the general keys");
     list->add_option("NAME", name_, "One module");
+    list->add_option("--plugin", plugins_, "Lists its modules too; repeatable")
+        ->allow_extra_args(false);
+
+    CLI::App* new_loss = Add("new-loss", "Write a plugin project for a new loss",
+                             [this] { return NewLossCommand(name_, scope_); });
+    new_loss->add_option("NAME", name_, "Of the loss, and of its new folder")->required();
+    new_loss
+        ->add_option("--scope", scope_,
+                     "Whether a value depends on one token or on whole sequences")
+        ->check(CLI::IsMember({"token", "sequence"}))
+        ->capture_default_str();
 
     CLI::App* rank =
         Add("rank", "", [this]() -> absl::Status { RankCommand(run_, task_, index_); });
@@ -129,6 +140,8 @@ class CommandLine {
   fs::path out_;
   std::string kind_;
   std::string name_;
+  std::vector<std::string> plugins_;
+  std::string scope_ = "token";
   int task_ = 0;
   int index_ = 0;
 };

@@ -23,12 +23,12 @@ struct Candidate {
 };
 
 // No data is read, so every sequence is taken to be as long as it may be, and all of it scored.
+// A group counts as one sequence.
 JobSize LargestSize(const Job& job) {
   const int64_t length = job.settings.data.max_length - 1;
-  const int64_t sequences =
-      std::ssize(job.settings.loop.trainer->ResponseColumns(job.settings.data));
+  const int64_t sequences = job.settings.loop.trainer->responses() == Responses::kPair ? 2 : 1;
   return {
-      .models = job.shapes,
+      .models = job.keeps_reference() ? job.shapes : std::vector{job.shapes.front()},
       .example = {sequences * length, sequences * length, sequences * (length * (length + 1) / 2)},
       .global_batch = job.settings.loop.global_batch};
 }
@@ -104,7 +104,7 @@ absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& 
     const Settings& settings = job.settings;
     std::cout << absl::StrCat(
         Counted(job.model.CountWeights(), "parameter"), " in ", TypeName(settings.engine.type),
-        ", ", settings.engine.loss.name, ", ", Counted(settings.loop.global_batch, "example"),
+        ", ", settings.engine.loss.name(), ", ", Counted(settings.loop.global_batch, "example"),
         " a step, each sequence at data.max_length, ", WithCommas(settings.data.max_length), ".\n",
         WithCommas(static_cast<int64_t>(fitting)), " of ", Counted(std::ssize(all), "layout"),
         " of ", Counted(plan.ranks, "rank"), " fit in ", HumanBytes(plan.memory_bytes),

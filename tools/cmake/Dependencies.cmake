@@ -1,4 +1,5 @@
-# Finds what Keel links. Defines Keel::libtorch and KEEL_HOST_LIBRARIES.
+# Finds what Keel links. Defines Keel::libtorch, KEEL_HOST_LIBRARIES, and KEEL_PUBLIC_LIBRARIES,
+# which are those that the installed headers use.
 
 find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
@@ -20,10 +21,15 @@ endfunction()
 keel_find_library(pcre2 pcre2.h pcre2-8)
 keel_find_library(utf8proc utf8proc.h utf8proc)
 
+find_path(KEEL_XXHASH_INCLUDE xxhash.h REQUIRED) # Used as a header alone.
+add_library(Keel::xxhash INTERFACE IMPORTED)
+target_include_directories(Keel::xxhash INTERFACE ${KEEL_XXHASH_INCLUDE})
+
+set(KEEL_PUBLIC_LIBRARIES
+    absl::status absl::statusor absl::str_format absl::strings nlohmann_json::nlohmann_json)
 set(KEEL_HOST_LIBRARIES
-    absl::flat_hash_map absl::status absl::statusor absl::str_format absl::strings
-    CURL::libcurl Keel::pcre2 Keel::utf8proc nlohmann_json::nlohmann_json Threads::Threads
-    tomlplusplus::tomlplusplus)
+    ${KEEL_PUBLIC_LIBRARIES} absl::flat_hash_map CURL::libcurl Keel::pcre2 Keel::utf8proc
+    Keel::xxhash Threads::Threads tomlplusplus::tomlplusplus)
 
 set(kineto_LIBRARY torch) # Keel needs no profiler, and Torch's package warns where it finds none.
 find_package(Torch 2.10 CONFIG REQUIRED)

@@ -3,7 +3,9 @@
 
 train.jsonl and test.jsonl have `question` and `answer`, for SFT. pairs.jsonl has `prompt`,
 `chosen` and `rejected`, for DPO: the first right and the first wrong of four published model
-solutions. Its questions are those of test.jsonl, so do not train on one and evaluate on the other.
+solutions. rollouts.jsonl has `prompt`, `responses` and `rewards`, for GRPO: all four, with the
+reward 1 where the answer is right. Both have the questions of test.jsonl, so do not train on them
+and evaluate on that.
 """
 
 from __future__ import annotations
@@ -26,6 +28,7 @@ SHA256 = {
     "train.jsonl": "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465",
     "test.jsonl": "3730d312f6e3440559ace48831e51066acaca737f6eabec99bccb9e4b3c39d14",
     "pairs.jsonl": "b16343472514e1031a10f3f5dc6df8e64919e26a86ea5008f655b4d8fdf43d95",
+    "rollouts.jsonl": "8516e8a9cc9afddc22ec93a24c36d7c2278ff8c1e2f263c3abaea869af12309f",
 }
 
 Row = dict[str, Any]
@@ -53,6 +56,16 @@ def pairs(problems: Iterable[Row]) -> Iterator[Row]:
             yield {"prompt": problem["question"] + "\n", "chosen": right[0], "rejected": wrong[0]}
 
 
+def rollouts(problems: Iterable[Row]) -> Iterator[Row]:
+    for problem in problems:
+        attempts = [problem[solver] for solver in SOLVERS]
+        yield {
+            "prompt": problem["question"] + "\n",
+            "responses": [attempt["solution"] for attempt in attempts],
+            "rewards": [float(attempt["is_correct"]) for attempt in attempts],
+        }
+
+
 def write_rows(path: Path, rows: list[Row]) -> None:
     content = "".join(json.dumps(row) + "\n" for row in rows).encode()
     path.write_bytes(content)
@@ -76,10 +89,12 @@ def main() -> None:
     )
     args = parser.parse_args()
 
+    solved = read_rows("example_model_solutions.jsonl", args.folder)
     files = {
         "train.jsonl": read_rows("train.jsonl", args.folder),
         "test.jsonl": read_rows("test.jsonl", args.folder),
-        "pairs.jsonl": list(pairs(read_rows("example_model_solutions.jsonl", args.folder))),
+        "pairs.jsonl": list(pairs(solved)),
+        "rollouts.jsonl": list(rollouts(solved)),
     }
     args.out.mkdir(parents=True, exist_ok=True)
     for name, rows in files.items():

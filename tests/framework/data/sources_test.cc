@@ -84,7 +84,7 @@ TEST(DataSettingsTest, HasDefaultsAndHelpForEveryOption) {
   EXPECT_THAT(settings.train, IsEmpty());
   EXPECT_EQ(settings.max_length, 4096);
   EXPECT_TRUE(settings.shuffle);
-  EXPECT_EQ(config.declarations().size(), 10);
+  EXPECT_EQ(config.declarations().size(), 11);
   for (const Declaration& option : config.declarations()) EXPECT_NE(option.help, "") << option.key;
 }
 

@@ -1,12 +1,10 @@
 // Each hand-written backward pass against autograd over the plain formula.
 
 #include "framework/kernels/autograd.h"
-#include "framework/kernels/fused_head.h"
 #include "framework/kernels/layers.h"
 #include "framework/kernels/linear.h"
 #include "framework/model/attention.h"
 #include "tests/support/jobs.h"
-#include "tests/support/ranks.h"
 
 namespace keel {
 namespace {
@@ -111,37 +109,6 @@ TEST(AttentionTest, EqualsMaskedSoftmaxWithSharedPromptsAndUnevenGroups) {
             .transpose(0, 1);
       },
       Random({17, 8, 4}));
-}
-
-void ExpectHeadEqualsLogSoftmax(int64_t vocabulary, int ranks, bool recompute) {
-  const at::Tensor weight = (20 * Random({vocabulary, 6})).requires_grad_();
-  const at::Tensor hidden = Random({11, 6}).requires_grad_();
-  const at::Tensor targets = at::randint(vocabulary, {11}, at::kLong);
-  const at::Tensor grad = Random({11});
-  const at::Tensor expected =
-      at::linear(hidden, weight).log_softmax(1).gather(1, targets.unsqueeze(1)).squeeze(1);
-  expected.backward(grad);
-
-  OnRanks(Along(&Axes::tp, ranks), [&](const ParallelState& state) {
-    const ShardSpec shard = {0, Range{0, vocabulary}.Part(state.place.tp, ranks)};
-    Parameter part = MakeParameter(shard.PartOf(weight.detach()));
-    const FusedHead head(part, shard.range, state.tp);
-    FusedHead::Chunk chunk = head.Forward(hidden.detach(), targets);
-    EXPECT_TRUE(Close(chunk.log_prob, expected));
-    if (recompute) chunk.exponentials.reset();
-    const at::Tensor hidden_grad = head.Backward(chunk, grad);
-    state.tp.AllReduce(hidden_grad).Wait();
-    EXPECT_TRUE(Close(hidden_grad, hidden.grad()));
-    EXPECT_TRUE(Close(part.grad, shard.PartOf(weight.grad())));
-  });
-}
-
-TEST(FusedHeadTest, EqualsLogSoftmaxOverAnySplitOfTheVocabulary) {
-  at::manual_seed(0);
-  ExpectHeadEqualsLogSoftmax(37, 1, /*recompute=*/false);
-  ExpectHeadEqualsLogSoftmax(37, 1, /*recompute=*/true);
-  ExpectHeadEqualsLogSoftmax(37, 4, /*recompute=*/true);
-  ExpectHeadEqualsLogSoftmax(3, 4, /*recompute=*/false);
 }
 
 }  // namespace

@@ -28,8 +28,8 @@ using Sequence = Written<SequenceLoss, SequenceScores>;
 template <typename Kind>
 absl::Status Check(const typename Kind::Body& body) {
   const std::vector<TokenId> ids = {3, 1, 4, 1, 5, 9, 2, 6};
-  const std::vector<Example> rows = {{ids, {ids}}};
-  return CheckDeclaration({"mine", std::make_shared<Kind>(body)}, rows);
+  return CheckDeclaration(LossSum({{"mine", std::make_shared<Kind>(body)}}),
+                          DatasetOf({{ids, {ids}}}), kTinyVocabulary);
 }
 
 // A loss with one term, "x".
@@ -107,6 +107,81 @@ TEST(DeclarationTest, MisuseIsNamed) {
                 }),
                 IsRefused("\"mine\"", Quoted(name)));
   }
+}
+
+TEST(DeclarationTest, ANonFiniteGradientOrReportIsNamed) {
+  EXPECT_THAT(CheckToken(TERM(PerToken((0 * in.log_prob()).sqrt()))),
+              IsRefused("non-finite gradient in its term \"x\""));
+  EXPECT_THAT(Check<Token>([](const TokenScores& in, Terms& out) {
+                out.Minimize("x", PerToken(in.log_prob()));
+                out.Report("y", PerToken(in.log_prob().log()));
+              }),
+              IsRefused("not finite in its term \"y\""));
+}
+
+TEST(DeclarationTest, WhatWasNotAskedForIsNamed) {
+  EXPECT_THAT(CheckToken(TERM(PerToken(in.scalar()))), IsRefused("`scalar_head`"));
+  EXPECT_THAT(CheckToken(TERM(PerToken(in.old_log_prob()))), IsRefused("`old_policy`"));
+  EXPECT_THAT(CheckToken(TERM(PerToken(in.from_logits()))), IsRefused("`logit_values`"));
+  EXPECT_THAT(CheckToken(TERM(PerToken(in.advantage()))), IsRefused("kGroup"));
+  EXPECT_THAT(CheckToken(TERM(PerToken(in.column("w")))), IsRefused("the column \"w\""));
+}
+
+// KTO's baseline is a mean over the batch.
+class Baseline : public SequenceLoss {
+ public:
+  explicit Baseline(Options& options) : within_groups_(options.Bool("within_groups", false, "")) {}
+
+  Needs needs() const override { return {.responses = Responses::kGroup, .reference = true}; }
+
+  void Compute(const SequenceScores& in, Terms& out) const override {
+    const at::Tensor reward = in.Sum(in.log_prob() - in.reference_log_prob());
+    at::Tensor baseline = reward.mean();
+    if (within_groups_ && reward.size(0) % 3 == 0)
+      baseline = reward.view({-1, 3}).mean(1).repeat_interleave(3);
+    out.Minimize("kto", PerSequence(1 - (reward - baseline.detach()).sigmoid()));
+  }
+
+ private:
+  bool within_groups_;
+};
+KEEL_REGISTER_LOSS("test_baseline", Baseline);
+
+TEST(DeclarationTest, ABaselineOverTheBatchOrAnUndeclaredComparisonIsRefused) {
+  const TinyJob job(RaggedRollouts(5), "loss.name=test_baseline");
+  EXPECT_THAT(job.TryRun(), IsRefused("\"test_baseline\"", "\"kto\"", "may not couple examples"));
+  EXPECT_THAT(job.TryRun("loss.within_groups=true"),
+              IsRefused("\"kto\"", "through Chosen, Rejected or Groups"));
+}
+
+class Mapping : public TokenLoss {
+ public:
+  explicit Mapping(at::Tensor (*function)(const at::Tensor&)) : function_(function) {}
+
+  Needs needs() const override { return {.logit_values = 1}; }
+  std::vector<at::Tensor> FromLogits(const Logits& logits) const override {
+    return {function_(logits.model)};
+  }
+  void Compute(const TokenScores& in, Terms& out) const override {
+    out.Minimize("x", PerToken(in.from_logits()));
+  }
+
+ private:
+  at::Tensor (*function_)(const at::Tensor&);
+};
+
+TEST(DeclarationTest, AFunctionOfTheLogitsIsCheckedToo) {
+  const auto check = [](at::Tensor (*function)(const at::Tensor&)) {
+    const std::vector<TokenId> ids = {3, 1, 4};
+    return CheckDeclaration(LossSum({{"mine", std::make_shared<Mapping>(function)}}),
+                            DatasetOf({{ids, {ids}}}), kTinyVocabulary);
+  };
+  EXPECT_EQ(check([](const at::Tensor& x) { return x.softmax(1).amax(1); }), absl::OkStatus());
+  EXPECT_THAT(check([](const at::Tensor& x) { return x.softmax(0).amax(1); }),
+              IsRefused("\"mine\"", "its own row alone"));
+  EXPECT_THAT(check([](const at::Tensor& x) { return x.sum(0); }),
+              IsRefused("the shape [37] in FromLogits"));
+  EXPECT_THAT(check([](const at::Tensor& x) { return x.log().sum(1); }), IsRefused("not finite"));
 }
 
 // Misbehaves on a rank with no tokens. If `sly`, only on a micro-batch that the start-up check

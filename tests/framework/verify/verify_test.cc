@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "framework/job/engine_training.h"
 #include "framework/verify/trace.h"
 #include "tests/support/jobs.h"
 
@@ -45,22 +46,22 @@ class Faulty : public Trainer {
         pairs_(options.Bool("pairs", false, "")) {}
 
   Responses responses() const override { return pairs_ ? Responses::kPair : Responses::kOne; }
-  std::vector<Column> ResponseColumns(const DataSettings& data) const override {
-    return pairs_ ? std::vector{data.chosen, data.rejected} : std::vector{data.response};
-  }
 
-  Metrics Step(Engine& engine, const Batch& batch, const StepRequest& request) const override {
+  absl::StatusOr<Metrics> Step(Training& training, int64_t step) override {
+    auto& inside = dynamic_cast<EngineTraining&>(training);
+    Engine& engine = inside.engine();
+    const Batch batch = training.DataBatch(step);
     const StepPlan plan = engine.Plan(batch);
     const auto micro_batches = static_cast<double>(plan.micro_batches.size());
     if (fault_ == "average_over_sp") plan.objective.factors.div_(engine.state().sp.size());
     if (fault_ == "mean_of_means") {
-      for (const ExampleList& examples : plan.micro_batches) {
-        const ScoredTokens tokens = ScoredTokens::Of(batch, examples);
+      for (const Pieces& pieces : plan.micro_batches) {
+        const ScoredTokens tokens = ScoredTokens::Of(batch, pieces);
         plan.objective.factors.index_fill_(1, tokens.batch_sequence,
                                            1 / micro_batches / static_cast<double>(tokens.size()));
       }
     }
-    Metrics metrics = engine.Train(plan, request);
+    Metrics metrics = engine.Train(plan, inside.TakeRequest());
     if (fault_ == "scaled_loss") metrics.Set("loss", metrics.At("loss") / micro_batches);
     return metrics;
   }

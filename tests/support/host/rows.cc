@@ -26,6 +26,15 @@ std::string IdsPair(const Ids& prompt, const Ids& chosen, const Ids& rejected) {
   return Line({Field("prompt", prompt), Field("chosen", chosen), Field("rejected", rejected)});
 }
 
+std::string IdsGroup(const Ids& prompt, const std::vector<Ids>& responses,
+                     const std::string& numbers) {
+  const auto append = [](std::string* out, const Ids& ids) {
+    absl::StrAppend(out, "[", absl::StrJoin(ids, ", "), "]");
+  };
+  return Line({Field("prompt", prompt),
+               "\"responses_ids\": [" + absl::StrJoin(responses, ", ", append) + "]", numbers});
+}
+
 std::string Repeated(const std::string& row, int times) {
   return absl::StrJoin(std::vector(times, row), "");
 }
@@ -50,6 +59,16 @@ std::string RaggedRows(int count, uint64_t seed) {
     const int least = prompt.empty() ? 2 : 1;
     rows += Line({Field("prompt", prompt), Field("response", ids(least, 14)),
                   Field("chosen", ids(least, 14)), Field("rejected", ids(least, 14))});
+  }
+  return rows;
+}
+
+std::string RaggedRollouts(int count) {
+  std::string rows;
+  for (int i = 0; i < count; ++i) {
+    const auto ids = [&](int part) { return RandomIds(2 + (3 * i + part) % 5, 4 * i + part); };
+    rows +=
+        IdsGroup(ids(0), {ids(1), ids(2), ids(3)}, absl::StrCat("\"rewards\": [0, 1, ", i, "]"));
   }
   return rows;
 }

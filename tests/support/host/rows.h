@@ -46,11 +46,17 @@ using Ids = std::vector<int>;
 // Lines of JSONL.
 std::string IdsRow(const Ids& prompt, const Ids& response);
 std::string IdsPair(const Ids& prompt, const Ids& chosen, const Ids& rejected);
+// `numbers` is more fields, as in "rewards": [0, 1].
+std::string IdsGroup(const Ids& prompt, const std::vector<Ids>& responses,
+                     const std::string& numbers);
 std::string Repeated(const std::string& row, int times);
 
 Ids RandomIds(int count, uint64_t seed);
 
 // Rows with the keys of both shapes, with prompts of 0 to 11 tokens and responses of 1 to 14.
 std::string RaggedRows(int count, uint64_t seed);
+
+// Groups of three responses of 2 to 6 tokens, with rewards that differ.
+std::string RaggedRollouts(int count);
 
 }  // namespace keel

@@ -147,16 +147,19 @@ TEST_F(CommandTest, ARunOutlivesItsConsoleAndFindsTheHomeFolder) {
 }
 
 TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
-  folder_.Write("text.jsonl", R"({"prompt": "a", "response": "b", "chosen": "c", "rejected": "d", )"
-                              R"("question": "e", "answer": "f"})");
+  folder_.Write("text.jsonl",
+                R"({"prompt": "a", "response": "b", "chosen": "c", "rejected": "d", )"
+                R"("question": "e", "answer": "f", "responses": ["g"], "rewards": [1]})");
   fs::copy("tests/data/peer/tied", folder_ / "tied");
   int recipes = 0;
-  for (const fs::directory_entry& recipe : fs::directory_iterator(fs::absolute("configs"))) {
+  for (const fs::directory_entry& recipe :
+       fs::recursive_directory_iterator(fs::absolute("configs"))) {
+    if (recipe.is_directory()) continue;
     const bool has_sizes = Must(ReadFile(recipe)).find("vocab_size") != std::string::npos;
     const Finished run =
         Command(folder_.path(),
                 {"inspect", recipe.path(), "data.train=text.jsonl", "data.tokenizer=tied",
-                 has_sizes ? "model.vocab_size=999" : "model.path=tied"})
+                 "reference.path=", has_sizes ? "model.vocab_size=999" : "model.path=tied"})
             .Wait();
     EXPECT_EQ(run.status, 0) << recipe << run.err;
     ++recipes;

@@ -1,0 +1,58 @@
+// Each loss against what tests/peer/losses recorded from TRL and verl, which compute in float32.
+
+#include <absl/strings/str_split.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/checkpoint/safetensors.h"
+#include "tests/support/jobs.h"
+
+namespace keel {
+namespace {
+
+constexpr double kTolerance = 1e-5;
+
+fs::path Fixture(const std::string& name) { return fs::path("tests/data/losses") / name; }
+
+std::vector<Json> Cases() {
+  const std::string text = Must(ReadFile(Fixture("cases.jsonl")));
+  std::vector<Json> cases;
+  for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty()))
+    cases.push_back(Json::parse(line));
+  return cases;
+}
+
+Config ConfigOf(const Json& peer) {
+  Config config;
+  config.SetString("model.path", Fixture(peer["model"]).string());
+  config.SetString("reference.path", Fixture("reference").string());
+  config.SetString("data.train", Fixture(peer["rows"]).string());
+  Apply("run.dtype=float64 run.peak_flops=1 trainer.steps=1 trainer.global_batch=100", config);
+  for (const std::string change : peer["overrides"]) Must(config.Override(change));
+  return config;
+}
+
+TEST(PeerLossesTest, ValuesAndGradientsMatch) {
+  const NamedTensors gradients =
+      Must(SafetensorsFile::Open(Fixture("gradients.safetensors"))).tensors();
+  std::set<std::string> compared;
+  for (const Json& peer : Cases()) {
+    const std::string name = peer["name"];
+    SCOPED_TRACE(name + " against " + peer["peer"].get<std::string>());
+    Config config = ConfigOf(peer);
+    const Outcome run = Must(TryRun(config));
+    for (const auto& [key, value] : peer["metrics"].items()) {
+      EXPECT_NEAR(run[key], value.get<double>(), kTolerance) << key;
+    }
+    for (const auto& [parameter, gradient] : run.gradients) {
+      const at::Tensor& expected = gradients.at(absl::StrCat(name, "/", parameter));
+      EXPECT_LT((gradient - expected).abs().max().item<double>(), kTolerance) << parameter;
+    }
+    compared.insert(Must(Settings::Read(config)).engine.loss.name());
+  }
+  for (const std::string& name : Registry<Loss>::Names()) {
+    EXPECT_TRUE(name.starts_with("test_") || compared.contains(name)) << name << " has no case";
+  }
+}
+
+}  // namespace
+}  // namespace keel

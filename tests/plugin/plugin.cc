@@ -1,0 +1,35 @@
+// Modules of several kinds, in a shared library.
+
+#include <iostream>
+
+#include <keel/modules.h>
+
+namespace keel {
+namespace {
+
+// Shows whether any of the plugin's code has run.
+[[maybe_unused]] const bool announced = static_cast<bool>(std::cerr << "the plugin is loaded\n");
+
+class Halving : public RateSchedule {
+ public:
+  double Fraction(int64_t done, int64_t /*total*/) const override { return 1.0 / (1 << done); }
+};
+KEEL_REGISTER(RateSchedule, "halving", Halving, "Halves at each step");
+
+class Greeter : public Logger {
+ public:
+  explicit Greeter(Options& options) : word_(options.String("greeting", "hello", "What to say")) {}
+
+  absl::Status Open(const Run& /*run*/) override { return absl::OkStatus(); }
+  absl::Status Log(const Metrics& metrics) override {
+    std::cout << word_ << " " << metrics.At("lr") << "\n";
+    return absl::OkStatus();
+  }
+
+ private:
+  std::string word_;
+};
+KEEL_REGISTER(Logger, "greeter", Greeter, "Greets each step");
+
+}  // namespace
+}  // namespace keel

@@ -1,0 +1,4 @@
+// For writing a loss.
+#pragma once
+
+#include "framework/loss/loss.h"

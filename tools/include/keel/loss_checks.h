@@ -1,0 +1,4 @@
+// For testing a loss.
+#pragma once
+
+#include "framework/verify/loss_checks.h"

@@ -1,0 +1,5 @@
+// For writing a trainer.
+#pragma once
+
+#include "framework/base/range.h"
+#include "framework/job/trainer.h"
