@@ -1,6 +1,8 @@
 # Finds what Keel links. Defines Keel::libtorch, KEEL_HOST_LIBRARIES, and KEEL_PUBLIC_LIBRARIES,
 # which are those that the installed headers use.
 
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON) # A project that fetches Keel links them through it.
+
 find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL 7.87 REQUIRED)
