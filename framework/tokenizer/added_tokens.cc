@@ -65,12 +65,12 @@ std::vector<AddedTokenFinder::Segment> AddedTokenFinder::Split(std::string_view 
       continue;
     }
     const std::string_view before = text.substr(done, std::max(at, done) - done);
-    segments.push_back({.text = token->takes_space_before ? WithoutTrailingSpace(before) : before,
-                        .token = token->id});
     at += size;
     done = token->takes_space_after
                ? text.size() - WithoutLeadingSpace(text.substr(std::max(at, done))).size()
                : at;
+    segments.push_back({.text = token->takes_space_before ? WithoutTrailingSpace(before) : before,
+                        .token = Token{.id = token->id, .end = done}});
   }
   segments.push_back({.text = text.substr(done)});
   return segments;

@@ -34,7 +34,7 @@ class AddedTokenFinder {
   // Plain text, which may be empty, and the token after it. The last segment has no token.
   struct Segment {
     std::string_view text;
-    std::optional<TokenId> token;
+    std::optional<Token> token;  // It ends after any space that it takes.
   };
 
   void Add(std::string_view written, const AddedToken& token);

@@ -5,10 +5,10 @@
 #include <functional>
 #include <queue>
 
+#include <absl/container/inlined_vector.h>
 #include <absl/strings/str_split.h>
 
 #include "framework/base/text.h"
-#include "framework/tokenizer/byte_alphabet.h"
 #include "framework/tokenizer/description.h"
 
 namespace keel {
@@ -17,8 +17,7 @@ namespace {
 absl::Status CheckIsPlainBpe(const Json& model) {
   // Early files name no type.
   if (const std::string type = model.value("type", "BPE"); type != "BPE") return Unsupported(type);
-  for (const char* feature :
-       {"byte_fallback", "dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
+  for (const char* feature : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const Json& value = Field(model, feature);
     const bool off = value.is_null() || value == false || value == 0 || value == Json("");
     if (!off) return Unsupported(feature);
@@ -35,10 +34,13 @@ std::vector<std::string_view> PartsOf(const Json& merge) {
 }
 
 constexpr TokenId kNoToken = -1;
+constexpr std::string_view kSpaceMark = "▁";
+constexpr size_t kUsualWordSize = 32;
 
 // A token of the word being merged, in a linked list.
 struct Symbol {
   TokenId id;  // kNoToken once the symbol before has absorbed it.
+  size_t end;
   size_t previous;
   size_t next;
 };
@@ -56,32 +58,36 @@ struct Candidate {
 
 }  // namespace
 
-absl::StatusOr<Bpe> Bpe::Read(const Json& model) {
+absl::StatusOr<Bpe> Bpe::Read(const Json& model, Letters letters) {
   KEEL_RETURN_IF_ERROR(CheckIsPlainBpe(model));
   Bpe bpe;
-  KEEL_RETURN_IF_ERROR(bpe.ReadVocabulary(model.at("vocab")));
+  KEEL_RETURN_IF_ERROR(bpe.ReadVocabulary(model.at("vocab"), letters));
   KEEL_RETURN_IF_ERROR(bpe.ReadMerges(model.at("merges")));
-  KEEL_RETURN_IF_ERROR(bpe.ReadUnknownToken(model));
-  if (Field(model, "ignore_merges") != true) bpe.DropWordsThatMergeOtherwise();
+  KEEL_ASSIGN_OR_RETURN(bpe.alphabet_, Alphabet::Read(model, bpe.ids_by_spelling_, letters));
+  if (Field(model, "ignore_merges") != true) {
+    bpe.DropWordsThatMergeOtherwise();
+    if (letters == Letters::kCharacters) bpe.FindWordEndings();
+  }
   return bpe;
 }
 
-absl::Status Bpe::ReadVocabulary(const Json& vocabulary) {
+absl::Status Bpe::ReadVocabulary(const Json& vocabulary, Letters letters) {
+  ids_by_spelling_.reserve(vocabulary.size());
+  spellings_by_id_.reserve(vocabulary.size());
+  whole_words_.reserve(vocabulary.size());
   for (const auto& [spelling, value] : vocabulary.get_ref<const Json::object_t&>()) {
     KEEL_ASSIGN_OR_RETURN(const TokenId id, ReadTokenId(value));
-    const std::optional<std::string> bytes = SpeltBytes(spelling);
-    if (!bytes_by_id_.emplace(id, bytes.value_or(spelling)).second) {
+    if (!spellings_by_id_.emplace(id, spelling).second) {
       return InputError("two tokens have the id ", id);
     }
     ids_by_spelling_.emplace(spelling, id);
-    if (!bytes) continue;
-    whole_words_.emplace(*bytes, id);
-    if (bytes->size() == 1) ids_by_byte_[static_cast<uint8_t>(bytes->front())] = id;
+    if (auto text = TextOf(spelling, letters)) whole_words_.emplace(*std::move(text), id);
   }
   return absl::OkStatus();
 }
 
 absl::Status Bpe::ReadMerges(const Json& merges) {
+  merges_.reserve(merges.size());
   int32_t rank = 0;
   for (const Json& merge : Items(merges)) {
     if (merge.is_string() && Text(merge).starts_with("#version")) continue;
@@ -100,51 +106,66 @@ absl::Status Bpe::ReadMerges(const Json& merges) {
   return absl::OkStatus();
 }
 
-absl::Status Bpe::ReadUnknownToken(const Json& model) {
-  const Json& spelling = Field(model, "unk_token");
-  if (spelling.is_null()) return absl::OkStatus();
-  const std::optional<TokenId> unknown = Find(Text(spelling));
-  for (std::optional<TokenId>& id : ids_by_byte_) {
-    if (id) continue;
-    if (!unknown) return InputError("the vocabulary lacks unk_token ", Quoted(Text(spelling)));
-    if (Field(model, "fuse_unk") == true) return Unsupported("fuse_unk");
-    id = unknown;
-  }
-  return absl::OkStatus();
-}
-
 // A word may be in the vocabulary although its merges lead to other tokens.
 void Bpe::DropWordsThatMergeOtherwise() {
-  std::vector<TokenId> ids;
+  std::vector<Token> tokens;
   absl::erase_if(whole_words_, [&](const auto& word) {
-    ids.clear();
-    ApplyMerges(word.first, ids);
-    return ids.size() != 1 || ids.front() != word.second;
+    tokens.clear();
+    ApplyMerges(word.first, 0, tokens);
+    return tokens.size() != 1 || tokens.front().id != word.second;
   });
 }
 
-void Bpe::Encode(std::string_view word, std::vector<TokenId>& ids) const {
-  if (const auto whole = whole_words_.find(word); whole != whole_words_.end()) {
-    ids.push_back(whole->second);
-  } else {
-    ApplyMerges(word, ids);
+void Bpe::FindWordEndings() {
+  if (!alphabet_.Find(kSpaceMark)) return;
+  for (size_t byte = 0; byte < word_endings_.size(); ++byte) {
+    word_endings_[byte] = alphabet_.Find(std::string{static_cast<char>(byte)}).has_value();
+  }
+  // Whatever a merge joins lies side by side in the token that it makes.
+  for (const auto& [spelling, id] : ids_by_spelling_) {
+    for (size_t at = 0; (at = spelling.find(kSpaceMark, at + 1)) != std::string::npos;) {
+      word_endings_.reset(static_cast<uint8_t>(spelling[at - 1]));
+    }
   }
 }
 
-void Bpe::ApplyMerges(std::string_view word, std::vector<TokenId>& ids) const {
-  // A symbol that merges with nothing stands at each end.
-  std::vector<Symbol> symbols;
-  symbols.reserve(word.size() + 2);
-  const auto append = [&](TokenId id) {
-    symbols.push_back({.id = id, .previous = symbols.size() - 1, .next = symbols.size() + 1});
-  };
-  append(kNoToken);
-  for (const char byte : word) {
-    if (const std::optional<TokenId> id = ids_by_byte_[static_cast<uint8_t>(byte)]) append(*id);
+void Bpe::Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const {
+  size_t done = 0;
+  if (word_endings_.any()) {
+    for (size_t at = 0; (at = word.find(kSpaceMark, at + 1)) != std::string_view::npos;) {
+      if (!word_endings_[static_cast<uint8_t>(word[at - 1])]) continue;
+      EncodePart(word.substr(done, at - done), offset + done, tokens);
+      done = at;
+    }
   }
-  append(kNoToken);
+  EncodePart(word.substr(done), offset + done, tokens);
+}
 
-  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue;
+void Bpe::EncodePart(std::string_view part, size_t offset, std::vector<Token>& tokens) const {
+  if (const auto whole = whole_words_.find(part); whole != whole_words_.end()) {
+    tokens.push_back({.id = whole->second, .end = offset + part.size()});
+  } else {
+    ApplyMerges(part, offset, tokens);
+  }
+}
+
+void Bpe::ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& tokens) const {
+  const size_t first = tokens.size();
+  alphabet_.Spell(word, tokens);
+
+  // A symbol that merges with nothing stands at each end.
+  absl::InlinedVector<Symbol, kUsualWordSize> symbols;
+  const auto append = [&](TokenId id, size_t end) {
+    const size_t at = symbols.size();
+    symbols.push_back({.id = id, .end = end, .previous = at - 1, .next = at + 1});
+  };
+  append(kNoToken, 0);
+  for (const Token& letter : std::span(tokens).subspan(first)) append(letter.id, letter.end);
+  append(kNoToken, 0);
+  tokens.resize(first);
+
+  std::priority_queue<Candidate, absl::InlinedVector<Candidate, kUsualWordSize>, std::greater<>>
+      queue;
   const auto offer = [&](size_t left) {
     const TokenId left_id = symbols[left].id;
     const TokenId right_id = symbols[symbols[left].next].id;
@@ -165,6 +186,7 @@ void Bpe::ApplyMerges(std::string_view word, std::vector<TokenId>& ids) const {
     Symbol& right = symbols[left.next];
     if (left.id != best.left_id || right.id != best.right_id) continue;
     left.id = best.result;
+    left.end = right.end;
     right.id = kNoToken;
     left.next = right.next;
     symbols[left.next].previous = best.left;
@@ -173,13 +195,13 @@ void Bpe::ApplyMerges(std::string_view word, std::vector<TokenId>& ids) const {
   }
 
   for (const Symbol& symbol : symbols) {
-    if (symbol.id != kNoToken) ids.push_back(symbol.id);
+    if (symbol.id != kNoToken) tokens.push_back({.id = symbol.id, .end = offset + symbol.end});
   }
 }
 
-std::string_view Bpe::BytesOf(TokenId id) const {
-  const auto token = bytes_by_id_.find(id);
-  return token == bytes_by_id_.end() ? std::string_view() : token->second;
+std::string_view Bpe::SpellingOf(TokenId id) const {
+  const auto token = spellings_by_id_.find(id);
+  return token == spellings_by_id_.end() ? std::string_view() : token->second;
 }
 
 std::optional<TokenId> Bpe::Find(std::string_view spelling) const {

@@ -1,7 +1,7 @@
-// Byte-pair encoding over a byte-level vocabulary: the "model" of tokenizer.json.
+// Byte-pair encoding: the "model" of tokenizer.json.
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -14,19 +14,20 @@
 #include "framework/base/json.h"
 #include "framework/base/status.h"
 #include "framework/data/example.h"
+#include "framework/tokenizer/alphabet.h"
+#include "framework/tokenizer/rewritten_text.h"
 
 namespace keel {
 
 class Bpe {
  public:
-  static absl::StatusOr<Bpe> Read(const Json& model);
+  static absl::StatusOr<Bpe> Read(const Json& model, Letters letters);
 
-  // Appends the tokens of one word. A byte that the vocabulary lacks becomes the unknown token, or
-  // is dropped where there is none.
-  void Encode(std::string_view word, std::vector<TokenId>& ids) const;
+  // Appends the tokens of a word that starts at `offset`, in O(n log n) time.
+  void Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
 
   // Empty for an id outside the vocabulary.
-  std::string_view BytesOf(TokenId id) const;
+  std::string_view SpellingOf(TokenId id) const;
 
   // Looks a token up as tokenizer.json spells it.
   std::optional<TokenId> Find(std::string_view spelling) const;
@@ -39,19 +40,23 @@ class Bpe {
     TokenId result;
   };
 
-  absl::Status ReadVocabulary(const Json& vocabulary);
+  absl::Status ReadVocabulary(const Json& vocabulary, Letters letters);
   absl::Status ReadMerges(const Json& merges);
-  absl::Status ReadUnknownToken(const Json& model);
+  void FindWordEndings();
   void DropWordsThatMergeOtherwise();
 
-  void ApplyMerges(std::string_view word, std::vector<TokenId>& ids) const;
+  void EncodePart(std::string_view part, size_t offset, std::vector<Token>& tokens) const;
+  void ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
 
-  absl::flat_hash_map<std::string, TokenId> ids_by_spelling_;
-  absl::flat_hash_map<TokenId, std::string> bytes_by_id_;
-  std::array<std::optional<TokenId>, 256> ids_by_byte_;
+  Vocabulary ids_by_spelling_;
+  absl::flat_hash_map<TokenId, std::string> spellings_by_id_;
+  Alphabet alphabet_;
   absl::flat_hash_map<std::pair<TokenId, TokenId>, Merge> merges_;
   // The words that encode as one token. Most text consists of these, and needs no merging.
   absl::flat_hash_map<std::string, TokenId> whole_words_;
+  // The ASCII letters that no merge joins to a following "▁". SentencePiece takes a whole text as
+  // one word, and its parts between such places can be merged, or looked up, one by one.
+  std::bitset<256> word_endings_;
 };
 
 }  // namespace keel

@@ -36,4 +36,15 @@ std::optional<std::string> SpeltBytes(std::string_view spelling) {
   return bytes;
 }
 
+std::optional<uint8_t> FallbackByte(std::string_view spelling) {
+  if (spelling.size() != 6 || !spelling.starts_with("<0x") || !spelling.ends_with('>')) {
+    return std::nullopt;
+  }
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  const size_t high = kDigits.find(spelling[3]);
+  const size_t low = kDigits.find(spelling[4]);
+  if (high == std::string_view::npos || low == std::string_view::npos) return std::nullopt;
+  return static_cast<uint8_t>(16 * high + low);
+}
+
 }  // namespace keel

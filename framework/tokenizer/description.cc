@@ -30,8 +30,18 @@ std::vector<const Json*> StepsOf(const Json& stage, std::string_view key) {
   return steps;
 }
 
+absl::StatusOr<Replacement> ReadReplacement(const Json& step) {
+  if (step.at("pattern").contains("Regex")) return Unsupported("Replace with a Regex");
+  Replacement replacement = {.pattern = Text(step.at("pattern").at("String")),
+                             .content = Text(step.at("content"))};
+  if (replacement.pattern.empty() || replacement.content.empty()) {
+    return Unsupported("Replace with an empty string");
+  }
+  return replacement;
+}
+
 absl::Status Unsupported(std::string_view feature) {
-  return InputError(Printable(feature), " is not supported; Keel reads byte-level BPE tokenizers");
+  return InputError(Printable(feature), " is not supported; see docs/tokenizers.md");
 }
 
 }  // namespace keel

@@ -25,6 +25,14 @@ absl::StatusOr<TokenId> ReadTokenId(const Json& value);
 // The steps of a stage, in order: none if it is null, and those listed under `key` in a "Sequence".
 std::vector<const Json*> StepsOf(const Json& stage, std::string_view key);
 
+struct Replacement {
+  std::string pattern;
+  std::string content;
+};
+
+// Reads a "Replace" step. Neither of its strings is empty.
+absl::StatusOr<Replacement> ReadReplacement(const Json& step);
+
 absl::Status Unsupported(std::string_view feature);
 
 // Calls `read` on the section `name` of `file`, and puts that name before any error.

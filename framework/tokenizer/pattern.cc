@@ -111,7 +111,16 @@ absl::StatusOr<Pattern> Pattern::Compile(std::string_view expression) {
   return Pattern({code, pcre2_code_free});
 }
 
-absl::Status Pattern::Split(std::string_view text, Gaps gaps,
+absl::StatusOr<Pattern> Pattern::Literal(std::string_view text) {
+  std::string expression;
+  for (const char byte : text) {
+    if (absl::ascii_ispunct(byte)) expression += '\\';
+    expression += byte;
+  }
+  return Compile(expression);
+}
+
+absl::Status Pattern::Split(std::string_view text, Pieces kind,
                             std::vector<std::string_view>& pieces) const {
   thread_local Matcher matcher;
   size_t done = 0;
@@ -123,13 +132,13 @@ absl::Status Pattern::Split(std::string_view text, Gaps gaps,
     const int result = matcher.Search(code_.get(), text, from);
     if (result == PCRE2_ERROR_NOMATCH) break;
     if (result < 0) return InputError("the tokenizer's pattern failed: ", ErrorText(result));
-    cut(matcher.start(), gaps == Gaps::kKeep);
-    cut(matcher.end(), true);
-    from = done;
+    if (kind != Pieces::kEndingWithMatches) cut(matcher.start(), kind != Pieces::kMatches);
+    if (kind != Pieces::kStartingWithMatches) cut(matcher.end(), kind != Pieces::kGaps);
+    from = matcher.end();
     const bool stalled = matcher.start() == matcher.end() && from < text.size();
     if (stalled) from += FirstCharacter(text.substr(from)).size;
   }
-  cut(text.size(), gaps == Gaps::kKeep);
+  cut(text.size(), kind != Pieces::kMatches);
   return absl::OkStatus();
 }
 

@@ -1,12 +1,15 @@
 #include "framework/tokenizer/tokenizer.h"
 
+#include <span>
 #include <utility>
 
 #include <absl/container/flat_hash_map.h>
 
 #include "framework/tokenizer/added_tokens.h"
 #include "framework/tokenizer/bpe.h"
+#include "framework/tokenizer/decoder.h"
 #include "framework/tokenizer/description.h"
+#include "framework/tokenizer/normalizer.h"
 #include "framework/tokenizer/pre_tokenizer.h"
 #include "framework/tokenizer/special_tokens.h"
 #include "framework/tokenizer/unicode.h"
@@ -14,15 +17,9 @@
 namespace keel {
 namespace {
 
-using Normalizer = std::string (*)(std::string_view);
-
-absl::StatusOr<Normalizer> ReadNormalizer(const Json& stage) {
-  Normalizer normalize = [](std::string_view text) { return std::string(text); };
-  for (const Json* step : StepsOf(stage, "normalizers")) {
-    if (const std::string& type = Text(step->at("type")); type != "NFC") return Unsupported(type);
-    normalize = ToNfc;
-  }
-  return normalize;
+// Moves `tokens`, whose ends are offsets in `part`, to their place in `whole`.
+void Shift(std::span<Token> tokens, std::string_view part, std::string_view whole) {
+  for (Token& token : tokens) token.end += part.data() - whole.data();
 }
 
 }  // namespace
@@ -31,41 +28,89 @@ struct Tokenizer::Pipeline {
   absl::Status Read(const Json& file);
   std::optional<TokenId> Find(std::string_view name) const;
 
+  absl::StatusOr<std::vector<Token>> Encode(std::string_view text) const;
+  // These append tokens whose ends are offsets in `text`, which is `first` if nothing precedes it.
+  absl::Status EncodeBetweenRawTokens(std::string_view text, bool first,
+                                      std::vector<Token>& tokens) const;
+  absl::Status EncodePlain(std::string_view text, bool first, std::vector<Token>& tokens) const;
+
   // The stages, in the order in which text passes them.
   AddedTokenFinder raw_tokens;
-  Normalizer normalize = nullptr;
+  Normalizer normalizer;
   AddedTokenFinder normalized_tokens;
   PreTokenizer pre_tokenizer;
   Bpe model;
+  Decoder decoder;
 
-  absl::flat_hash_map<TokenId, std::string> added_contents;
+  Vocabulary added_ids;
+  absl::flat_hash_map<TokenId, std::string> added_bytes;
   std::vector<TokenId> leading_tokens;
   std::optional<TokenId> end_token;
 };
 
 absl::Status Tokenizer::Pipeline::Read(const Json& file) {
-  KEEL_ASSIGN_OR_RETURN(model, ReadSection(file, "model", Bpe::Read));
-  KEEL_ASSIGN_OR_RETURN(normalize, ReadSection(file, "normalizer", ReadNormalizer));
+  KEEL_ASSIGN_OR_RETURN(normalizer, ReadSection(file, "normalizer", Normalizer::Read));
   KEEL_ASSIGN_OR_RETURN(pre_tokenizer, ReadSection(file, "pre_tokenizer", PreTokenizer::Read));
+  const Letters letters = pre_tokenizer.letters();
+  const auto read_model = [&](const Json& stage) { return Bpe::Read(stage, letters); };
+  KEEL_ASSIGN_OR_RETURN(model, ReadSection(file, "model", read_model));
+  const auto read_decoder = [&](const Json& stage) { return Decoder::Read(stage, letters); };
+  KEEL_ASSIGN_OR_RETURN(decoder, ReadSection(file, "decoder", read_decoder));
   KEEL_ASSIGN_OR_RETURN(leading_tokens, ReadSection(file, "post_processor", ReadLeadingTokens));
   const auto read_added = [this](const Json& list) { return ReadAddedTokens(list, model); };
   KEEL_ASSIGN_OR_RETURN(const auto added, ReadSection(file, "added_tokens", read_added));
   for (const AddedToken& token : added) {
-    added_contents[token.id] = token.content;
-    if (token.normalized) {
-      normalized_tokens.Add(normalize(token.content), token);
-    } else {
-      raw_tokens.Add(token.content, token);
-    }
+    const std::string written(token.normalized ? normalizer.Apply(token.content).text
+                                               : token.content);
+    (token.normalized ? normalized_tokens : raw_tokens).Add(written, token);
+    added_ids[token.content] = token.id;
+    added_bytes[token.id] = decoder.BytesOfAdded(written);
   }
   return absl::OkStatus();
 }
 
 std::optional<TokenId> Tokenizer::Pipeline::Find(std::string_view name) const {
-  for (const auto& [id, content] : added_contents) {
-    if (content == name) return id;
+  const auto added = added_ids.find(name);
+  return added == added_ids.end() ? model.Find(name) : added->second;
+}
+
+absl::StatusOr<std::vector<Token>> Tokenizer::Pipeline::Encode(std::string_view text) const {
+  if (const std::optional<size_t> offset = FindBrokenUtf8(text)) {
+    return InputError("the text is not valid UTF-8 at byte ", *offset + 1);
   }
-  return model.Find(name);
+  std::vector<Token> tokens;
+  for (const auto& [part, added] : raw_tokens.Split(text)) {
+    const size_t done = tokens.size();
+    KEEL_RETURN_IF_ERROR(EncodeBetweenRawTokens(part, part.data() == text.data(), tokens));
+    Shift(std::span(tokens).subspan(done), part, text);
+    if (added) tokens.push_back(*added);
+  }
+  return tokens;
+}
+
+absl::Status Tokenizer::Pipeline::EncodeBetweenRawTokens(std::string_view text, bool first,
+                                                         std::vector<Token>& tokens) const {
+  const size_t earlier = tokens.size();
+  const Normalizer::Result normal = normalizer.Apply(text);
+  for (const auto& [part, added] : normalized_tokens.Split(normal.text)) {
+    const size_t done = tokens.size();
+    KEEL_RETURN_IF_ERROR(EncodePlain(part, first && part.data() == normal.text.data(), tokens));
+    Shift(std::span(tokens).subspan(done), part, normal.text);
+    if (added) tokens.push_back(*added);
+  }
+  normal.MapBack(std::span(tokens).subspan(earlier));
+  return absl::OkStatus();
+}
+
+absl::Status Tokenizer::Pipeline::EncodePlain(std::string_view text, bool first,
+                                              std::vector<Token>& tokens) const {
+  const size_t earlier = tokens.size();
+  KEEL_ASSIGN_OR_RETURN(const PreTokenizer::Result cut, pre_tokenizer.Apply(text, first));
+  for (const std::string_view word : cut.words) {
+    model.Encode(word, word.data() - cut.spaced.text().data(), tokens);
+  }
+  cut.spaced.MapBack(std::span(tokens).subspan(earlier));
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<Tokenizer>> Tokenizer::Load(const fs::path& folder) {
@@ -85,28 +130,29 @@ Tokenizer::Tokenizer(std::unique_ptr<const Pipeline> pipeline) : pipeline_(std::
 Tokenizer::~Tokenizer() = default;
 
 absl::StatusOr<std::vector<TokenId>> Tokenizer::Encode(std::string_view text) const {
-  if (const std::optional<size_t> offset = FindBrokenUtf8(text)) {
-    return InputError("the text is not valid UTF-8 at byte ", *offset + 1);
+  KEEL_ASSIGN_OR_RETURN(Located located, EncodeWithEnds(text));
+  return std::move(located.ids);
+}
+
+absl::StatusOr<Tokenizer::Located> Tokenizer::EncodeWithEnds(std::string_view text) const {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<Token> tokens, pipeline_->Encode(text));
+  Located located;
+  located.ids.reserve(tokens.size());
+  located.ends.reserve(tokens.size());
+  for (const auto& [id, end] : tokens) {
+    located.ids.push_back(id);
+    located.ends.push_back(end);
   }
-  std::vector<TokenId> ids;
-  const auto encode_word = [&](std::string_view word) { pipeline_->model.Encode(word, ids); };
-  for (const AddedTokenFinder::Segment& raw : pipeline_->raw_tokens.Split(text)) {
-    const std::string normalized = pipeline_->normalize(raw.text);
-    for (const AddedTokenFinder::Segment& plain : pipeline_->normalized_tokens.Split(normalized)) {
-      KEEL_RETURN_IF_ERROR(pipeline_->pre_tokenizer.ForEachWord(plain.text, encode_word));
-      if (plain.token) ids.push_back(*plain.token);
-    }
-    if (const std::optional<TokenId> token = raw.token) ids.push_back(*token);
-  }
-  return ids;
+  return located;
 }
 
 std::string Tokenizer::Decode(TokenSpan ids) const {
   std::string bytes;
   for (const TokenId id : ids) {
-    const auto added = pipeline_->added_contents.find(id);
-    bytes +=
-        added == pipeline_->added_contents.end() ? pipeline_->model.BytesOf(id) : added->second;
+    const auto added = pipeline_->added_bytes.find(id);
+    bytes += added == pipeline_->added_bytes.end()
+                 ? pipeline_->decoder.BytesOf(pipeline_->model.SpellingOf(id))
+                 : added->second;
   }
   return bytes;
 }

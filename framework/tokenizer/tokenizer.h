@@ -16,6 +16,11 @@ namespace keel {
 // Immutable once loaded: any number of threads may use one.
 class Tokenizer {
  public:
+  struct Located {
+    std::vector<TokenId> ids;
+    std::vector<size_t> ends;  // For each id, the byte offset in the text at which it ends.
+  };
+
   // Reads tokenizer.json, and the end token's name from the files beside it. What it cannot
   // reproduce exactly is refused by name.
   static absl::StatusOr<std::unique_ptr<Tokenizer>> Load(const fs::path& folder);
@@ -25,7 +30,13 @@ class Tokenizer {
   // Adds no special token, but recognises those written out in `text`. Fails on broken UTF-8.
   absl::StatusOr<std::vector<TokenId>> Encode(std::string_view text) const;
 
+  // Encode's ids, and their ends, which never decrease. A space that the tokenizer puts before a
+  // text has no width, and an added token includes the space that it strips. Where NFC changes
+  // the text, ends are exact again from the next ASCII character or added token.
+  absl::StatusOr<Located> EncodeWithEnds(std::string_view text) const;
+
   // The bytes that `ids` stand for, special tokens included. They may end inside a character.
+  // Each id gives the same bytes anywhere, so a space that Encode put before the text is there.
   std::string Decode(TokenSpan ids) const;
 
   // The special tokens that the tokenizer puts before a text.

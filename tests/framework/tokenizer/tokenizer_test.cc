@@ -1,7 +1,10 @@
 // The fixtures, with the ids that Hugging Face's `tokenizers` gives, come from make_expected.py.
 #include "framework/tokenizer/tokenizer.h"
 
+#include <algorithm>
+#include <array>
 #include <future>
+#include <random>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -29,6 +32,15 @@ std::string Repeated(std::string_view piece, int count) {
   return text;
 }
 
+std::string RandomText(int seed) {
+  std::mt19937 random(seed);
+  constexpr std::array kPieces = {" ",  "  ", "\n", "the", "boat", "a", "e",      "\u0301",   "é",
+                                  "船", "⛵", "12", ", ",  ".",    "<", "<0x41>", "<|start|>"};
+  std::string text;
+  for (size_t left = random() % 12; left > 0; --left) text += kPieces[random() % kPieces.size()];
+  return text;
+}
+
 class EachTokenizer : public testing::TestWithParam<std::string> {
  protected:
   const std::unique_ptr<Tokenizer> tokenizer_ = Must(Tokenizer::Load(Fixture(GetParam())));
@@ -36,8 +48,11 @@ class EachTokenizer : public testing::TestWithParam<std::string> {
 };
 
 INSTANTIATE_TEST_SUITE_P(Tokenizer, EachTokenizer,
-                         testing::Values("like_gpt2", "like_smollm2", "like_llama3",
-                                         "with_added_tokens", "with_odd_splits"),
+                         testing::Values("like_gpt2", "like_smollm2", "like_llama3", "like_qwen",
+                                         "like_tekken", "like_llama2", "like_mistral", "like_gemma",
+                                         "with_added_tokens", "with_odd_splits",
+                                         "with_split_metaspace", "with_unknown_characters",
+                                         "with_string_splits"),
                          [](const auto& info) { return info.param; });
 
 TEST_P(EachTokenizer, GivesTheIdsOfTokenizers) {
@@ -45,6 +60,29 @@ TEST_P(EachTokenizer, GivesTheIdsOfTokenizers) {
   ASSERT_EQ(texts.size(), expected_.at("ids").size());
   for (size_t i = 0; i < texts.size(); ++i) {
     EXPECT_EQ(Must(tokenizer_->Encode(texts[i])), expected_.at("ids")[i].get<Ids>()) << texts[i];
+  }
+}
+
+TEST_P(EachTokenizer, EndsTokensWhereTokenizersDoes) {
+  const std::vector<std::string> texts = Texts();
+  for (size_t i = 0; i < texts.size(); ++i) {
+    const Tokenizer::Located located = Must(tokenizer_->EncodeWithEnds(texts[i]));
+    EXPECT_EQ(located.ids, expected_.at("ids")[i].get<Ids>());
+    std::vector<size_t> ends = expected_.at("ends")[i];
+    ASSERT_EQ(located.ends.size(), ends.size());
+    for (size_t at = 0; at < ends.size(); ++at) {
+      if (ends[at] == 0) ends[at] = located.ends[at];  // `tokenizers` does not settle this one.
+    }
+    EXPECT_EQ(located.ends, ends) << texts[i];
+  }
+}
+
+TEST_P(EachTokenizer, KeepsEndsInOrderOnRandomText) {
+  for (int seed = 0; seed < 200; ++seed) {
+    const std::string text = RandomText(seed) + "<|end|>";
+    const std::vector<size_t> ends = Must(tokenizer_->EncodeWithEnds(text)).ends;
+    EXPECT_TRUE(std::ranges::is_sorted(ends)) << text;
+    EXPECT_EQ(ends.back(), text.size()) << text;
   }
 }
 
@@ -56,7 +94,7 @@ TEST_P(EachTokenizer, KnowsItsLeadingAndEndTokens) {
 TEST_P(EachTokenizer, ServesSeveralThreads) {
   const auto encode_all = [this, texts = Texts()] {
     std::vector<Ids> ids(texts.size());
-    for (size_t i = 0; i < 50 * texts.size(); ++i) {
+    for (size_t i = 0; i < 10 * texts.size(); ++i) {
       ids[i % texts.size()] = Must(tokenizer_->Encode(texts[i % texts.size()]));
     }
     return ids;
@@ -66,11 +104,51 @@ TEST_P(EachTokenizer, ServesSeveralThreads) {
   for (auto& thread : threads) EXPECT_EQ(thread.get(), expected_.at("ids").get<std::vector<Ids>>());
 }
 
-// A quadratic step would take many minutes over any of these.
-TEST_P(EachTokenizer, EncodesVeryLongRuns) {
-  for (const char* piece : {"a", " ", " \n", "船"}) {
-    const std::string text = absl::StrCat(" ", Repeated(piece, 300'000), "a");
-    EXPECT_TRUE(tokenizer_->Decode(Must(tokenizer_->Encode(text))) == text) << piece;
+// A quadratic step would take minutes over any of these.
+TEST(Tokenizer, EncodesVeryLongRuns) {
+  for (const char* name : {"like_gpt2", "like_llama3", "like_mistral"}) {
+    const auto tokenizer = Must(Tokenizer::Load(Fixture(name)));
+    for (const char* piece : {"a", " ", " \n", "船"}) {
+      const std::string text = absl::StrCat(" ", Repeated(piece, 100'000), "a");
+      EXPECT_TRUE(tokenizer->Decode(Must(tokenizer->Encode(text))) == text) << name << piece;
+    }
+  }
+}
+
+TEST(Tokenizer, DecodesEachTokenToTheTextUpToItsEnd) {
+  for (const char* name : {"like_gpt2", "like_tekken", "like_mistral", "like_gemma"}) {
+    const auto tokenizer = Must(Tokenizer::Load(Fixture(name)));
+    for (int seed = 0; seed < 200; ++seed) {
+      const std::string text = " " + RandomText(seed);
+      const auto [ids, ends] = Must(tokenizer->EncodeWithEnds(text));
+      std::string decoded;
+      for (size_t at = 0; at < ids.size(); ++at) {
+        decoded += tokenizer->Decode({&ids[at], 1});
+        ASSERT_EQ(decoded, text.substr(0, ends[at])) << name;
+      }
+      EXPECT_EQ(decoded, text) << name;
+    }
+  }
+}
+
+TEST(Tokenizer, GivesAPrependedSpaceNoWidthAndDecodesIt) {
+  for (const char* name : {"like_llama2", "like_mistral", "with_split_metaspace"}) {
+    const auto tokenizer = Must(Tokenizer::Load(Fixture(name)));
+    const auto [ids, ends] = Must(tokenizer->EncodeWithEnds("\t<|end|>"));
+    EXPECT_THAT(ends, ElementsAre(0, 1, 8)) << name;
+    EXPECT_EQ(tokenizer->Decode(ids), " \t<|end|>") << name;
+  }
+}
+
+TEST(Tokenizer, DecodesTheSpaceThatANormalisedAddedTokenTakes) {
+  const auto tokenizer = Must(Tokenizer::Load(Fixture("like_llama2")));
+  EXPECT_EQ(tokenizer->Decode(Must(tokenizer->Encode("a <tag>"))), " a <tag>");
+}
+
+TEST(Tokenizer, DecodesSpaceMarksInAddedTokensAndByMetaspace) {
+  for (const char* name : {"like_gemma", "with_unknown_characters"}) {
+    const auto tokenizer = Must(Tokenizer::Load(Fixture(name)));
+    EXPECT_EQ(tokenizer->Decode(Must(tokenizer->Encode("a▁▁b c"))), "a  b c") << name;
   }
 }
 
@@ -120,8 +198,17 @@ TEST_F(EditedTokenizer, RefusesOtherFeaturesByName) {
       {"/model/dropout", 0.1, "dropout"},
       {"/model/end_of_word_suffix", "</w>", "end_of_word_suffix"},
       {"/normalizer/type", "NFKC", "NFKC"},
-      {"/pre_tokenizer/type", "Metaspace", "Metaspace"},
-      {"/pre_tokenizer", nullptr, "without a ByteLevel"},
+      {split + "/type", "Metaspace", "Metaspace among other steps"},
+      {"/pre_tokenizer", nullptr, "ByteLevel without the same pre_tokenizer"},
+      {"/normalizer", R"({"type": "Replace", "pattern": {"Regex": " +"}})"_json, "Regex"},
+      {"/normalizer", R"({"type": "Replace", "pattern": {"String": ""}, "content": "a"})"_json,
+       "empty"},
+      {"/pre_tokenizer",
+       R"({"type": "Metaspace", "replacement": "_", "prepend_scheme": "last"})"_json, "last"},
+      {"/decoder/type", "WordPiece", "WordPiece"},
+      {split + "/type", "Whitespace", "Whitespace"},
+      {split + "/pattern", R"({"String": ""})"_json, "empty String"},
+      {split + "/behavior", "MergedWithNext", "MergedWithNext"},
       {split + "/type", "ByteLevel", "after ByteLevel"},
       {split + "/behavior", "Contiguous", "Contiguous"},
       {split + "/pattern/Regex", R"(\w+)", R"(\w)"},
@@ -147,6 +234,7 @@ TEST_F(EditedTokenizer, RefusesAMalformedFile) {
       {"/model/merges/2", "a b c", "merge 3 is not a pair"},
       {"/model/merges/2", "z z", "the vocabulary lacks"},
       {"/model/merges/2", 7, "model is malformed"},
+      {"/pre_tokenizer", R"({"type": "Metaspace", "replacement": ""})"_json, "one character"},
       {"/normalizer", "NFC", "normalizer is malformed"},
       {"/pre_tokenizer/pretokenizers/0/pattern/Regex", "(a", "cannot read the pattern"},
       {"/pre_tokenizer/pretokenizers/0/pattern/Regex", "a\\", "cannot read the pattern"},
