@@ -15,6 +15,9 @@ list(REMOVE_ITEM tensor_sources ${host_sources})
 add_library(keel_host OBJECT ${host_sources})
 keel_configure(keel_host)
 target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
+# The assembler embeds the script, so the compiler does not list it among the dependencies.
+set_source_files_properties(framework/logging/wandb_script.cc PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/logging/wandb_script.py)
 
 # One shared library, so that the command, the tests and plugins all see one registry.
 add_library(keel SHARED ${tensor_sources} $<TARGET_OBJECTS:keel_host>)

@@ -10,7 +10,7 @@ ifeq ($(filter install,$(MAKECMDGOALS))$(PREFIX),install)
 $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
-.PHONY: all configure install quickstart test test-all test-install lint format bench bench-memory clean
+.PHONY: all configure install quickstart test test-all test-install lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -45,6 +45,9 @@ bench: all
 
 bench-memory: all
 	python3 tools/bench/memory.py --keel $(BUILD)/bin/keel
+
+bench-data: all
+	@$(IN_ENV) peer python tools/bench/tokenizing.py --keel $(BUILD)/bin/keel $(BENCH_ARGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -1,4 +1,7 @@
-// The Llama decoder, with the parameter names of transformers.
+// The Llama decoder, which is also that of Mistral, Qwen2 and Qwen3, with the parameter names of
+// transformers.
+
+#include <array>
 
 #include <ATen/ATen.h>
 
@@ -6,64 +9,11 @@
 #include "framework/kernels/linear.h"
 #include "framework/model/model.h"
 #include "framework/registry/registry.h"
-#include "models/rotary.h"
+#include "models/llama_settings.h"
 #include "parallel/tensor/layers.h"
 
 namespace keel {
 namespace {
-
-struct Settings {
-  ModelShape shape;
-  Rotary rotary;
-  double norm_eps = 0;
-  double init_deviation = 0;
-  double dropout = 0;
-  bool attention_bias = false;
-  bool mlp_bias = false;
-};
-
-Settings ReadSettings(Options& options) {
-  const auto required = [&](std::string_view key, std::string_view help) {
-    if (!options.Has(key)) options.Refuse(key, "is missing");
-    return options.Int(key, 1, {.min = 1, .max = int64_t{1} << 24},
-                       absl::StrCat(help, " (required)"));
-  };
-  Settings settings;
-  ModelShape& shape = settings.shape;
-  shape.vocabulary = required("vocab_size", "Tokens in the vocabulary");
-  shape.width = required("hidden_size", "The width of the residual stream");
-  shape.mlp_width = required("intermediate_size", "The width inside each MLP");
-  shape.layers = required("num_hidden_layers", "Layers");
-  shape.query_heads = required("num_attention_heads", "Query heads");
-  shape.key_heads = options.Int("num_key_value_heads", shape.query_heads, {.min = 1},
-                                "Key and value heads; by default one for each query head");
-  shape.head_dim =
-      options.Int("head_dim", shape.width / shape.query_heads, {.min = 2, .max = 65536},
-                  "The width of a head; by default hidden_size over the query heads");
-  if (shape.width % shape.query_heads != 0 && !options.Has("head_dim")) {
-    options.Refuse("num_attention_heads",
-                   absl::StrCat("does not divide hidden_size, ", shape.width));
-  }
-  if (shape.query_heads % shape.key_heads != 0) {
-    options.Refuse("num_key_value_heads",
-                   absl::StrCat("does not divide the ", shape.query_heads, " query heads"));
-  }
-  if (shape.head_dim == 0 || shape.head_dim % 2 != 0) {
-    options.Refuse("head_dim", absl::StrCat("must be even and positive, and is ", shape.head_dim));
-  }
-  const int64_t max_positions = options.Int("max_position_embeddings", 2048, {.min = 1},
-                                            "The context that config.json states; no limit here");
-  settings.rotary = Rotary(options, shape.head_dim, max_positions);
-  options.Choice("hidden_act", {"silu", "swish"}, "The activation; both names are one function");
-  settings.norm_eps = options.Positive("rms_norm_eps", 1e-6, "Added to a norm's mean square");
-  settings.init_deviation =
-      options.NonNegative("initializer_range", 0.02, "The standard deviation of new weights");
-  settings.dropout = options.Fraction("attention_dropout", 0, "Never applied");
-  settings.attention_bias = options.Bool("attention_bias", false, "Biases in attention");
-  settings.mlp_bias = options.Bool("mlp_bias", false, "Biases in the MLP");
-  shape.tied = options.Bool("tie_word_embeddings", false, "The head is the embedding table");
-  return settings;
-}
 
 class Embed : public Block {
  public:
@@ -81,7 +31,7 @@ class Embed : public Block {
 
 class Layer : public Block {
  public:
-  Layer(const Settings& settings, const LayerBuilder& add)
+  Layer(const LlamaSettings& settings, const LayerBuilder& add)
       : settings_(settings),
         tp_(add.tp),
         heads_(add.LocalHeads(settings.shape)),
@@ -89,11 +39,15 @@ class Layer : public Block {
         mlp_norm_(add.Norm("post_attention_layernorm", settings.shape.width)) {
     const ModelShape& shape = settings.shape;
     const int64_t query_width = shape.query_heads * shape.head_dim;
-    const bool bias = settings.attention_bias;
+    const bool bias = settings.qkv_bias;
     qkv_ = {add.Column("self_attn.q_proj", shape.width, query_width, bias),
             add.KeyColumn("self_attn.k_proj", shape, bias),
             add.KeyColumn("self_attn.v_proj", shape, bias)};
-    output_ = add.Row("self_attn.o_proj", query_width, shape.width, bias);
+    output_ = add.Row("self_attn.o_proj", query_width, shape.width, settings.output_bias);
+    if (settings.norms_heads) {
+      query_norm_ = &add.Norm("self_attn.q_norm", shape.head_dim);
+      key_norm_ = &add.Norm("self_attn.k_norm", shape.head_dim);
+    }
     gate_and_up_ = {add.Column("mlp.gate_proj", shape.width, shape.mlp_width, settings.mlp_bias),
                     add.Column("mlp.up_proj", shape.width, shape.mlp_width, settings.mlp_bias)};
     down_ = add.Row("mlp.down_proj", shape.mlp_width, shape.width, settings.mlp_bias);
@@ -114,6 +68,18 @@ class Layer : public Block {
     return Activation::Of(norm, hidden, inputs.recompute == Recompute::kSelective);
   }
 
+  // [tokens, query heads and then key heads, head_dim] -> the same
+  at::Tensor WithNormedHeads(const at::Tensor& heads) const {
+    if (query_norm_ == nullptr) return heads;
+    const auto normed = [&](const at::Tensor& x, Parameter& weight) {
+      return RmsNorm(x.flatten(0, 1), weight, settings_.norm_eps).view(x.sizes());
+    };
+    const int64_t queries = heads_.queries.size();
+    return at::cat({normed(heads.slice(1, 0, queries), *query_norm_),
+                    normed(heads.slice(1, queries), *key_norm_)},
+                   1);
+  }
+
   at::Tensor SelfAttention(const Activation& x, const BlockInputs& inputs) const {
     const int64_t queries = heads_.queries.size();
     const int64_t keys = heads_.keys().size();
@@ -122,7 +88,8 @@ class Layer : public Block {
             .unflatten(1, {queries + 2 * keys, settings_.shape.head_dim})
             .split_with_sizes({queries + keys, keys}, 1);
     const std::vector<at::Tensor> q_and_k =
-        Rotate(qk_and_v[0], settings_.rotary.At(inputs.positions, x.value.scalar_type()))
+        Rotate(WithNormedHeads(qk_and_v[0]),
+               settings_.rotary.At(inputs.positions, x.value.scalar_type()))
             .split_with_sizes({queries, keys}, 1);
     // As a view, the values would keep the unrotated queries and keys alive.
     const Qkv qkv = {q_and_k[0], q_and_k[1], qk_and_v[1].contiguous()};
@@ -134,11 +101,13 @@ class Layer : public Block {
     return RowLinear(tp_, Activation::Of(SwiGlu, Linear(x, gate_and_up_), recompute), down_);
   }
 
-  const Settings& settings_;
+  const LlamaSettings& settings_;
   TensorParallel tp_;
   Heads heads_;
   Parameter& attention_norm_;
   Parameter& mlp_norm_;
+  Parameter* query_norm_ = nullptr;
+  Parameter* key_norm_ = nullptr;
   std::vector<Projection> qkv_;
   Projection output_;
   std::vector<Projection> gate_and_up_;
@@ -147,7 +116,7 @@ class Layer : public Block {
 
 class FinalNorm : public Block {
  public:
-  FinalNorm(const Settings& settings, const LayerBuilder& add)
+  FinalNorm(const LlamaSettings& settings, const LayerBuilder& add)
       : tp_(add.tp), weight_(add.Norm("norm", settings.shape.width)), eps_(settings.norm_eps) {}
 
   at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const override {
@@ -160,19 +129,33 @@ class FinalNorm : public Block {
   double eps_;
 };
 
+template <Family kFamily>
 class Llama : public Architecture {
  public:
-  explicit Llama(Options& options) : settings_(ReadSettings(options)) {}
+  explicit Llama(Options& options) : settings_(LlamaSettings::Read(options, kFamily)) {}
 
   ModelShape shape() const override { return settings_.shape; }
-  std::string class_name() const override { return "LlamaForCausalLM"; }
+  std::string class_name() const override {
+    constexpr std::array kNames = {"Llama", "Mistral", "Qwen2", "Qwen3"};
+    return absl::StrCat(kNames[static_cast<size_t>(kFamily)], "ForCausalLM");
+  }
+
+  std::optional<LengthLimit> length_limit() const override {
+    if (!settings_.window) return std::nullopt;
+    return LengthLimit{*settings_.window, "sliding_window, and Keel attends over whole rows"};
+  }
+
+  std::optional<std::string> ParameterName(const std::string& stored) const override {
+    if (stored.ends_with("rotary_emb.inv_freq")) return std::nullopt;  // Old files carry it.
+    return stored;
+  }
 
   std::vector<std::string> notes() const override {
     std::vector<std::string> notes;
     if (settings_.dropout > 0) {
       notes.emplace_back("the model asks for attention_dropout, and Keel trains without dropout");
     }
-    if (settings_.shape.width % settings_.shape.query_heads != 0) {
+    if (kFamily == Family::kLlama && settings_.shape.width % settings_.shape.query_heads != 0) {
       notes.emplace_back(
           "transformers 5 will not load this model: its heads do not divide hidden_size");
     }
@@ -207,9 +190,14 @@ class Llama : public Architecture {
   }
 
  private:
-  Settings settings_;
+  LlamaSettings settings_;
 };
-KEEL_REGISTER(Architecture, "llama", Llama, "The Llama decoder; SmolLM2 is one");
+KEEL_REGISTER(Architecture, "llama", Llama<Family::kLlama>, "The Llama decoder; SmolLM2 is one");
+KEEL_REGISTER(Architecture, "mistral", Llama<Family::kMistral>, "Llama, on rows within a window");
+KEEL_REGISTER(Architecture, "qwen2", Llama<Family::kQwen2>,
+              "Llama, with biased queries, keys and values");
+KEEL_REGISTER(Architecture, "qwen3", Llama<Family::kQwen3>,
+              "Llama, with normed query and key heads");
 
 }  // namespace
 }  // namespace keel

@@ -24,7 +24,7 @@ target_compile_options(keel_test_plugin PRIVATE -O0)
 target_link_libraries(keel_test_plugin PRIVATE Keel::keel)
 add_dependencies(keel_host_tests keel_command keel_test_plugin)
 
-keel_glob(tensor_tests framework losses parallel peer support trainers)
+keel_glob(tensor_tests framework losses models parallel peer support trainers)
 list(REMOVE_ITEM tensor_tests ${host_tests})
 keel_add_tests(keel_tests ${tensor_tests} support/host/rows.cc)
 target_link_libraries(keel_tests PRIVATE keel GTest::gmock)

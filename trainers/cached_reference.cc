@@ -16,6 +16,7 @@ absl::StatusOr<fs::path> FileFor(const Training& training, const Batch& all) {
   for (const Example& example : all.examples()) {
     tokens.Add(absl::StrCat(example.responses.size())).AddItems(example.prompt);
     for (const TokenSpan response : example.responses) tokens.AddItems(response);
+    for (const Mask mask : example.masks) tokens.AddItems(mask);
   }
   const fs::path folder = training.cache_folder() / "reference-1";
   if (const absl::Status made = CreateFolders(folder); !made.ok()) {

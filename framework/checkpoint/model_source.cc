@@ -101,7 +101,7 @@ absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
   if (folder_.empty()) return RandomWeights(seed);
   WeightExceptions exceptions = exceptions_;
   exceptions.seed = seed;
-  return keel::OpenWeights(folder_, architecture_->Build({}), exceptions);
+  return keel::OpenWeights(folder_, *architecture_, exceptions);
 }
 
 absl::StatusOr<std::string> ModelSource::ContentDigest(uint64_t seed) const {

@@ -114,9 +114,11 @@ absl::Status ExportRun(const fs::path& run, const fs::path& out) {
   }
   // config.json comes last, since a folder without it is no model.
   const auto copy_into = [&](const fs::path& folder) -> absl::Status {
-    for (const fs::directory_entry& file : fs::directory_iterator(model)) {
-      if (file.path().filename() == "config.json") continue;
-      KEEL_RETURN_IF_ERROR(CopyFile(file.path(), folder / file.path().filename()));
+    for (const fs::directory_entry& file : fs::recursive_directory_iterator(model)) {
+      const fs::path name = file.path().lexically_relative(model);
+      if (name == "config.json") continue;
+      KEEL_RETURN_IF_ERROR(file.is_directory() ? CreateFolders(folder / name)
+                                               : CopyFile(file.path(), folder / name));
     }
     return CopyFile(model / "config.json", folder / "config.json");
   };

@@ -46,12 +46,9 @@ absl::Status CheckAgainst(const Model& model, Tensors tensors, const std::set<st
                         ", where config.json implies ", c10::str(at::IntArrayRef(parameter.shape)));
     }
   }
-  for (const auto& [name, tensor] : tensors) {
-    if (name.ends_with("rotary_emb.inv_freq")) continue;  // A cache that old files carry.
-    return InputError("the weights hold ", Quoted(name),
-                      ", which config.json's model does not use");
-  }
-  return absl::OkStatus();
+  if (tensors.empty()) return absl::OkStatus();
+  return InputError("the weights hold ", Quoted(tensors.begin()->first),
+                    ", which config.json's model does not use");
 }
 
 }  // namespace
@@ -73,16 +70,18 @@ absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder) {
   return files;
 }
 
-absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model,
+absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Architecture& architecture,
                                          const WeightExceptions& exceptions) {
+  const Model model = architecture.Build({});
   KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder));
   std::vector<SafetensorsFile> files;
   Tensors tensors;
   for (const fs::path& path : paths) {
     KEEL_ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Open(path));
-    for (const auto& named : file.tensors()) {
-      if (!tensors.insert(named).second) {
-        return InputError(folder.string(), ": two shards hold ", Quoted(named.first));
+    for (const auto& [stored, tensor] : file.tensors()) {
+      const std::optional<std::string> name = architecture.ParameterName(stored);
+      if (name && !tensors.emplace(*name, tensor).second) {
+        return InputError(folder.string(), ": two shards hold ", Quoted(*name));
       }
     }
     files.push_back(std::move(file));

@@ -24,8 +24,8 @@ struct WeightExceptions {
 // model.safetensors, or the shards of its index.
 absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder);
 
-// Opens those, and checks that they hold exactly the parameters of `model`.
-absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Model& model,
+// Opens those, and checks that they hold exactly the model's parameters.
+absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Architecture& architecture,
                                          const WeightExceptions& exceptions);
 
 }  // namespace keel

@@ -29,7 +29,9 @@ void AddJson(const Json& object, const std::string& prefix, State& state) {
   for (const auto& [name, value] : object.items()) {
     if (value.is_object()) {
       AddJson(value, absl::StrCat(prefix, name, "."), state);
-    } else if (!value.is_null()) {
+    } else if (value.is_null()) {
+      state.nulls.insert(prefix + name);
+    } else {
       state.given[prefix + name] = {.value = value, .place = state.fallback_place};
     }
   }
@@ -156,6 +158,10 @@ bool Config::IsOverridden(std::string_view key) const {
 
 Options Config::Section(std::string_view name) {
   return {this, name.empty() ? "" : absl::StrCat(name, ".")};
+}
+
+bool Options::HasNull(std::string_view key) const {
+  return config_->state_->nulls.contains(FullKey(key));
 }
 
 absl::Status Config::CheckValues() const {

@@ -1,8 +1,10 @@
-// What Config and Options share. Internal to this folder.
+// What Config and Options share. Internal: only this folder, and the loggers' reader of a run's
+// config, include it.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -43,6 +45,7 @@ struct Config::State {
   std::map<std::string, Given, std::less<>>
       given;  // By dotted key. An empty table is an entry too.
   std::vector<Declared> declared;
+  std::set<std::string> nulls;
   std::string fallback_place;  // Leads errors about keys that are not given.
   // The first error about a key that is given, and the first about one that is not.
   absl::Status wrong_value;

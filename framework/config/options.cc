@@ -10,6 +10,7 @@
 
 #include "framework/base/text.h"
 #include "framework/config/config_state.h"
+#include "framework/hub/address.h"
 
 namespace keel {
 namespace {
@@ -90,6 +91,7 @@ std::string Absolute(const std::string& written, const Given& given) {
 }
 
 bool LooksLikeHubId(std::string_view text) {
+  text = text.substr(0, text.find('@'));  // A revision may follow.
   const auto allowed = [](char c) {
     return absl::ascii_isalnum(c) || std::string_view("-_./").find(c) != std::string_view::npos;
   };
@@ -223,7 +225,9 @@ std::vector<std::string> Options::Paths(std::string_view key, std::string_view h
                  [](const Given& given) -> std::optional<Json> {
                    std::optional<Json> paths = ReadStrings(given);
                    if (!paths) return std::nullopt;
-                   for (Json& path : *paths) path = Absolute(path, given);
+                   for (Json& path : *paths) {
+                     if (!IsHubUrl(path.get<std::string>())) path = Absolute(path, given);
+                   }
                    return paths;
                  });
 }

@@ -58,6 +58,8 @@ class Options {
   bool Has(std::string_view key) const;
   // Whether it gives a list for this key.
   bool HasList(std::string_view key) const;
+  // Whether a model's config.json gives null for it, which otherwise counts as leaving it out.
+  bool HasNull(std::string_view key) const;
 
   // The options of a nested table.
   Options Table(std::string_view key) const;

@@ -2,16 +2,25 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 namespace keel {
 
+struct DataSettings;
+struct LoadedData;
+
 // A step's batch is a function of the seed and the step alone, so neither the layout nor a resumed
-// run can change it. Each epoch visits every example once. Not for use by two threads at once.
+// run can change it. An epoch is as many examples as there are. Without weights it visits each
+// once. With them, each source is gone through again and again at its own pace, across epochs.
+// Making one costs next to nothing. Not for use by two threads at once.
 class BatchOrder {
  public:
   // Both counts are at least 1. Without `shuffle`, every epoch is in file order.
   BatchOrder(int64_t examples, int64_t global_batch, uint64_t seed, bool shuffle);
+  // `data` is that of settings.train.
+  BatchOrder(const LoadedData& data, const DataSettings& settings, int64_t global_batch,
+             uint64_t seed);
 
   int64_t steps_per_epoch() const { return (examples_ - 1) / global_batch_ + 1; }
 
@@ -19,14 +28,26 @@ class BatchOrder {
   std::vector<int64_t> Indices(int64_t step);
 
  private:
-  void Arrange(int64_t epoch);
+  // Without weights, all examples are one source.
+  struct Source {
+    int64_t first = 0;
+    int64_t size = 0;
+    double share = 1;  // Of the draws that the sources before it leave.
+    int64_t arranged_pass = -1;
+    std::vector<int64_t> order;
+  };
+
+  // The example that a source gives after it has given `count`.
+  int64_t Draw(Source& source, int64_t count) const;
 
   int64_t examples_;
   int64_t global_batch_;
   uint64_t seed_;
   bool shuffle_;
-  int64_t arranged_epoch_ = -1;
-  std::vector<int64_t> order_;
+  std::vector<Source> sources_;
 };
+
+// For the log, what data.weights makes of each source. None without weights.
+std::vector<std::string> MixNotes(const LoadedData& data, const DataSettings& settings);
 
 }  // namespace keel

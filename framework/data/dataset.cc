@@ -3,44 +3,29 @@
 #include <algorithm>
 
 #include "framework/base/status.h"
+#include "framework/data/cache/entry.h"
+#include "framework/data/cache/record.h"
 
 namespace keel {
 
 void Dataset::Add(const Example& example) {
-  AddPart(example.prompt);
-  for (const TokenSpan response : example.responses) AddPart(response);
-  example_starts_.push_back(std::ssize(parts_));
-
   KEEL_CHECK(example.numbers.size() == columns_.size());
-  for (const auto& [per, values] : example.numbers) {
-    cells_.push_back({per, numbers_.size(), values.size()});
-    numbers_.insert(numbers_.end(), values.begin(), values.end());
-  }
+  AppendRecord(example, added_.emplace_back());
+  tokens_ += CountTokens(example);
 }
 
-void Dataset::AddPart(TokenSpan tokens) {
-  constexpr size_t kPageTokens = size_t{1} << 18;
-  if (pages_.empty() || pages_.back().size() + tokens.size() > pages_.back().capacity()) {
-    pages_.emplace_back().reserve(std::max(kPageTokens, tokens.size()));
-  }
-  std::vector<TokenId>& page = pages_.back();
-  parts_.push_back({.page = pages_.size() - 1, .start = page.size(), .size = tokens.size()});
-  page.insert(page.end(), tokens.begin(), tokens.end());
+void Dataset::Append(std::shared_ptr<const CacheEntry> entry) {
+  KEEL_CHECK(added_.empty());
+  entry_starts_.push_back(size() + entry->totals().examples);
+  tokens_ += entry->totals().tokens;
+  entries_.push_back(std::move(entry));
 }
 
 Example Dataset::operator[](int64_t index) const {
   KEEL_CHECK(index >= 0 && index < size());
-  const auto part = [&](int64_t i) {
-    return TokenSpan(pages_[parts_[i].page]).subspan(parts_[i].start, parts_[i].size);
-  };
-  Example example{.prompt = part(example_starts_[index])};
-  for (int64_t i = example_starts_[index] + 1; i < example_starts_[index + 1]; ++i) {
-    example.responses.push_back(part(i));
-  }
-  for (const Cell& cell : std::span(cells_).subspan(index * columns_.size(), columns_.size())) {
-    example.numbers.push_back({cell.per, std::span(numbers_).subspan(cell.start, cell.size)});
-  }
-  return example;
+  if (index >= entry_starts_.back()) return ReadRecord(added_[index - entry_starts_.back()]);
+  const auto start = std::ranges::upper_bound(entry_starts_, index) - 1;
+  return (*entries_[start - entry_starts_.begin()])[index - *start];
 }
 
 }  // namespace keel

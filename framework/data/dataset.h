@@ -2,12 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "framework/data/example.h"
 
 namespace keel {
+
+class CacheEntry;
 
 class Dataset {
  public:
@@ -17,37 +20,25 @@ class Dataset {
   // Copies the example, which has numbers for each column.
   void Add(const Example& example);
 
-  int64_t size() const { return std::ssize(example_starts_) - 1; }
+  // Takes in an entry's examples where they lie. Not after an Add.
+  void Append(std::shared_ptr<const CacheEntry> entry);
+
+  int64_t size() const { return entry_starts_.back() + std::ssize(added_); }
+
+  // In all sequences, so a prompt counts once for each of its responses.
+  int64_t tokens() const { return tokens_; }
 
   const std::vector<NumberColumn>& columns() const { return columns_; }
 
-  // The view is valid until the next Add, and while the data set lives; moving it is no harm.
+  // The view is valid while the data set lives; moving it is no harm.
   Example operator[](int64_t index) const;
 
  private:
-  // A prompt or a response.
-  struct Part {
-    size_t page;
-    size_t start;
-    size_t size;
-  };
-
-  struct Cell {
-    Per per;
-    size_t start;
-    size_t size;
-  };
-
-  void AddPart(TokenSpan tokens);
-
-  // In pages, because one growing array would hold every token twice while it moves.
-  std::vector<std::vector<TokenId>> pages_;
-  std::vector<Part> parts_;                    // A prompt, then its responses.
-  std::vector<int64_t> example_starts_ = {0};  // Into parts_.
-
   std::vector<NumberColumn> columns_;
-  std::vector<Cell> cells_;  // [examples, columns], into numbers_.
-  std::vector<double> numbers_;
+  std::vector<std::shared_ptr<const CacheEntry>> entries_;
+  std::vector<int64_t> entry_starts_ = {0};  // And the end of the last.
+  std::vector<std::vector<char>> added_;     // A record for each example.
+  int64_t tokens_ = 0;
 };
 
 }  // namespace keel

@@ -1,6 +1,7 @@
 // The unit of training data.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -38,16 +39,27 @@ struct Numbers {
   std::span<const double> values;
 };
 
+// 1 for each token that is scored, and 0 for the others.
+using Mask = std::span<const uint8_t>;
+
 // A prompt with one or more responses, as a view of what a Dataset owns. A *sequence* is the
-// prompt followed by one response. Every response token that has a token before it is scored, and
-// every sequence has at least one.
+// prompt followed by one response, and its last token is always scored.
 struct Example {
   TokenSpan prompt;
   std::vector<TokenSpan> responses;
   std::vector<Numbers> numbers;  // For each of the data set's columns.
+  // Empty, or one for each response, if not all tokens are scored: other turns of a conversation.
+  std::vector<Mask> masks;
 
-  // The tokens of `response` that are predicted: without a prompt, nothing predicts the first.
-  TokenSpan Targets(TokenSpan response) const { return response.subspan(prompt.empty() ? 1 : 0); }
+  // Without a prompt, nothing predicts a response's first token.
+  bool IsScored(size_t response, size_t index) const {
+    return (index > 0 || !prompt.empty()) && (masks.empty() || masks[response][index] != 0);
+  }
+
+  int64_t CountScored(size_t response) const {
+    if (masks.empty()) return std::ssize(responses[response]) - (prompt.empty() ? 1 : 0);
+    return std::ranges::count(masks[response].subspan(prompt.empty() ? 1 : 0), 1);
+  }
 };
 
 }  // namespace keel

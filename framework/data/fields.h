@@ -1,15 +1,17 @@
-// The typed values of a row. Each error names the key.
+// The values of a row, by key. Each error names the key.
 #pragma once
 
 #include <cstdint>
+#include <forward_list>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
 #include "framework/base/status.h"
+#include "framework/data/example.h"
 #include "framework/data/format.h"
-#include "framework/data/load.h"
-#include "framework/data/owned_example.h"
 
 namespace keel {
 
@@ -19,20 +21,52 @@ struct Field {
   std::string name;
 };
 
-bool HasIds(const Row& row, const Column& column);
+// A key matches as it is spelt, or else in any letter case, or else as a path: "extra_info.id".
+// A null value is no value. Each Field lasts as long as this object and the row do.
+class Fields {
+ public:
+  // `noun` is what errors call the object.
+  explicit Fields(const Row& row, std::string_view noun = "row") : row_(row), noun_(noun) {}
 
-// What the row has under the column's key for text, or for ids: one field, or a list's items.
-absl::StatusOr<std::vector<Field>> FieldsOf(const Row& row, const Column& column, bool ids);
+  bool all_text() const { return row_.all_text; }
+
+  // True also of a key whose value is in doubt, which Get refuses.
+  bool Has(std::string_view key) const;
+  // `advice` says where the key comes from, in case it is missing.
+  absl::StatusOr<Field> Get(std::string_view key, std::string_view advice) const;
+
+  // The same for a number or a list. In a row that is all text, it is parsed, and blank is missing.
+  bool HasData(std::string_view key) const;
+  absl::StatusOr<Field> Data(std::string_view key, std::string_view advice) const;
+
+  // Makes a field of a value that is derived from the row.
+  Field Keep(Json value, std::string name) const;
+
+  // The error for a key that the row lacks, which lists those that it has.
+  absl::Status Missing(std::string_view key, std::string_view advice) const;
+
+ private:
+  // These give null where there is no such key.
+  absl::StatusOr<const Json*> Find(const Json& object, std::string_view key) const;
+  absl::StatusOr<const Json*> Member(const Json& object, std::string_view key) const;
+
+  const Row& row_;
+  std::string_view noun_;
+  mutable std::forward_list<Json> kept_;
+};
+
+// For a message: "the number 4", "a list".
+std::string Describe(const Json& value);
+
+Field Item(const Field& list, size_t index);
+
+// The JSON value that a text spells.
+absl::StatusOr<Json> ParseText(const Field& field);
 
 // A view of the row.
 absl::StatusOr<std::string_view> AsText(const Field& field);
 
 // Each id is in [0, vocabulary_size).
 absl::StatusOr<std::vector<TokenId>> AsIds(const Field& field, int64_t vocabulary_size);
-
-// The row's numbers for the responses of `example`. If `single`, rows have one response and not a
-// list of them, so a list of numbers is for its tokens.
-absl::StatusOr<OwnedExample::Column> NumbersOf(const Row& row, const NumberColumn& column,
-                                               const OwnedExample& example, bool single);
 
 }  // namespace keel

@@ -18,11 +18,12 @@ constexpr std::string_view kPromptLabel = "prompt";
 constexpr std::string_view kColourOn = "\x1b[30;42m";  // Black on green, so that spaces show.
 constexpr std::string_view kColourOff = "\x1b[0m";
 
-std::string SequenceAsJson(const Example& example, TokenSpan response) {
+std::string SequenceAsJson(const Example& example, size_t index) {
+  const TokenSpan response = example.responses[index];
   std::vector<TokenId> ids(example.prompt.begin(), example.prompt.end());
   ids.insert(ids.end(), response.begin(), response.end());
-  std::vector<int> scored(ids.size() - example.Targets(response).size(), 0);
-  scored.resize(ids.size(), 1);
+  std::vector<int> scored(example.prompt.size(), 0);
+  for (size_t i = 0; i < response.size(); ++i) scored.push_back(example.IsScored(index, i) ? 1 : 0);
   return absl::StrCat(R"({"ids": [)", absl::StrJoin(ids, ", "), R"(], "scored": [)",
                       absl::StrJoin(scored, ", "), "]}");
 }
@@ -42,13 +43,18 @@ class ExamplePrinter {
     out << Margin(kPromptLabel) << Show(example.prompt) << '\n';
     for (size_t i = 0; i < example.responses.size(); ++i) {
       const TokenSpan response = example.responses[i];
-      const TokenSpan targets = example.Targets(response);
-      const TokenSpan context = response.first(response.size() - targets.size());
-      const bool between_ids = tokenizer_ == nullptr && !context.empty();
       // The responses of a list all have its label.
-      out << Margin(labels_[std::min(i, labels_.size() - 1)]) << Show(context)
-          << (between_ids ? " " : "")
-          << (colour_ ? Show(targets, kColourOn, kColourOff) : "[" + Show(targets) + "]") << '\n';
+      out << Margin(labels_[std::min(i, labels_.size() - 1)]);
+      for (size_t begin = 0, end = 0; begin < response.size(); begin = end) {
+        const bool scored = example.IsScored(i, begin);
+        while (end < response.size() && example.IsScored(i, end) == scored) ++end;
+        const TokenSpan run = response.subspan(begin, end - begin);
+        if (tokenizer_ == nullptr && begin > 0) out << ' ';
+        out << (!scored   ? Show(run)
+                : colour_ ? Show(run, kColourOn, kColourOff)
+                          : "[" + Show(run) + "]");
+      }
+      out << '\n';
     }
   }
 
@@ -94,10 +100,11 @@ Lengths Measure(const Dataset& examples) {
   for (int64_t i = 0; i < examples.size(); ++i) {
     const Example example = examples[i];
     lengths.prompts.push_back(std::ssize(example.prompt));
-    for (const TokenSpan response : example.responses) {
+    for (size_t j = 0; j < example.responses.size(); ++j) {
+      const TokenSpan response = example.responses[j];
       lengths.responses.push_back(std::ssize(response));
       lengths.sequences.push_back(std::ssize(example.prompt) + std::ssize(response));
-      lengths.scored_tokens += std::ssize(example.Targets(response));
+      lengths.scored_tokens += example.CountScored(j);
     }
   }
   return lengths;
@@ -142,8 +149,8 @@ void PrintExamplesAsJson(const Dataset& examples, std::ostream& out) {
     const Example example = examples[i];
     std::vector<std::string> sequences;
     sequences.reserve(example.responses.size());
-    for (const TokenSpan response : example.responses) {
-      sequences.push_back(SequenceAsJson(example, response));
+    for (size_t j = 0; j < example.responses.size(); ++j) {
+      sequences.push_back(SequenceAsJson(example, j));
     }
     out << R"({"sequences": [)" << absl::StrJoin(sequences, ", ") << "]}\n";
   }
@@ -163,10 +170,18 @@ void PrintExamples(const LoadedData& data, const Tokenizer* tokenizer,
 
 std::string Summary(const LoadedData& data) {
   std::string summary = absl::StrCat(Counted(data.examples.size(), "example"), ", ",
-                                     Counted(Total(Measure(data.examples).sequences), "token"));
-  if (data.truncated_rows > 0 || data.dropped_rows > 0) {
+                                     Counted(data.examples.tokens(), "token"));
+  const int64_t too_long = data.dropped_rows - data.empty_documents;
+  if (data.truncated_rows > 0 || too_long > 0) {
     absl::StrAppend(&summary, "; ", Counted(data.truncated_rows, "row"), " truncated and ",
-                    WithCommas(data.dropped_rows), " dropped at data.max_length");
+                    WithCommas(too_long), " dropped at data.max_length");
+  }
+  if (data.cut_documents > 0) {
+    absl::StrAppend(&summary, "; ", Counted(data.cut_documents, "document"), " cut into pieces");
+  }
+  if (data.empty_documents > 0) {
+    absl::StrAppend(&summary, "; ", Counted(data.empty_documents, "document"),
+                    " dropped with nothing to predict");
   }
   return summary;
 }

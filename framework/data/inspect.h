@@ -22,7 +22,7 @@ void PrintExamples(const LoadedData& data, const Tokenizer* tokenizer,
                    std::ostream& out);
 
 // "7,473 examples, 1,234,567 tokens; 3 rows truncated and 1 dropped at data.max_length". The
-// second half is left out if both counts are 0.
+// second half is left out if both counts are 0. Documents that were cut or dropped follow.
 std::string Summary(const LoadedData& data);
 
 }  // namespace keel

@@ -1,13 +1,14 @@
 #include "framework/data/load.h"
 
 #include <algorithm>
-#include <deque>
-#include <future>
+#include <set>
 #include <string_view>
 
-#include "framework/base/machine.h"
-#include "framework/base/range.h"
+#include "framework/base/digest.h"
 #include "framework/base/text.h"
+#include "framework/data/cache/cache.h"
+#include "framework/data/cache/fill.h"
+#include "framework/data/cache/key.h"
 #include "framework/data/format.h"
 #include "framework/data/row_encoder.h"
 #include "framework/data/sources.h"
@@ -19,81 +20,76 @@ namespace {
 // One token to predict from, and one to predict.
 constexpr int64_t kShortestSequence = 2;
 
-Column ReadColumn(Options& options, const std::string& name, std::string_view help) {
-  const std::string option = name + "_key";
-  return {.key = options.String(option, name, help),
-          .ids_key = name + "_ids",
-          .option = "data." + option};
-}
-
-// Cuts each response on its own, so a long one costs the others nothing.
-void AddWithinLength(OwnedExample example, int64_t max_length, LoadedData& data) {
-  const int64_t room = max_length - std::ssize(example.prompt);
-  if (room <= 0) {
-    ++data.dropped_rows;
-    return;
-  }
-  bool truncated = false;
-  for (size_t i = 0; i < example.responses.size(); ++i) {
-    const int64_t excess = std::ssize(example.responses[i]) - room;
-    if (excess <= 0) continue;
-    example.KeepTargets(i, Indices({0, example.targets(i) - excess}));
-    truncated = true;
-  }
-  if (truncated) ++data.truncated_rows;
-  example.Visit([&](const Example& view) { data.examples.Add(view); });
-}
-
-absl::StatusOr<LoadedData> LoadBlock(const RowBlock& block, const RowEncoder& encoder,
-                                     int64_t max_length) {
-  LoadedData data = {Dataset(encoder.rules().numbers)};
-  KEEL_RETURN_IF_ERROR(block([&](const Row& row) -> absl::Status {
-    KEEL_ASSIGN_OR_RETURN(OwnedExample example, encoder.Encode(row));
-    AddWithinLength(std::move(example), max_length, data);
-    return absl::OkStatus();
-  }));
-  return data;
-}
-
-void Append(const LoadedData& part, LoadedData& whole) {
-  for (int64_t i = 0; i < part.examples.size(); ++i) whole.examples.Add(part.examples[i]);
-  whole.truncated_rows += part.truncated_rows;
-  whole.dropped_rows += part.dropped_rows;
-}
-
-// One block a core is in flight. Results are taken in file order, and so is the first error.
-absl::Status LoadBlocks(const std::vector<RowBlock>& blocks, const RowEncoder& encoder,
-                        int64_t max_length, LoadedData& data) {
-  const int cores = AvailableCores();
-  std::deque<std::future<absl::StatusOr<LoadedData>>> in_flight;
-  for (auto next = blocks.begin(); next != blocks.end() || !in_flight.empty();) {
-    for (; next != blocks.end() && std::ssize(in_flight) < cores; ++next) {
-      in_flight.push_back(std::async(std::launch::async, LoadBlock, std::cref(*next),
-                                     std::cref(encoder), max_length));
+// The default is a word, since a list would tie a resolved config to its count of sources.
+std::vector<double> ReadWeights(Options& options, size_t sources) {
+  constexpr std::string_view kHelp =
+      R"(Each source's part in a batch, as in [3, 1] for two in data.train; "none" joins them)";
+  if (!options.HasList("weights")) {
+    if (options.String("weights", "none", kHelp) != "none") {
+      options.Refuse("weights",
+                     R"(must be a list with a number for each of data.train, or "none")");
     }
-    KEEL_ASSIGN_OR_RETURN(const LoadedData part, in_flight.front().get());
-    in_flight.pop_front();
-    Append(part, data);
+    return {};
   }
+  std::vector<double> weights = options.Numbers("weights", std::vector(sources, 1.0), kHelp);
+  if (std::ranges::any_of(weights, [](double weight) { return weight <= 0; })) {
+    options.Refuse("weights", "must all be above 0; to leave a source out, take it off data.train");
+  }
+  return weights;
+}
+
+Overflow ReadOverflow(Options& options) {
+  const std::string choice = options.Choice("overflow", {"truncate", "drop", "refuse"},
+                                            "What becomes of a row that is over max_length");
+  if (choice == "drop") return Overflow::kDrop;
+  return choice == "refuse" ? Overflow::kRefuse : Overflow::kTruncate;
+}
+
+absl::Status NoUsableRow(const std::string& source, const LengthCounts& counts,
+                         const DataSettings& settings) {
+  if (counts.dropped_rows == 0) return InputError(Printable(source), " has no rows");
+  const std::string limit = absl::StrCat("data.max_length = ", settings.max_length);
+  std::string cause = "every prompt fills " + limit + " and leaves no room for a response";
+  if (settings.overflow == Overflow::kDrop) cause = "every row is over " + limit;
+  if (counts.empty_documents == counts.dropped_rows) cause = "no document has a token to predict";
+  return InputError(Printable(source), " has no usable row: ", cause, " (",
+                    Counted(counts.dropped_rows, "row"), " dropped)");
+}
+
+// A glob may match several names of one thing, as it does Megatron's .bin and .idx.
+std::vector<fs::path> Distinct(const std::vector<fs::path>& matches, const DataFormat& format) {
+  std::set<std::vector<fs::path>> seen;
+  std::vector<fs::path> files;
+  for (const fs::path& match : matches) {
+    if (seen.insert(format.FilesRead(match)).second) files.push_back(match);
+  }
+  return files;
+}
+
+absl::Status AddSource(const std::string& source, const DataSettings& settings,
+                       const RowRules& rules, const RowEncoder& encoder, const TokenCache& cache,
+                       LoadedData& data) {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<fs::path> matches, FilesOf(source));
+  const std::vector<fs::path> files = Distinct(matches, *settings.format);
+  const auto current_key = [&] { return EntryKey(files, settings, rules, cache.digests()); };
+  KEEL_ASSIGN_OR_RETURN(const std::string key, current_key());
+  const auto fill = [&](const PartSink& sink) -> absl::Status {
+    KEEL_RETURN_IF_ERROR(EncodeFiles(files, settings, encoder, sink));
+    if (settings.cache_folder.empty()) return absl::OkStatus();
+    // Later runs will trust the entry to hold what its key says.
+    KEEL_ASSIGN_OR_RETURN(const std::string key_after, current_key());
+    if (key_after == key) return absl::OkStatus();
+    return InputError(Printable(source), " or the tokenizer changed while it was being read");
+  };
+  KEEL_ASSIGN_OR_RETURN(CacheEntry entry, cache.Get(key, fill, data.notes));
+
+  const EntryTotals totals = entry.totals();
+  if (totals.examples == 0) return NoUsableRow(source, totals.lengths, settings);
+  data += totals.lengths;
+  data.examples.Append(std::make_shared<const CacheEntry>(std::move(entry)));
+  data.source_sizes.push_back(totals.examples);
+  data.digest = Digest().Add(data.digest).Add(key).Hex();
   return absl::OkStatus();
-}
-
-absl::StatusOr<std::vector<RowBlock>> BlocksOf(const std::string& source,
-                                               const DataFormat& format) {
-  KEEL_ASSIGN_OR_RETURN(const std::vector<fs::path> files, FilesOf(source));
-  std::vector<RowBlock> blocks;
-  for (const fs::path& file : files) {
-    KEEL_ASSIGN_OR_RETURN(std::vector<RowBlock> more, format.Split(file));
-    std::ranges::move(more, std::back_inserter(blocks));
-  }
-  return blocks;
-}
-
-absl::Status NoUsableRow(const std::string& source, int64_t dropped_rows, int64_t max_length) {
-  if (dropped_rows == 0) return InputError(Printable(source), " has no rows");
-  return InputError(
-      Printable(source), " has no usable row: every prompt fills data.max_length = ", max_length,
-      " and leaves no room for a response (", Counted(dropped_rows, "row"), " dropped)");
 }
 
 }  // namespace
@@ -101,18 +97,15 @@ absl::Status NoUsableRow(const std::string& source, int64_t dropped_rows, int64_
 absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   DataSettings settings;
   settings.train = options.Paths("train", "The training rows: a file, a glob or a list of them");
+  settings.weights = ReadWeights(options, settings.train.size());
   settings.eval = options.Paths("eval", "The evaluation rows: a file, a glob or a list of them");
-  const std::string format = options.String("format", "jsonl", "The format of the files");
+  const std::string format = options.String("format", "auto", "The format of the files");
   settings.tokenizer = options.PathOrHubId(
       "tokenizer", "A folder with tokenizer.json, or a hub id; by default the model's");
-  settings.prompt = ReadColumn(options, "prompt", "The key of a row's prompt");
-  settings.response = ReadColumn(options, "response", "The key of a row's single response");
-  settings.chosen = ReadColumn(options, "chosen", "The key of a pair's preferred response");
-  settings.rejected = ReadColumn(options, "rejected", "The key of a pair's other response");
-  settings.responses = ReadColumn(options, "responses", "The key of a list of rollouts");
-  settings.responses.is_list = true;
+  static_cast<RowSettings&>(settings) = RowSettings::Read(options);
   settings.max_length = options.Int("max_length", 4096, {.min = kShortestSequence},
                                     "The most tokens in a prompt and one response together");
+  settings.overflow = ReadOverflow(options);
   settings.shuffle =
       options.Bool("shuffle", true, "Whether each epoch has a new order; false gives file order");
 
@@ -122,25 +115,16 @@ absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   return settings;
 }
 
-std::vector<Column> DataSettings::ResponseColumns(Responses shape) const {
-  if (shape == Responses::kPair) return {chosen, rejected};
-  return {shape == Responses::kGroup ? responses : response};
-}
-
 absl::StatusOr<LoadedData> LoadData(const std::vector<std::string>& sources,
                                     const DataSettings& settings, const RowRules& rules) {
   KEEL_CHECK(settings.format != nullptr && settings.max_length >= kShortestSequence);
   if (sources.empty()) return InputError("no data file is given");
-  const RowEncoder encoder(settings.prompt, rules);
-  LoadedData data = {Dataset(rules.numbers)};
+  KEEL_ASSIGN_OR_RETURN(const TokenCache cache, TokenCache::In(settings.cache_folder));
+  const RowEncoder encoder(settings, rules);
+  LoadedData data;
+  data.examples = Dataset(rules.numbers);
   for (const std::string& source : sources) {
-    const int64_t examples_before = data.examples.size();
-    const int64_t dropped_before = data.dropped_rows;
-    KEEL_ASSIGN_OR_RETURN(const std::vector<RowBlock> blocks, BlocksOf(source, *settings.format));
-    KEEL_RETURN_IF_ERROR(LoadBlocks(blocks, encoder, settings.max_length, data));
-    if (data.examples.size() == examples_before) {
-      return NoUsableRow(source, data.dropped_rows - dropped_before, settings.max_length);
-    }
+    KEEL_RETURN_IF_ERROR(AddSource(source, settings, rules, encoder, cache, data));
   }
   return data;
 }

@@ -18,13 +18,16 @@ struct OwnedExample {
 
   static OwnedExample Of(const Example& example);
 
-  // Gives a response as many scored tokens as `places` has: those at these places among its
-  // present ones, with their numbers.
-  void KeepTargets(size_t response, const std::vector<int64_t>& places);
+  // Where a response's scored tokens are in it.
+  std::vector<int64_t> ScoredIndices(size_t response) const;
+  int64_t targets(size_t response) const { return std::ssize(ScoredIndices(response)); }
 
-  int64_t targets(size_t response) const {
-    return std::ssize(responses[response]) - (prompt.empty() ? 1 : 0);
-  }
+  // Makes a response of the tokens at `indices`, with their masks and numbers. Without a prompt,
+  // the first index must be 0, and no other may be.
+  void Keep(size_t response, const std::vector<int64_t>& indices);
+
+  // Makes it of the scored tokens at these places among its scored ones.
+  void KeepTargets(size_t response, const std::vector<int64_t>& places);
 
   // The view lasts for the call.
   void Visit(const std::function<void(const Example&)>& visit) const;
@@ -32,6 +35,8 @@ struct OwnedExample {
   std::vector<TokenId> prompt;
   std::vector<std::vector<TokenId>> responses;
   std::vector<Column> numbers;
+  std::vector<std::vector<uint8_t>> masks;  // As Example's.
+  bool is_document = false;  // Plain text: no prompt and one response, which may be cut anywhere.
 };
 
 }  // namespace keel

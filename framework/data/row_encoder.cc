@@ -1,46 +1,17 @@
 #include "framework/data/row_encoder.h"
 
-#include <algorithm>
-#include <iterator>
 #include <optional>
-#include <string>
-#include <string_view>
 
-#include <absl/strings/ascii.h>
-
-#include "framework/base/text.h"
+#include "framework/chat/chat_encoder.h"
+#include "framework/data/fields.h"
+#include "framework/data/rows/conversations.h"
+#include "framework/data/rows/messages.h"
+#include "framework/data/rows/numbers.h"
+#include "framework/data/rows/plain_text.h"
+#include "framework/data/rows/shape.h"
 
 namespace keel {
 namespace {
-
-using Tokens = std::vector<TokenId>;
-
-absl::StatusOr<Tokens> Tokenize(const Field& field, const Tokenizer& tokenizer) {
-  KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
-  absl::StatusOr<Tokens> tokens = tokenizer.Encode(text);
-  if (!tokens.ok()) return WithContext(tokens.status(), field.name);
-  return tokens;
-}
-
-// Text that has been through a template may already start with the tokenizer's leading tokens.
-void StripLeadingTokens(TokenSpan leading, Tokens& tokens) {
-  const auto is_leading = [&](TokenId id) { return std::ranges::count(leading, id) > 0; };
-  tokens.erase(tokens.begin(), std::ranges::find_if_not(tokens, is_leading));
-}
-
-// Such text may also end in end tokens, which templates often follow with a newline.
-void EndOnce(TokenId end_token, const Tokenizer& tokenizer, Tokens& tokens) {
-  size_t kept = tokens.size();
-  for (size_t at = tokens.size(); at-- > 0;) {
-    if (tokens[at] == end_token) {
-      kept = at;
-    } else if (!absl::StripAsciiWhitespace(tokenizer.Decode({&tokens[at], 1})).empty()) {
-      break;
-    }
-  }
-  tokens.resize(kept);
-  tokens.push_back(end_token);
-}
 
 absl::Status CheckVocabulary(TokenSpan tokens, const Field& field, int64_t vocabulary_size) {
   for (const TokenId id : tokens) {
@@ -53,54 +24,65 @@ absl::Status CheckVocabulary(TokenSpan tokens, const Field& field, int64_t vocab
   return absl::OkStatus();
 }
 
-}  // namespace
+const Field& FirstOf(const RowParts& parts) {
+  return parts.prompt ? *parts.prompt : parts.responses[0];
+}
 
-absl::StatusOr<OwnedExample> RowEncoder::Encode(const Row& row) const {
-  // The keys come first, so that misspelt ids keys are not reported as a missing tokenizer.
-  const bool ids = IsPretokenized(row);
-  KEEL_ASSIGN_OR_RETURN(const std::vector<Field> prompt, FieldsOf(row, prompt_, ids));
-  std::vector<Field> responses;
-  for (const Column& column : rules_.responses) {
-    KEEL_ASSIGN_OR_RETURN(const std::vector<Field> fields, FieldsOf(row, column, ids));
-    std::ranges::copy(fields, std::back_inserter(responses));
+absl::Status CheckTokens(const OwnedExample& example, const RowParts& parts,
+                         int64_t vocabulary_size) {
+  KEEL_RETURN_IF_ERROR(CheckVocabulary(example.prompt, FirstOf(parts), vocabulary_size));
+  for (size_t i = 0; i < parts.responses.size(); ++i) {
+    const Field& field = parts.responses[i];
+    const size_t length = example.responses[i].size();
+    KEEL_RETURN_IF_ERROR(CheckVocabulary(example.responses[i], field, vocabulary_size));
+    if (parts.is_document || length > (example.prompt.empty() ? 1 : 0)) continue;
+    return InputError(
+        field.name, " has no token to score: ",
+        length == 0 ? "it is empty" : "the prompt is empty, so nothing predicts its only token");
   }
+  return absl::OkStatus();
+}
 
-  KEEL_ASSIGN_OR_RETURN(OwnedExample example,
-                        ids ? FromIds(prompt[0], responses) : FromText(prompt[0], responses));
-  for (size_t i = 0; i < responses.size(); ++i) {
-    if (example.targets(i) > 0) continue;
-    return InputError(responses[i].name, " has no token to score: ",
-                      example.responses[i].empty()
-                          ? "it is empty"
-                          : "the prompt is empty, so nothing predicts its only token");
+absl::StatusOr<OwnedExample> FromIds(const RowParts& parts, int64_t vocabulary_size) {
+  OwnedExample example;
+  if (parts.prompt) {
+    KEEL_ASSIGN_OR_RETURN(example.prompt, AsIds(*parts.prompt, vocabulary_size));
   }
-
-  const bool single = rules_.responses.size() == 1 && !rules_.responses[0].is_list;
-  for (const NumberColumn& column : rules_.numbers) {
-    KEEL_ASSIGN_OR_RETURN(example.numbers.emplace_back(), NumbersOf(row, column, example, single));
+  for (const Field& field : parts.responses) {
+    KEEL_ASSIGN_OR_RETURN(example.responses.emplace_back(), AsIds(field, vocabulary_size));
   }
   return example;
 }
 
-bool RowEncoder::IsPretokenized(const Row& row) const {
-  const auto has_ids = [&](const Column& column) { return HasIds(row, column); };
-  return has_ids(prompt_) || std::ranges::any_of(rules_.responses, has_ids);
-}
+}  // namespace
 
-absl::StatusOr<OwnedExample> RowEncoder::FromIds(const Field& prompt,
-                                                 const std::vector<Field>& responses) const {
-  OwnedExample encoded;
-  KEEL_ASSIGN_OR_RETURN(encoded.prompt, AsIds(prompt, rules_.vocabulary_size));
-  for (const Field& field : responses) {
-    KEEL_ASSIGN_OR_RETURN(encoded.responses.emplace_back(), AsIds(field, rules_.vocabulary_size));
+RowEncoder::RowEncoder(RowSettings settings, RowRules rules)
+    : settings_(std::move(settings)), rules_(std::move(rules)) {}
+
+RowEncoder::~RowEncoder() = default;
+
+absl::StatusOr<OwnedExample> RowEncoder::Encode(const Row& row) const {
+  const Fields fields(row);
+  // The keys come first, so that misspelt ids keys are not reported as a missing tokenizer.
+  KEEL_ASSIGN_OR_RETURN(const RowParts parts, FindParts(fields, settings_, rules_.responses));
+  KEEL_ASSIGN_OR_RETURN(OwnedExample example, Tokenize(fields, parts));
+  example.is_document = parts.is_document;
+  KEEL_RETURN_IF_ERROR(CheckTokens(example, parts, rules_.vocabulary_size));
+  for (const NumberColumn& column : rules_.numbers) {
+    KEEL_ASSIGN_OR_RETURN(example.numbers.emplace_back(),
+                          NumbersOf(fields, column, example, IsSingleResponse(rules_.responses)));
   }
-  return encoded;
+  return example;
 }
 
-absl::StatusOr<OwnedExample> RowEncoder::FromText(const Field& prompt,
-                                                  const std::vector<Field>& responses) const {
-  KEEL_RETURN_IF_ERROR(AsText(prompt).status());
-  KEEL_ASSIGN_OR_RETURN(const Tokenizer* tokenizer, SharedTokenizer());
+absl::StatusOr<OwnedExample> RowEncoder::Tokenize(const Fields& row, const RowParts& parts) const {
+  if (parts.form == RowParts::Form::kIds) return FromIds(parts, rules_.vocabulary_size);
+  return parts.form == RowParts::Form::kChat ? FromChat(row, parts) : FromText(parts);
+}
+
+absl::StatusOr<OwnedExample> RowEncoder::FromText(const RowParts& parts) const {
+  KEEL_RETURN_IF_ERROR(AsText(FirstOf(parts)).status());
+  KEEL_ASSIGN_OR_RETURN(const Tokenizer* tokenizer, SharedTokenizer(FirstOf(parts)));
   const std::optional<TokenId> end_token =
       tokenizer->end_token() ? tokenizer->end_token() : rules_.fallback_end_token;
   if (!end_token) {
@@ -108,32 +90,40 @@ absl::StatusOr<OwnedExample> RowEncoder::FromText(const Field& prompt,
         "a response must end in an end token, but there is no eos_token in the ",
         "tokenizer's tokenizer_config.json and no eos_token_id in the model's config");
   }
-
-  OwnedExample encoded;
-  const TokenSpan leading = tokenizer->leading_tokens();
-  KEEL_ASSIGN_OR_RETURN(encoded.prompt, Tokenize(prompt, *tokenizer));
-  StripLeadingTokens(leading, encoded.prompt);
-  const bool responses_open_the_text = encoded.prompt.empty();
-  encoded.prompt.insert(encoded.prompt.begin(), leading.begin(), leading.end());
-  KEEL_RETURN_IF_ERROR(CheckVocabulary(encoded.prompt, prompt, rules_.vocabulary_size));
-
-  for (const Field& field : responses) {
-    KEEL_ASSIGN_OR_RETURN(Tokens response, Tokenize(field, *tokenizer));
-    if (responses_open_the_text) StripLeadingTokens(leading, response);
-    EndOnce(*end_token, *tokenizer, response);
-    KEEL_RETURN_IF_ERROR(CheckVocabulary(response, field, rules_.vocabulary_size));
-    encoded.responses.push_back(std::move(response));
-  }
-  return encoded;
+  return EncodePlainText(parts, *tokenizer, *end_token);
 }
 
-absl::StatusOr<const Tokenizer*> RowEncoder::SharedTokenizer() const {
+absl::StatusOr<OwnedExample> RowEncoder::FromChat(const Fields& row, const RowParts& parts) const {
+  const bool is_pair = rules_.responses.size() == 2;
+  KEEL_ASSIGN_OR_RETURN(const auto conversations, ConversationsOf(parts, is_pair));
+  KEEL_ASSIGN_OR_RETURN(const ChatTemplate::Value variables, TemplateVariables(row));
+  KEEL_ASSIGN_OR_RETURN(const ChatEncoder* chat, SharedChatEncoder(FirstOf(parts)));
+  std::vector<ScoredTokens> sequences;
+  for (size_t i = 0; i < conversations.size(); ++i) {
+    absl::StatusOr<ScoredTokens> tokens = chat->Encode(conversations[i], variables);
+    if (!tokens.ok()) return WithContext(tokens.status(), parts.responses[i].name);
+    sequences.push_back(*std::move(tokens));
+  }
+  return ExampleOf(sequences);
+}
+
+absl::StatusOr<const Tokenizer*> RowEncoder::SharedTokenizer(const Field& text) const {
   std::call_once(tokenizer_requested_, [&] { tokenizer_ = rules_.tokenizer(); });
   if (!tokenizer_.ok()) {
-    return WithContext(tokenizer_.status(), Quoted(prompt_.key) + " is text and needs a tokenizer");
+    return WithContext(tokenizer_.status(), text.name + " is text and needs a tokenizer");
   }
   KEEL_CHECK(*tokenizer_ != nullptr);
   return tokenizer_;
+}
+
+absl::StatusOr<const ChatEncoder*> RowEncoder::SharedChatEncoder(const Field& turns) const {
+  KEEL_ASSIGN_OR_RETURN(const Tokenizer* tokenizer, SharedTokenizer(turns));
+  std::call_once(chat_requested_,
+                 [&] { chat_ = ChatEncoder::Load(rules_.tokenizer_folder, *tokenizer); });
+  if (!chat_.ok()) {
+    return WithContext(chat_.status(), turns.name + " is chat and needs a chat template");
+  }
+  return chat_->get();
 }
 
 }  // namespace keel

@@ -1,40 +1,49 @@
 // From a row, whatever its file's format, to the tokens of an example.
 #pragma once
 
+#include <memory>
 #include <mutex>
-#include <utility>
-#include <vector>
 
 #include "framework/base/status.h"
-#include "framework/data/fields.h"
 #include "framework/data/format.h"
-#include "framework/data/load.h"
+#include "framework/data/owned_example.h"
+#include "framework/data/row_settings.h"
 
 namespace keel {
 
-// Any number of threads may share one.
+class ChatEncoder;
+class Fields;
+struct Field;
+struct RowParts;
+
+// Any number of threads may share one. It loads the tokenizer and the chat template at the first
+// row that needs them.
 class RowEncoder {
  public:
-  RowEncoder(Column prompt, RowRules rules)
-      : prompt_(std::move(prompt)), rules_(std::move(rules)) {}
+  RowEncoder(RowSettings settings, RowRules rules);
+  ~RowEncoder();
 
-  // Every id of the result is in the vocabulary, and every sequence has a target.
+  // Every id of the result is in the vocabulary, and every sequence has a target, except that
+  // a document may be too short for one. That of an empty text is just the end token.
   absl::StatusOr<OwnedExample> Encode(const Row& row) const;
 
   const RowRules& rules() const { return rules_; }
 
  private:
-  bool IsPretokenized(const Row& row) const;
-  absl::StatusOr<OwnedExample> FromIds(const Field& prompt,
-                                       const std::vector<Field>& responses) const;
-  absl::StatusOr<OwnedExample> FromText(const Field& prompt,
-                                        const std::vector<Field>& responses) const;
-  absl::StatusOr<const Tokenizer*> SharedTokenizer() const;
+  absl::StatusOr<OwnedExample> Tokenize(const Fields& row, const RowParts& parts) const;
+  absl::StatusOr<OwnedExample> FromText(const RowParts& parts) const;
+  absl::StatusOr<OwnedExample> FromChat(const Fields& row, const RowParts& parts) const;
 
-  Column prompt_;
+  // An error names the field that needed it.
+  absl::StatusOr<const Tokenizer*> SharedTokenizer(const Field& text) const;
+  absl::StatusOr<const ChatEncoder*> SharedChatEncoder(const Field& turns) const;
+
+  RowSettings settings_;
   RowRules rules_;
   mutable std::once_flag tokenizer_requested_;
   mutable absl::StatusOr<const Tokenizer*> tokenizer_;
+  mutable std::once_flag chat_requested_;
+  mutable absl::StatusOr<std::unique_ptr<ChatEncoder>> chat_;
 };
 
 }  // namespace keel

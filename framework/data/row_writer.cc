@@ -6,7 +6,7 @@
 
 namespace keel {
 
-std::string ToJsonLine(const OwnedExample& example, const DataSettings& data, Responses shape,
+std::string ToJsonLine(const OwnedExample& example, const RowSettings& data, Responses shape,
                        const std::vector<NumberColumn>& columns) {
   Json row = {{data.prompt.ids_key, example.prompt}};
   const std::vector<Column> parts = data.ResponseColumns(shape);

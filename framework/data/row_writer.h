@@ -4,13 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "framework/data/load.h"
 #include "framework/data/owned_example.h"
+#include "framework/data/row_settings.h"
 
 namespace keel {
 
 // A line of pre-tokenised JSONL that loads as `example`, whose numbers are those of `columns`.
-std::string ToJsonLine(const OwnedExample& example, const DataSettings& data, Responses shape,
+std::string ToJsonLine(const OwnedExample& example, const RowSettings& data, Responses shape,
                        const std::vector<NumberColumn>& columns);
 
 }  // namespace keel

@@ -7,6 +7,8 @@
 #include <system_error>
 
 #include "framework/base/text.h"
+#include "framework/hub/address.h"
+#include "framework/hub/data_sets.h"
 
 namespace keel {
 namespace {
@@ -80,6 +82,7 @@ absl::Status RefuseFolderOrPipe(const fs::path& path) {
 
 absl::StatusOr<std::vector<fs::path>> FilesOf(const fs::path& source) {
   if (source.empty()) return InputError("the path of a data file is empty");
+  if (IsHubUrl(source.native())) return FetchHubData(source.native());
   KEEL_ASSIGN_OR_RETURN(std::vector<fs::path> files, Expand(source));
   if (files.empty()) return InputError("no file matches ", Printable(source.string()));
   std::ranges::sort(files, {}, &fs::path::native);

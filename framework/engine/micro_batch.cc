@@ -7,12 +7,10 @@ namespace keel {
 PackedExamples PackedExamples::Of(const Batch& batch, const Pieces& pieces, bool own_rows) {
   PackedExamples packed;
   int64_t targets = 0;
-  const auto append = [&](TokenSpan tokens, int64_t position, bool scored) {
-    for (const TokenId id : tokens) {
-      packed.ids.push_back(id);
-      packed.positions.push_back(position++);
-      packed.target.push_back(scored ? targets++ : kUnscored);
-    }
+  const auto append = [&](TokenId id, int64_t position, bool scored) {
+    packed.ids.push_back(id);
+    packed.positions.push_back(position);
+    packed.target.push_back(scored ? targets++ : kUnscored);
   };
   const auto end_segment = [&](std::optional<size_t> prefix) {
     const int64_t begin = packed.segments.empty() ? 0 : packed.segments.back().tokens.end;
@@ -21,23 +19,23 @@ PackedExamples PackedExamples::Of(const Batch& batch, const Pieces& pieces, bool
 
   for (const Piece& piece : pieces) {
     const Example example = ViewOf(batch, piece);
-    const auto& [prompt, responses, numbers] = example;
-    const TokenSpan shared = own_rows || prompt.empty() ? prompt : prompt.first(prompt.size() - 1);
-    append(shared, 0, /*scored=*/false);
+    const TokenSpan prompt = example.prompt;
+    const int64_t lag = own_rows ? 0 : 1;  // From a row to the token that it scores.
+    const int64_t shared = std::max<int64_t>(std::ssize(prompt) - lag, 0);
+    for (int64_t position = 0; position < shared; ++position)
+      append(prompt[position], position, /*scored=*/false);
     std::optional<size_t> prefix;
-    if (responses.size() > 1 && !shared.empty()) {
+    if (example.responses.size() > 1 && shared > 0) {
       prefix = packed.segments.size();
       end_segment(std::nullopt);
     }
-    for (const TokenSpan response : responses) {
-      if (own_rows) {
-        const TokenSpan scored = example.Targets(response);
-        const int64_t skipped = std::ssize(response) - std::ssize(scored);
-        append(response.first(skipped), 0, /*scored=*/false);
-        append(scored, std::ssize(prompt) + skipped, /*scored=*/true);
-      } else {
-        append(prompt.subspan(shared.size()), std::ssize(shared), /*scored=*/true);
-        append(response.first(response.size() - 1), std::ssize(prompt), /*scored=*/true);
+    for (size_t i = 0; i < example.responses.size(); ++i) {
+      const TokenSpan response = example.responses[i];
+      // The index -1 is the prompt's last token.
+      for (int64_t index = shared - std::ssize(prompt); index + lag < std::ssize(response);
+           ++index) {
+        append(index < 0 ? prompt.back() : response[index], std::ssize(prompt) + index,
+               example.IsScored(i, index + lag));
       }
       end_segment(prefix);
     }

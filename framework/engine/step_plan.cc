@@ -11,7 +11,7 @@ void AddInParts(const Batch& batch, const Piece& whole, int64_t budget, Pieces& 
   const Example& example = batch.examples()[whole.example];
   int64_t tokens = 0;
   for (int64_t i = 0; i < whole.responses.end; ++i) {
-    const int64_t more = std::ssize(example.Targets(example.responses[i]));
+    const int64_t more = std::ssize(example.responses[i]);
     if (i > 0 && tokens + more <= budget) {
       tokens += more;
       ++pieces.back().responses.end;

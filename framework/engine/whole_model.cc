@@ -18,8 +18,9 @@ at::Tensor SumOfSquares(const at::Tensor& flat) {
       .sum();
 }
 
+// Both ends of a pipeline hold all that is in the table's bundle.
 bool IsTiedTable(const ModelRunner& runner, const Parameter& parameter) {
-  return runner.model().tied() && &parameter == runner.model().head()->front();
+  return runner.model().tied() && std::ranges::count(*runner.model().head(), &parameter) > 0;
 }
 
 // Of the ranks of a replica that hold the same elements, this is true on exactly one.

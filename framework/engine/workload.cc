@@ -12,9 +12,9 @@ Workload Workload::Of(const Example& example) {
   const auto triangle = [](int64_t n) { return n * (n + 1) / 2; };
   const int64_t shared = std::max<int64_t>(std::ssize(example.prompt) - 1, 0);
   Workload work = {.tokens = shared, .attended_pairs = triangle(shared)};
-  for (const TokenSpan response : example.responses) {
-    const int64_t targets = std::ssize(example.Targets(response));
-    work += {targets, targets, triangle(targets) + targets * shared};
+  for (size_t i = 0; i < example.responses.size(); ++i) {
+    const int64_t rows = std::ssize(example.responses[i]) - (example.prompt.empty() ? 1 : 0);
+    work += {rows, example.CountScored(i), triangle(rows) + rows * shared};
   }
   return work;
 }

@@ -10,9 +10,10 @@
 
 #include "framework/base/json.h"
 #include "framework/base/text.h"
-#include "framework/hub/model_cache.h"
+#include "framework/hub/address.h"
 #include "framework/hub/names.h"
-#include "framework/hub/remote_model.h"
+#include "framework/hub/remote_repository.h"
+#include "framework/hub/repository_cache.h"
 #include "framework/hub/settings.h"
 
 namespace keel {
@@ -21,9 +22,9 @@ namespace {
 constexpr std::string_view kConfig = "config.json";
 constexpr std::string_view kWeights = "model.safetensors";
 constexpr std::string_view kWeightIndex = "model.safetensors.index.json";
-constexpr std::array kOptionalFiles = {"tokenizer.json", "tokenizer_config.json",
-                                       "special_tokens_map.json", "generation_config.json",
-                                       "chat_template.jinja"};
+constexpr std::array kOptionalFiles = {
+    "tokenizer.json",         "tokenizer_config.json", "special_tokens_map.json",
+    "generation_config.json", "chat_template.jinja",   "additional_chat_templates/tool_use.jinja"};
 
 // Tries to have a file in the snapshot, and says whether it is there.
 using Provider = std::function<absl::StatusOr<bool>(std::string_view name)>;
@@ -71,9 +72,9 @@ absl::StatusOr<Lack> Gather(const fs::path& snapshot, HubFiles files, const Prov
   return GatherWeights(snapshot, provide);
 }
 
-// The snapshot of the main branch, if the cache accounts for every file: held, or known absent.
-std::optional<fs::path> CompleteSnapshot(const ModelCache& cache, HubFiles files) {
-  const std::optional<std::string> commit = cache.MainCommit();
+// The snapshot of the revision, if the cache accounts for every file: held, or known absent.
+std::optional<fs::path> CompleteSnapshot(const RepositoryCache& cache, HubFiles files) {
+  const std::optional<std::string> commit = cache.Commit();
   if (!commit) return std::nullopt;
   const fs::path snapshot = cache.Snapshot(*commit);
   bool certain = true;
@@ -85,9 +86,9 @@ std::optional<fs::path> CompleteSnapshot(const ModelCache& cache, HubFiles files
   return certain && lack.ok() && !lack->has_value() ? std::optional(snapshot) : std::nullopt;
 }
 
-absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const ModelCache& cache,
+absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const RepositoryCache& cache,
                                          HubFiles files) {
-  const std::optional<std::string> commit = cache.MainCommit();
+  const std::optional<std::string> commit = cache.Commit();
   if (!commit) {
     return InputError("no such folder, and no such model in the cache ", settings.cache.string(),
                       "; unset HF_HUB_OFFLINE to download it");
@@ -99,15 +100,14 @@ absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const Mode
   return InputError("the cached copy has no ", *lack, "; unset HF_HUB_OFFLINE to download more");
 }
 
-absl::StatusOr<fs::path> DownloadSnapshot(RemoteModel& remote, const ModelCache& cache,
-                                          HubFiles files) {
-  const auto add = [&](const RemoteFile& file) {
-    return cache.Add(file, [&](const fs::path& path) { return remote.Download(file, path); });
-  };
+absl::StatusOr<fs::path> DownloadSnapshot(RemoteRepository& remote, const RepositoryCache& cache,
+                                          std::string_view revision, HubFiles files) {
   // The first answer fixes the commit, in case the branch moves meanwhile.
-  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> config, remote.Find("main", kConfig));
-  if (!config) return InputError("no such folder, and no such model with a config.json on the hub");
-  KEEL_RETURN_IF_ERROR(add(*config));
+  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> config, remote.Find(revision, kConfig));
+  if (!config)
+    return InputError(
+        "no such folder, and no such model or revision with a config.json on the hub");
+  KEEL_RETURN_IF_ERROR(cache.Add(*config, remote));
   const std::string& commit = config->commit;
   fs::path snapshot = cache.Snapshot(commit);
 
@@ -119,27 +119,26 @@ absl::StatusOr<fs::path> DownloadSnapshot(RemoteModel& remote, const ModelCache&
       cache.RecordAbsent(commit, name);
       return false;
     }
-    if (file->commit != commit) return RunError("the hub offered ", name, " of another commit");
-    KEEL_RETURN_IF_ERROR(add(*file));
+    KEEL_RETURN_IF_ERROR(cache.Add(*file, remote));
     return true;
   };
   KEEL_ASSIGN_OR_RETURN(const Lack lack, Gather(snapshot, files, download));
   if (lack) return InputError("the model on the hub has no ", *lack);
   // Last, so that a failed download leaves the branch at the snapshot that it had.
-  KEEL_RETURN_IF_ERROR(cache.SetMainCommit(commit));
+  KEEL_RETURN_IF_ERROR(cache.SetCommit(commit));
   return snapshot;
 }
 
 absl::StatusOr<fs::path> Fetch(std::string_view id, HubFiles files) {
-  if (!IsModelId(id)) return InputError("no such folder, and not a hub id such as \"owner/name\"");
+  KEEL_ASSIGN_OR_RETURN(const Repository model, ParseModelAddress(id));
   KEEL_ASSIGN_OR_RETURN(const HubSettings settings, HubSettings::FromEnvironment());
-  const ModelCache cache(settings.cache, id);
+  const RepositoryCache cache(settings.cache, model);
   if (settings.offline) return OfflineSnapshot(settings, cache, files);
   if (std::optional<fs::path> snapshot = CompleteSnapshot(cache, files))
     return *std::move(snapshot);
 
-  RemoteModel remote(settings, id);
-  absl::StatusOr<fs::path> snapshot = DownloadSnapshot(remote, cache, files);
+  RemoteRepository remote(settings, model);
+  absl::StatusOr<fs::path> snapshot = DownloadSnapshot(remote, cache, model.revision, files);
   if (snapshot.ok() || IsInputError(snapshot.status())) return snapshot;
   const bool usable_offline = OfflineSnapshot(settings, cache, files).ok();
   return RunError("cannot download it from the hub: ", snapshot.status().message(),

@@ -14,8 +14,9 @@ enum class HubFiles {
   kWeights,    // Those, and the safetensors weights.
 };
 
-// Returns the snapshot folder of the model `id`, after downloading the files that it lacks.
-// A complete snapshot in the cache is used without a request. Progress goes to standard error.
+// Returns the snapshot folder of the model "OWNER/NAME[@REVISION]", after downloading the files
+// that it lacks. A complete snapshot in the cache is used without a request. Progress goes to
+// standard error.
 absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files);
 
 }  // namespace keel

@@ -17,7 +17,14 @@ bool IsPlainName(std::string_view name) {
          std::ranges::all_of(name, allowed);
 }
 
-bool IsModelId(std::string_view id) {
+bool IsPathWithinFolder(std::string_view path) {
+  const std::vector<std::string_view> parts = absl::StrSplit(path, '/');
+  return std::ranges::none_of(parts, [](std::string_view part) {
+    return part.empty() || part == "." || part == ".." || absl::StrContains(part, '\0');
+  });
+}
+
+bool IsRepositoryId(std::string_view id) {
   const auto valid = [](std::string_view part) {
     return IsPlainName(part) && part.size() <= 96 && !part.starts_with('-') &&
            !part.ends_with('-') && !part.ends_with('.');

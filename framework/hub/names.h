@@ -8,8 +8,11 @@ namespace keel {
 // Letters, digits, '-', '_' and '.', with no '.' in front: it cannot lead out of a folder.
 bool IsPlainName(std::string_view name);
 
+// Names joined by '/', none of them empty, "." or "..".
+bool IsPathWithinFolder(std::string_view path);
+
 // "name" or "owner/name", by the hub's rules.
-bool IsModelId(std::string_view id);
+bool IsRepositoryId(std::string_view id);
 
 bool IsCommit(std::string_view text);
 

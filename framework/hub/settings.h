@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include <absl/time/time.h>
+
 #include "framework/base/files.h"
 #include "framework/base/status.h"
 
@@ -18,6 +20,7 @@ struct HubSettings {
   std::string token;        // Empty without a login.
   std::string ca_file;      // Empty for libcurl's own.
   int timeout_seconds = 0;  // For a connection to open, or a stalled one to move.
+  absl::Duration first_retry_wait = absl::Milliseconds(500);
 };
 
 }  // namespace keel

@@ -32,8 +32,7 @@ EngineTraining::EngineTraining(const Job& job, Engine& engine, Progress evaluati
 Batch EngineTraining::DataBatch(int64_t number) {
   const Settings& settings = job_.settings;
   if (!order_) {
-    order_.emplace(train_data().size(), settings.loop.global_batch, settings.run.seed,
-                   settings.data.shuffle);
+    order_.emplace(job_.train, settings.data, settings.loop.global_batch, settings.run.seed);
   }
   return {train_data(), order_->Indices(number)};
 }

@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/data/batches.h"
 #include "framework/loss/declaration_check.h"
 
 namespace keel {
@@ -84,7 +85,12 @@ absl::Status FitHeadsToLoss(Job& job) {
 
 absl::Status FindTokenizer(Job& job) {
   job.tokenizer_folder = job.model.folder();
-  if (job.settings.data.tokenizer.empty()) return absl::OkStatus();
+  if (job.settings.data.tokenizer.empty()) {
+    // Saving a reward model needs the end token, and rows from the cache load no tokenizer.
+    const bool wanted = !job.shapes.front().has_logits && !job.tokenizer_folder.empty() &&
+                        Exists(job.tokenizer_folder / "tokenizer.json");
+    return wanted ? job.GetTokenizer().status() : absl::OkStatus();
+  }
   const auto folder = FindModelFolder(job.settings.data.tokenizer, HubFiles::kTokenizer);
   if (!folder.ok()) return WithContext(folder.status(), "data.tokenizer");
   job.tokenizer_folder = *folder;
@@ -99,10 +105,28 @@ absl::Status ReadSideFiles(Job& job) {
   };
   for (const char* name :
        {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
-        "added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt"}) {
+        "added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt",
+        "additional_chat_templates/tool_use.jinja"}) {
     KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
   }
   return read(job.model.folder(), "generation_config.json");
+}
+
+absl::Status CheckLengths(const Job& job, const ModelSource& model, std::string_view role) {
+  const auto limit = model.architecture()->length_limit();
+  if (!limit || limit->tokens >= job.settings.data.max_length) return absl::OkStatus();
+  size_t longest = 0;
+  for (const Dataset* data : {&job.train.examples, &job.eval.examples}) {
+    for (int64_t i = 0; i < data->size(); ++i) {
+      const Example example = (*data)[i];
+      for (const TokenSpan response : example.responses)
+        longest = std::max(longest, example.prompt.size() + response.size());
+    }
+  }
+  if (std::cmp_less_equal(longest, limit->tokens)) return absl::OkStatus();
+  return InputError("the longest sequence has ", longest, " tokens, but the ", role, " has ",
+                    limit->tokens, " as its ", limit->reason,
+                    "; set data.max_length = ", limit->tokens);
 }
 
 absl::Status LoadExamples(Job& job, Purpose purpose) {
@@ -112,17 +136,24 @@ absl::Status LoadExamples(Job& job, Purpose purpose) {
                           .numbers = job.NumberColumns(),
                           .vocabulary_size = job.model.architecture()->shape().vocabulary,
                           .tokenizer = [&job] { return job.GetTokenizer(); },
+                          .tokenizer_folder = job.tokenizer_folder,
                           .fallback_end_token = job.model.end_token()};
+  const auto add_notes = [&](const std::vector<std::string>& notes) {
+    std::ranges::copy(notes, std::back_inserter(job.notes));
+  };
   if (purpose != Purpose::kEvaluate) {
     if (data.train.empty()) return InputError("data.train is missing");
     KEEL_ASSIGN_OR_RETURN(job.train, LoadData(data.train, data, rules));
-    std::ranges::copy(trainer.Notes(job.train.examples), std::back_inserter(job.notes));
+    add_notes(job.train.notes);
+    add_notes(MixNotes(job.train, data));
+    add_notes(trainer.Notes(job.train.examples));
   }
   if (data.eval.empty()) {
     if (purpose == Purpose::kEvaluate) return InputError("data.eval is missing");
     if (job.settings.loop.eval_every > 0) job.notes.emplace_back("no data.eval, so no evaluation");
   } else if (purpose != Purpose::kInspect) {
     KEEL_ASSIGN_OR_RETURN(job.eval, LoadData(data.eval, data, rules));
+    add_notes(job.eval.notes);
   }
   return absl::OkStatus();
 }
@@ -136,13 +167,17 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
   const HubFiles without_weights =
       purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;
-  KEEL_RETURN_IF_ERROR(FindModel(job, runs ? HubFiles::kWeights : without_weights));
-  KEEL_RETURN_IF_ERROR(FindReference(job, runs ? HubFiles::kWeights : HubFiles::kConfig));
+  const bool fetches_weights = runs || purpose == Purpose::kPrepare;
+  KEEL_RETURN_IF_ERROR(FindModel(job, fetches_weights ? HubFiles::kWeights : without_weights));
+  KEEL_RETURN_IF_ERROR(
+      FindReference(job, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
   KEEL_RETURN_IF_ERROR(FitHeadsToLoss(job));
   if (purpose == Purpose::kPlan) return job;
 
   if (runs) {
     KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
+  }
+  if (fetches_weights) {
     KEEL_RETURN_IF_ERROR(job.Open(job.model).status());
     if (job.reference) KEEL_RETURN_IF_ERROR(job.Open(*job.reference).status());
   }
@@ -150,6 +185,10 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   KEEL_RETURN_IF_ERROR(FindTokenizer(job));
   if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(ReadSideFiles(job));
   KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
+  if (purpose != Purpose::kInspect) {
+    KEEL_RETURN_IF_ERROR(CheckLengths(job, job.model, "model"));
+    if (job.reference) KEEL_RETURN_IF_ERROR(CheckLengths(job, *job.reference, "reference"));
+  }
   if (runs) {
     const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
     KEEL_RETURN_IF_ERROR(

@@ -18,6 +18,7 @@ namespace keel {
 enum class Purpose : uint8_t {
   kTrain,
   kEvaluate,  // No training data.
+  kPrepare,   // Every file, but the layout and the loss are not checked.
   kInspect,   // No weights and no evaluation data, and the layout is not checked.
   kPlan,      // Nothing but config.json.
 };

@@ -12,19 +12,7 @@ namespace {
 
 // Each rank reads the files by itself, so they differ if one was written to meanwhile.
 absl::Status CheckSameData(const Job& job, const Group& world) {
-  uint64_t hash = 0;
-  const auto add = [&](auto items) {
-    const std::string_view bytes(reinterpret_cast<const char*>(items.data()), items.size_bytes());
-    hash = RandomStream(hash, bytes).Bits(0) >> 1;
-  };
-  for (const Dataset* data : {&job.train.examples, &job.eval.examples}) {
-    for (int64_t i = 0; i < data->size(); ++i) {
-      const Example example = (*data)[i];
-      add(example.prompt);
-      std::ranges::for_each(example.responses, add);
-      std::ranges::for_each(example.numbers, add, &Numbers::values);
-    }
-  }
+  const uint64_t hash = RandomStream(0, job.train.digest + job.eval.digest).Bits(0) >> 1;
   const at::Tensor extremes =
       IndexTensor({static_cast<int64_t>(hash), -static_cast<int64_t>(hash)});
   world.AllReduce(extremes, Reduce::kMax).Wait();

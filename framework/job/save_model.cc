@@ -64,6 +64,7 @@ absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& fol
     KEEL_RETURN_IF_ERROR(SyncFile(partial / kWeightsFile));
     KEEL_RETURN_IF_ERROR(WriteFile(partial / "config.json", ConfigJson(job, SavedType(engine))));
     for (const auto& [name, contents] : job.side_files) {
+      KEEL_RETURN_IF_ERROR(CreateFolders((partial / name).parent_path()));
       KEEL_RETURN_IF_ERROR(WriteFile(partial / name, contents));
     }
     return absl::OkStatus();

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "framework/data/format.h"
 #include "framework/job/plugins.h"
 
 namespace keel {
@@ -29,6 +30,20 @@ absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string
                                      Quoted(usual), " can"));
   }
   return module;
+}
+
+// Turning a logger off, or naming a format, must not make errors of the keys that it leaves over.
+template <typename Base>
+void DropOptionsOfUnused(Config& config, std::string_view section) {
+  const std::vector<Declaration> in_use = config.declarations();
+  for (const auto& [name, entry] : Registry<Base>::entries()) {
+    Config defaults;
+    Options options = defaults.Section(section);
+    entry.make(options);
+    for (const Declaration& option : defaults.declarations()) {
+      if (std::ranges::count(in_use, option.key, &Declaration::key) == 0) config.Erase(option.key);
+    }
+  }
 }
 
 fs::path UsualCacheFolder() {
@@ -88,6 +103,20 @@ absl::Status ReadModel(Config& config, ModelSettings& settings) {
   return absl::OkStatus();
 }
 
+absl::Status ReadData(Config& config, Settings& settings) {
+  KEEL_ASSIGN_OR_RETURN(settings.data, DataSettings::Read(config.Section("data")));
+  const std::string own =
+      config.Section("data").Path("cache_dir", "For tokenised data; by default run.cache_dir");
+  settings.data.cache_folder = own.empty() ? settings.run.cache_dir : fs::path(own);
+
+  // The files and the tokenizer count by their contents.
+  Json options = config.ResolvedJson("data");
+  for (const char* key : {"train", "eval", "tokenizer", "weights", "shuffle", "cache_dir"})
+    options.erase(key);
+  settings.data.fingerprint = options.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return absl::OkStatus();
+}
+
 std::string DefaultTrainer(const Needs& needs) {
   for (const auto& [name, entry] : Registry<Trainer>::entries()) {
     Config defaults;
@@ -122,8 +151,9 @@ absl::Status ReadTrainer(Config& config, Settings& settings) {
   settings.engine.micro_batch_tokens =
       trainer.Int("micro_batch_tokens", 2048, {.min = 1},
                   "Tokens that a rank holds at once; a longer example is a micro-batch by itself");
-  loop.eval_every = trainer.Int("eval_every", 0, {.min = 0},
-                                "Steps between evaluations; one always follows the last step");
+  loop.eval_every =
+      trainer.Int("eval_every", 0, {.min = 0},
+                  "Steps between evaluations; one always follows each epoch and the last step");
   loop.eval_examples = trainer.Int("eval_examples", 0, {.min = 0},
                                    "Evaluates on this many first examples; 0 for all");
   settings.engine.head = {
@@ -199,7 +229,7 @@ absl::Status ReadAll(Config& config, Settings& settings) {
   }
   ReadRun(config.Section("run"), settings);
   KEEL_RETURN_IF_ERROR(ReadModel(config, settings.model));
-  KEEL_ASSIGN_OR_RETURN(settings.data, DataSettings::Read(config.Section("data")));
+  KEEL_RETURN_IF_ERROR(ReadData(config, settings));
   KEEL_ASSIGN_OR_RETURN(settings.engine.loss, LossSum::Read(config.Section("loss")));
   KEEL_RETURN_IF_ERROR(ReadTrainer(config, settings));
   KEEL_RETURN_IF_ERROR(ReadOptimizer(config.Section("optimizer"), settings));
@@ -216,6 +246,8 @@ absl::Status ReadAll(Config& config, Settings& settings) {
 absl::StatusOr<Settings> Settings::Read(Config& config) {
   Settings settings;
   KEEL_RETURN_IF_ERROR(ReadAll(config, settings));
+  DropOptionsOfUnused<Logger>(config, "log");
+  DropOptionsOfUnused<DataFormat>(config, "data");
   KEEL_RETURN_IF_ERROR(config.Check());
   return settings;
 }

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <span>
 
+#include <absl/cleanup/cleanup.h>
+
 #include "framework/job/engine_training.h"
 
 namespace keel {
@@ -40,11 +42,15 @@ absl::StatusOr<Trainer::State> RunSteps(const Job& job, Engine& engine,
   const LoopSettings& loop = job.settings.loop;
   const Group& world = engine.state().world;
   const int64_t steps = job.steps();
+  const int64_t steps_per_epoch = job.batches_per_epoch() * loop.trainer->steps_per_batch();
   const auto loggers = std::span(loop.loggers).first(world.rank() == 0 ? loop.loggers.size() : 0);
   EngineTraining training(job, engine, [&](int64_t done, int64_t total) {
     for (const auto& logger : loggers) logger->Evaluating(done, total);
   });
   KEEL_RETURN_IF_ERROR(loop.trainer->Start(training));
+  const absl::Cleanup close = [&] {
+    for (const auto& logger : loggers) logger->Close();
+  };
   for (const auto& logger : loggers)
     KEEL_RETURN_IF_ERROR(logger->Open({job.settings.run.dir, steps}));
 
@@ -52,7 +58,8 @@ absl::StatusOr<Trainer::State> RunSteps(const Job& job, Engine& engine,
     const auto due = [&](int64_t every) {
       return step == steps || (every > 0 && step % every == 0);
     };
-    const bool evaluates = job.eval.examples.size() > 0 && due(loop.eval_every);
+    const bool evaluates =
+        job.eval.examples.size() > 0 && (due(loop.eval_every) || due(steps_per_epoch));
     StepRequest request = {.rate = loop.rate.At(step, steps),
                            .report = evaluates || due(loop.log_every)};
     absl::Status observed;

@@ -49,6 +49,21 @@ at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps) {
   });
 }
 
+at::Tensor LayerNorm(const at::Tensor& x, Parameter& weight, Parameter& bias, double eps) {
+  const at::Tensor input = x.detach();
+  const auto [y, mean, scale] = at::native_layer_norm(
+      Widened(input), input.size(1), Widened(weight.value), Widened(bias.value), eps);
+  return WithBackward(
+      y.to(x.scalar_type()), {x}, [input, mean, scale, &weight, &bias](const at::Tensor& grad) {
+        const auto [x_grad, weight_grad, bias_grad] = at::native_layer_norm_backward(
+            Widened(grad).contiguous(), Widened(input), input.size(1), mean, scale,
+            Widened(weight.value), Widened(bias.value), {true, true, true});
+        weight.grad.add_(weight_grad);
+        bias.grad.add_(bias_grad);
+        return std::vector{x_grad.to(input.scalar_type())};
+      });
+}
+
 at::Tensor SwiGlu(const at::Tensor& gate_and_up) {
   const at::Tensor input = gate_and_up.detach();
   const auto [gate, up] = Halves(input);

@@ -13,6 +13,9 @@ at::Tensor Embedding(const at::Tensor& ids, Parameter& table);
 // x / sqrt(mean(x^2) + eps) * weight, over the last of two dimensions.
 at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps);
 
+// (x - mean(x)) / sqrt(variance(x) + eps) * weight + bias, over the last of two dimensions.
+at::Tensor LayerNorm(const at::Tensor& x, Parameter& weight, Parameter& bias, double eps);
+
 // silu(gate) * up, for gate and up side by side. [tokens, 2 * width] -> [tokens, width]
 at::Tensor SwiGlu(const at::Tensor& gate_and_up);
 

@@ -8,7 +8,8 @@ namespace keel {
 namespace {
 
 // The wanted outputs' rows of a weight, a bias or one of their gradients.
-at::Tensor Wanted(const Projection& projection, const at::Tensor& x) {
+at::Tensor Wanted(const Projection& projection, const at::Tensor& stored) {
+  const at::Tensor x = projection.transposed ? stored.t() : stored;
   return projection.outputs ? x.slice(0, projection.outputs->begin, projection.outputs->end) : x;
 }
 

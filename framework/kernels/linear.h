@@ -15,6 +15,7 @@ struct Projection {
   Parameter* weight = nullptr;   // [outputs, inputs]
   Parameter* bias = nullptr;     // [outputs], or null.
   std::optional<Range> outputs;  // If only these are wanted.
+  bool transposed = false;       // The weight is [inputs, outputs].
 };
 
 // The input of a product, which the backward pass needs again.

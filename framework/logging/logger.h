@@ -26,6 +26,8 @@ class Logger {
   virtual absl::Status Log(const Metrics& metrics) = 0;
   // Called as an evaluation works through its micro-batches.
   virtual void Evaluating(int64_t /*done*/, int64_t /*total*/) {}
+  // Called once the steps are over, also if they failed. It may wait, but only for a bounded time.
+  virtual void Close() {}
 };
 
 inline constexpr std::string_view kMetricsFile = "metrics.jsonl";

@@ -12,8 +12,8 @@ Batch::Batch(const Dataset& data, std::vector<int64_t> rows) : rows_(std::move(r
   for (const int64_t row : rows_) {
     const Example& example = examples_.emplace_back(data[row]);
     first_sequence_.push_back(sequences() + std::ssize(example.responses));
-    for (const TokenSpan response : example.responses) {
-      first_token_.push_back(scored_tokens() + std::ssize(example.Targets(response)));
+    for (size_t i = 0; i < example.responses.size(); ++i) {
+      first_token_.push_back(scored_tokens() + example.CountScored(i));
     }
   }
   for (size_t i = 0; i < data.columns().size(); ++i) {
@@ -31,7 +31,7 @@ at::Tensor Batch::Collect(size_t column, Per per) const {
       continue;
     }
     for (size_t i = 0; i < example.responses.size(); ++i) {
-      const size_t times = per == Per::kToken ? example.Targets(example.responses[i]).size() : 1;
+      const size_t times = per == Per::kToken ? example.CountScored(i) : 1;
       all.insert(all.end(), times, values[given == Per::kSequence ? i : 0]);
     }
   }

@@ -19,8 +19,12 @@ Pieces WholeExamples(const Batch& batch) {
 
 Example ViewOf(const Batch& batch, const Piece& piece) {
   const Example& whole = batch.examples()[piece.example];
-  const auto first = whole.responses.begin();
-  return {whole.prompt, {first + piece.responses.begin, first + piece.responses.end}};
+  Example part = {.prompt = whole.prompt};
+  for (int64_t i = piece.responses.begin; i < piece.responses.end; ++i) {
+    part.responses.push_back(whole.responses[i]);
+    if (!whole.masks.empty()) part.masks.push_back(whole.masks[i]);
+  }
+  return part;
 }
 
 ScoredTokens ScoredTokens::Of(const Batch& batch, const Pieces& pieces) {
@@ -37,16 +41,18 @@ ScoredTokens ScoredTokens::Of(const Batch& batch, const Pieces& pieces) {
     first_sequences.push_back(std::ssize(all.lengths));
     all.responses.push_back(piece.responses.size());
     int64_t batch_sequence = batch.FirstSequence(piece.example) + piece.responses.begin;
-    for (const TokenSpan response : example.responses) {
-      const TokenSpan targets = example.Targets(response);
-      full_lengths.push_back(std::ssize(example.prompt) + std::ssize(response));
-      for (int64_t i = 0; i < std::ssize(targets); ++i) {
-        ids.push_back(targets[i]);
-        positions.push_back(full_lengths.back() - std::ssize(targets) + i);
+    for (size_t i = 0; i < example.responses.size(); ++i) {
+      const TokenSpan response = example.responses[i];
+      int64_t scored = 0;
+      for (int64_t j = 0; j < std::ssize(response); ++j) {
+        if (!example.IsScored(i, j)) continue;
+        ids.push_back(response[j]);
+        positions.push_back(std::ssize(example.prompt) + j);
         sequences.push_back(std::ssize(all.lengths));
-        batch_tokens.push_back(batch.FirstToken(batch_sequence) + i);
+        batch_tokens.push_back(batch.FirstToken(batch_sequence) + scored++);
       }
-      all.lengths.push_back(std::ssize(targets));
+      all.lengths.push_back(scored);
+      full_lengths.push_back(std::ssize(example.prompt) + std::ssize(response));
       batch_sequences.push_back(batch_sequence++);
     }
   }

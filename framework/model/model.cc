@@ -17,7 +17,7 @@ void Model::AddBlock(std::unique_ptr<Block> block) {
 void Model::SetHead(Parameter& weight) {
   if (!next_bundle_.empty()) bundles_.push_back(std::exchange(next_bundle_, {}));
   head_ = bundles_.size() > blocks_.size() ? blocks_.size() : 0;
-  KEEL_CHECK(blocks_.size() >= 2 && *head() == Bundle{&weight});
+  KEEL_CHECK(blocks_.size() >= 2 && head()->front() == &weight);
 }
 
 void Model::RemoveHead() {

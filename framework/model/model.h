@@ -49,7 +49,7 @@ class Model {
   // is a layer.
   void AddBlock(std::unique_ptr<Block> block);
   // Called last, with the [vocabulary, width] weight of the head: a new parameter, or the first
-  // block's only one if they are tied.
+  // block's first one if they are tied.
   void SetHead(Parameter& weight);
 
   // The engine's changes for a loss with a scalar head, in this order.
@@ -60,7 +60,7 @@ class Model {
   // One for each block, then one for an untied head and one for a scalar head.
   const std::vector<Bundle>& bundles() const { return bundles_; }
   const std::deque<Parameter>& parameters() const { return parameters_; }
-  // The bundles of one weight that follow the last block; null if the model has no such head.
+  // The bundles that start with a head's weight; null if the model has no such head.
   const Bundle* head() const { return head_ ? &bundles_[*head_] : nullptr; }
   const Bundle* scalar_head() const { return has_scalar_head_ ? &bundles_.back() : nullptr; }
   bool tied() const { return head_ == 0; }
@@ -77,7 +77,7 @@ class Model {
 // The sizes from which the engine works out costs and layouts.
 struct ModelShape {
   int64_t layer_weights() const {
-    return width * (2 * (query_heads + key_heads) * head_dim + 3 * mlp_width);
+    return width * (2 * (query_heads + key_heads) * head_dim + mlp_matrices * mlp_width);
   }
 
   int64_t head_weights() const { return has_logits ? vocabulary * width : 0; }
@@ -90,7 +90,8 @@ struct ModelShape {
   int64_t key_heads = 0;
   int64_t head_dim = 0;
   bool tied = false;
-  bool has_logits = true;  // The engine clears it for a reward model.
+  int64_t mlp_matrices = 3;  // With a gate.
+  bool has_logits = true;    // The engine clears it for a reward model.
 };
 
 // The extension point for models. It is registered under Hugging Face's `model_type`, and its
@@ -106,6 +107,18 @@ class Architecture {
   virtual std::string class_name() const = 0;
   // What the user should know about settings that are not followed.
   virtual std::vector<std::string> notes() const { return {}; }
+
+  // The longest sequence that Keel runs as the model defines it, and the setting that says so.
+  struct LengthLimit {
+    int64_t tokens;
+    std::string reason;
+  };
+  virtual std::optional<LengthLimit> length_limit() const { return std::nullopt; }
+
+  // The parameter that weight files may store under this name; nothing for a buffer to skip.
+  virtual std::optional<std::string> ParameterName(const std::string& stored) const {
+    return stored;
+  }
 
   // The options that would give it this shape.
   virtual std::map<std::string, int64_t> OptionsFor(const ModelShape& shape) const = 0;

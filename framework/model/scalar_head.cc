@@ -22,10 +22,15 @@ class ScalarHeaded : public Architecture {
 
   std::string class_name() const override {
     if (keep_logits_) return decoder_->class_name();
-    return absl::StrReplaceAll(decoder_->class_name(), {{"ForCausalLM", kClassifierSuffix}});
+    return absl::StrReplaceAll(decoder_->class_name(), {{"ForCausalLM", kClassifierSuffix},
+                                                        {"LMHeadModel", kClassifierSuffix}});
   }
 
   std::vector<std::string> notes() const override { return decoder_->notes(); }
+  std::optional<LengthLimit> length_limit() const override { return decoder_->length_limit(); }
+  std::optional<std::string> ParameterName(const std::string& stored) const override {
+    return decoder_->ParameterName(stored);
+  }
 
   std::map<std::string, int64_t> OptionsFor(const ModelShape& shape) const override {
     return decoder_->OptionsFor(shape);

@@ -38,7 +38,7 @@ struct Share {
     const bool splits_keys = shape.key_heads % size.tp == 0;
     const double key_weights =
         2 * width * Real(shape.key_heads) * head_dim / (splits_keys ? size.tp : 1);
-    layer_weights = width * (2 * queries + 3 * mlp + 2) + key_weights;
+    layer_weights = width * (2 * queries + Real(shape.mlp_matrices) * mlp + 2) + key_weights;
     unsplit_weights = layers * (2 * width + (splits_keys ? 0 : key_weights));
     is_last = stage + 1 == size.pp;
     has_head = is_last && shape.has_logits;

@@ -107,7 +107,7 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
   return Shrunk{
       absl::StrCat("new weights in ", small.layers, " of ", Counted(full.layers, "layer"),
                    ", width ", small.width, " of ", full.width, ", ", Counted(batch, "example"),
-                   " a step, rows at 1/", factor, " of their length"),
+                   " a step, rows at 1/", factor, " of their length and without unscored turns"),
       factor * DivideRoundingUp(settings.loop.global_batch, batch)};
 }
 

@@ -115,6 +115,7 @@ absl::Status WriteReference(Config config, const fs::path& folder) {
 
 absl::StatusOr<Config> TinyJobFor(const LossUnderTest& loss, const fs::path& folder) {
   KEEL_ASSIGN_OR_RETURN(Config config, Config::Parse(kJob, folder / "job.toml"));
+  config.SetString("run.cache_dir", folder.string());
   if (!loss.plugin.empty()) config.SetString("plugins", fs::absolute(loss.plugin).string());
   KEEL_RETURN_IF_ERROR(config.Override("loss.name=" + loss.name));
   for (const std::string& change : loss.overrides) KEEL_RETURN_IF_ERROR(config.Override(change));

@@ -40,6 +40,7 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   }
   Config read = config;
   KEEL_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(read));
+  config.SetString("data.cache_dir", settings.data.cache_folder.string());  // Unlike run.cache_dir.
   config.Erase("log");
   KEEL_RETURN_IF_ERROR(Set(config, "log.to", "jsonl"));
   KEEL_RETURN_IF_ERROR(Set(config, "run.peak_flops", 1));

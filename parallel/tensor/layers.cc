@@ -25,8 +25,12 @@ Parameter& Add(const LayerBuilder& builder, std::string_view name, std::string_v
 
 Projection AddProjection(const LayerBuilder& builder, std::string_view name, int64_t inputs,
                          int64_t outputs, bool bias, std::optional<int64_t> dim) {
-  Projection projection = {
-      &Add(builder, name, "weight", {outputs, inputs}, {.deviation = builder.deviation}, dim)};
+  Projection projection = {.transposed = builder.transposed};
+  const Initializer initializer = {.deviation = builder.deviation};
+  projection.weight =
+      builder.transposed
+          ? &Add(builder, name, "weight", {inputs, outputs}, initializer, dim ? 1 - *dim : kWhole)
+          : &Add(builder, name, "weight", {outputs, inputs}, initializer, dim);
   if (bias) projection.bias = &Add(builder, name, "bias", {outputs}, {}, dim == 0 ? dim : kWhole);
   return projection;
 }
@@ -37,8 +41,12 @@ Parameter& LayerBuilder::Norm(std::string_view name, int64_t width) const {
   return Add(*this, name, "weight", {width}, {.mean = 1}, kWhole);
 }
 
+Parameter& LayerBuilder::NormBias(std::string_view name, int64_t width) const {
+  return Add(*this, name, "bias", {width}, {}, kWhole);
+}
+
 Parameter& LayerBuilder::Table(std::string_view name, int64_t vocabulary, int64_t width) const {
-  return *Column(name, width, vocabulary, /*bias=*/false).weight;
+  return Add(*this, name, "weight", {vocabulary, width}, {.deviation = deviation}, 0);
 }
 
 Projection LayerBuilder::Column(std::string_view name, int64_t inputs, int64_t outputs,
@@ -67,6 +75,22 @@ Projection LayerBuilder::KeyColumn(std::string_view name, const ModelShape& shap
   return projection;
 }
 
+std::vector<Projection> LayerBuilder::JoinedQkv(std::string_view name, const ModelShape& shape,
+                                                bool bias) const {
+  const int64_t heads = shape.query_heads + 2 * shape.key_heads;
+  const Projection whole =
+      AddProjection(*this, name, shape.width, heads * shape.head_dim, bias, kWhole);
+  const auto part = [&](int64_t first_head, Range mine) {
+    Projection some = whole;
+    some.outputs =
+        Range{(first_head + mine.begin) * shape.head_dim, (first_head + mine.end) * shape.head_dim};
+    return some;
+  };
+  const Heads local = LocalHeads(shape);
+  return {part(0, local.queries), part(shape.query_heads, local.keys()),
+          part(shape.query_heads + shape.key_heads, local.keys())};
+}
+
 // Each rank looks up the ids that it has, and gives zeros for the others.
 at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Parameter& table) {
   if (!tp.splits()) return Embedding(ids, table);
@@ -82,7 +106,8 @@ at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Param
 }
 
 at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projection& projection) {
-  at::Tensor y = tp.SumAndSplit(Linear(x, {{projection.weight}}));
+  at::Tensor y = tp.SumAndSplit(
+      Linear(x, {{.weight = projection.weight, .transposed = projection.transposed}}));
   if (projection.bias == nullptr) return y;
   return (Widened(y) + Widened(Use(*projection.bias))).to(y.scalar_type());  // Once, after the sum.
 }

@@ -19,6 +19,8 @@ namespace keel {
 struct LayerBuilder {
   // Whole on every rank, starting at 1.
   Parameter& Norm(std::string_view name, int64_t width) const;
+  // A norm's bias: the same, starting at 0.
+  Parameter& NormBias(std::string_view name, int64_t width) const;
   // An embedding or a head, split by vocabulary.
   Parameter& Table(std::string_view name, int64_t vocabulary, int64_t width) const;
 
@@ -31,11 +33,16 @@ struct LayerBuilder {
   // A column product for the keys or values of those heads. Where the key heads do not divide by
   // tp, every rank holds the whole weight and uses the rows that it needs.
   Projection KeyColumn(std::string_view name, const ModelShape& shape, bool bias) const;
+  // The same for queries, keys and values that lie side by side in one weight, which every rank
+  // holds.
+  std::vector<Projection> JoinedQkv(std::string_view name, const ModelShape& shape,
+                                    bool bias) const;
 
   Model& model;
   TensorParallel tp;
   std::string prefix;
-  double deviation = 0;  // Of new matrices.
+  double deviation = 0;     // Of new matrices.
+  bool transposed = false;  // Products store their weights as [inputs, outputs].
 };
 
 // [tokens] -> [rows, width]

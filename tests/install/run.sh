@@ -21,7 +21,7 @@ build_here() {
 
 step "Install"
 cmake --install "$build" --prefix "$work/prefix" >/dev/null
-export PATH=$work/prefix/bin:$PATH
+export PATH=$work/prefix/bin:$PATH XDG_CACHE_HOME=$work/cache
 cd "$work"
 ! ldd prefix/bin/keel | grep -F "$build" || fail "The installed command uses the build folder."
 

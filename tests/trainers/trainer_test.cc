@@ -47,7 +47,8 @@ KEEL_REGISTER(Trainer, "test_counting", Counting, "");
 TEST(TrainerTest, HooksRunInOrderAndTheStateIsSaved) {
   const TestFolder run;
   TinyJob job(RaggedRows(4, 1),
-              "trainer.name=test_counting trainer.steps=3 trainer.eval_every=2 log.every=9 "
+              "trainer.name=test_counting trainer.global_batch=1 trainer.steps=3 "
+              "trainer.eval_every=2 log.every=9 "
               "log.to=jsonl dp=2");
   const Config config = job.WithEvaluation().config("run.dir=" + run.path().string());
   Must(LaunchThreads(Task::kTrain, Must(Job::Load(config, Purpose::kTrain))));
@@ -78,7 +79,8 @@ class CacheTest : public testing::Test {
   std::map<fs::path, fs::file_time_type> Files() const {
     std::map<fs::path, fs::file_time_type> files;
     for (const auto& file : fs::recursive_directory_iterator(cache_.path())) {
-      if (file.is_regular_file()) files[file.path()] = file.last_write_time();
+      if (file.path().parent_path().filename() == "reference-1")
+        files[file.path()] = file.last_write_time();
     }
     return files;
   }

@@ -31,6 +31,7 @@ struct PlanArguments {
 };
 
 absl::Status TrainCommand(const ConfigArguments& arguments);
+absl::Status PrepareCommand(const ConfigArguments& arguments);
 absl::Status EvalCommand(const ConfigArguments& arguments);
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify);
 absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan);

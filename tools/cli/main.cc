@@ -8,6 +8,7 @@
 #include "framework/checkpoint/run_folder.h"
 #include "framework/distributed/layout.h"
 #include "framework/job/guarded.h"
+#include "framework/report/report.h"
 #include "tools/cli/commands.h"
 
 namespace keel {
@@ -25,6 +26,8 @@ class CommandLine {
 
     AddJob("train", "Train, on as many local ranks as the layout has",
            [this] { return TrainCommand(config_); });
+    AddJob("prepare", "Download the models and tokenise the data, without starting ranks",
+           [this] { return PrepareCommand(config_); });
     AddJob("eval", "Evaluate on data.eval, and print the metrics as JSON",
            [this] { return EvalCommand(config_); });
 
@@ -66,6 +69,15 @@ class CommandLine {
                             [this] { return ExportRun(run_, out_); });
     exports->add_option("RUN_DIR", run_, "A finished run")->required();
     exports->add_option("OUT_DIR", out_, "A new or empty folder")->required();
+
+    CLI::App* report = Add("report", "Write one HTML page of runs' curves and differences",
+                           [this]() -> absl::Status {
+                             KEEL_RETURN_IF_ERROR(WriteReport(runs_, page_));
+                             std::cout << "The report is " << Printable(page_.string()) << "\n";
+                             return absl::OkStatus();
+                           });
+    report->add_option("RUN_DIR", runs_, "The others are compared with the first")->required();
+    report->add_option("--out", page_, "The page")->capture_default_str();
 
     CLI::App* list = Add("list", "List the registered modules and their options",
                          [this] { return ListCommand(kind_, name_, plugins_); });
@@ -138,6 +150,8 @@ class CommandLine {
   int64_t count_ = 3;
   fs::path run_;
   fs::path out_;
+  std::vector<fs::path> runs_;
+  fs::path page_ = "report.html";
   std::string kind_;
   std::string name_;
   std::vector<std::string> plugins_;

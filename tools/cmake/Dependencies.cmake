@@ -7,8 +7,10 @@ find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(CURL 7.87 REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
+find_package(Parquet CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # For libraries that some distributions ship without a CMake package.
 function(keel_find_library target header library)
@@ -30,8 +32,9 @@ target_include_directories(Keel::xxhash INTERFACE ${KEEL_XXHASH_INCLUDE})
 set(KEEL_PUBLIC_LIBRARIES
     absl::status absl::statusor absl::str_format absl::strings nlohmann_json::nlohmann_json)
 set(KEEL_HOST_LIBRARIES
-    ${KEEL_PUBLIC_LIBRARIES} absl::flat_hash_map CURL::libcurl Keel::pcre2 Keel::utf8proc
-    Keel::xxhash Threads::Threads tomlplusplus::tomlplusplus)
+    ${KEEL_PUBLIC_LIBRARIES} absl::crc32c absl::flat_hash_map absl::flat_hash_set absl::time
+    CURL::libcurl Keel::pcre2 Keel::utf8proc Keel::xxhash Parquet::parquet_shared Threads::Threads
+    tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 set(kineto_LIBRARY torch) # Keel needs no profiler, and Torch's package warns where it finds none.
 find_package(Torch 2.10 CONFIG REQUIRED)

@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "framework/base/range.h"
+#include "framework/data/load.h"
 #include "tests/support/host/testing.h"
 
 namespace keel {
@@ -54,6 +56,81 @@ TEST(BatchOrderTest, EveryPermutationIsAboutAsLikely) {
   for (int step = 1; step <= 12'000; ++step) ++counts[order.Indices(step)];
   EXPECT_EQ(counts.size(), 6);
   for (const auto& [permutation, count] : counts) EXPECT_NEAR(count, 2000, 160);  // 4 deviations
+}
+
+struct Mix {
+  Mix(const std::vector<int64_t>& sizes, std::vector<double> weights) {
+    const std::vector<TokenId> tokens = {1, 2};
+    for (const int64_t size : sizes) {
+      for (int64_t i = 0; i < size; ++i) data.examples.Add({.responses = {tokens}});
+    }
+    data.source_sizes = sizes;
+    settings.weights = std::move(weights);
+  }
+
+  BatchOrder Order(int64_t batch, uint64_t seed = 7) const { return {data, settings, batch, seed}; }
+
+  LoadedData data;
+  DataSettings settings;
+};
+
+int64_t CountIn(Range range, const std::vector<int64_t>& indices) {
+  return std::ranges::count_if(indices, [&](int64_t index) { return range.contains(index); });
+}
+
+// Saved runs resume in this order.
+TEST(MixTest, WithoutWeightsSourcesAreJoinedInAnOrderThatNeverChanges) {
+  const BatchOrder order = Mix({6, 4}, {}).Order(4);
+  EXPECT_THAT(Epoch(order, 0), ElementsAre(2, 6, 8, 1, 4, 5, 7, 3, 9, 0));
+  EXPECT_THAT(Epoch(order, 2), ElementsAre(0, 5, 3, 7, 9, 4, 2, 1, 6, 8));
+}
+
+TEST(MixTest, WithoutShufflingEachSourceGoesOnInFileOrder) {
+  Mix mix({4, 6}, {3, 1});
+  mix.settings.shuffle = false;
+  BatchOrder order = mix.Order(4);
+  EXPECT_EQ(order.steps_per_epoch(), 3);
+  EXPECT_THAT(order.Indices(1), ElementsAre(0, 1, 2, 4));
+  EXPECT_THAT(order.Indices(2), ElementsAre(3, 0, 1, 5));
+  EXPECT_THAT(order.Indices(3), ElementsAre(2, 3));
+  EXPECT_THAT(order.Indices(4), ElementsAre(0, 1, 2, 6));
+}
+
+TEST(MixTest, EveryStepHasTheProportions) {
+  BatchOrder order = Mix({5, 40, 15}, {0.3, 0.1, 0.2}).Order(6);
+  for (const int64_t step : {1, 2, 10, 11, 999, 2'000'000'000}) {
+    const std::vector<int64_t> batch = order.Indices(step);
+    EXPECT_EQ(CountIn({0, 5}, batch), 3) << step;
+    EXPECT_EQ(CountIn({5, 45}, batch), 1) << step;
+    EXPECT_EQ(CountIn({45, 60}, batch), 2) << step;
+  }
+}
+
+TEST(MixTest, ASourceTooLightForEachBatchStillHasAllItsRowsUsedEvenly) {
+  BatchOrder order = Mix({10, 10}, {1, 99}).Order(4);
+  std::vector<int> uses(20);
+  for (int step = 1; step <= 250; ++step) {
+    for (const int64_t index : order.Indices(step)) ++uses[index];
+  }
+  EXPECT_THAT(std::span(uses).first(10), testing::Each(1));
+  EXPECT_THAT(std::span(uses).last(10), testing::Each(99));
+}
+
+TEST(MixTest, AStepDependsOnTheSeedAndNotOnTheStepsBeforeIt) {
+  const Mix mix({7, 30, 2}, {1, 2.5, 0.7});
+  BatchOrder order = mix.Order(8);
+  for (const int64_t step : {1, 2, 3, 100, 2, 7}) {
+    EXPECT_EQ(order.Indices(step), mix.Order(8).Indices(step)) << step;
+    EXPECT_NE(order.Indices(step), mix.Order(8, 1).Indices(step)) << step;
+  }
+}
+
+TEST(MixTest, NotesSayHowOftenEachSourceIsRead) {
+  Mix mix({10, 30}, {3, 1});
+  mix.settings.train = {"a", "b"};
+  EXPECT_THAT(MixNotes(mix.data, mix.settings),
+              ElementsAre("a gives 75% of a batch: 3.00 passes an epoch over its 10 examples",
+                          "b gives 25% of a batch: 0.33 passes an epoch over its 30 examples"));
 }
 
 }  // namespace

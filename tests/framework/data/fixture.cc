@@ -1,9 +1,12 @@
 #include "tests/framework/data/fixture.h"
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/substitute.h>
+#include <nlohmann/json.hpp>
 
 #include "framework/config/config.h"
+#include "framework/data/row_encoder.h"
 
 namespace keel {
 namespace {
@@ -14,7 +17,7 @@ constexpr std::string_view kTokenizer = R"({
     {"id": 257, "content": "<s>", "special": true, "normalized": false,
      "single_word": false, "lstrip": false, "rstrip": false},
     {"id": 258, "content": "</s>", "special": true, "normalized": false,
-     "single_word": false, "lstrip": false, "rstrip": false}],
+     "single_word": false, "lstrip": false, "rstrip": false}$2],
   "pre_tokenizer":
     {"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": false, "use_regex": false},
   "decoder":
@@ -34,6 +37,16 @@ std::string ByteEntries() {
   for (int byte = 0, spare = 256; byte < 256; ++byte) {
     const bool visible = (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
     absl::StrAppendFormat(&entries, R"("\u%04x": %d, )", visible ? byte : spare++, byte);
+  }
+  return entries;
+}
+
+std::string SpecialEntries(const std::vector<std::string>& contents) {
+  std::string entries;
+  for (size_t i = 0; i < contents.size(); ++i) {
+    absl::StrAppendFormat(&entries, R"(, {"id": %d, "content": "%s", "special": true,
+        "normalized": false, "single_word": false, "lstrip": false, "rstrip": false})",
+                          kEnd + 1 + i, contents[i]);
   }
   return entries;
 }
@@ -58,8 +71,8 @@ DataTest::DataTest() {
 absl::StatusOr<const Tokenizer*> DataTest::LoadTokenizer() {
   ++tokenizer_loads_;
   const std::string_view post_processor = adds_start_token_ ? kAddStartToken : "null";
-  folder_.Write("model/tokenizer.json",
-                absl::Substitute(kTokenizer, post_processor, ByteEntries()));
+  folder_.Write("model/tokenizer.json", absl::Substitute(kTokenizer, post_processor, ByteEntries(),
+                                                         SpecialEntries(more_special_tokens_)));
   folder_.Write("model/tokenizer_config.json", tokenizer_config_);
   KEEL_ASSIGN_OR_RETURN(tokenizer_, Tokenizer::Load(folder_ / "model"));
   return tokenizer_.get();
@@ -73,6 +86,28 @@ Parts DataTest::LoadOne(std::string_view contents) {
   const LoadedData data = Must(Load(contents));
   EXPECT_EQ(data.examples.size(), 1);
   return PartsOf(data.examples[0]);
+}
+
+absl::StatusOr<OwnedExample> DataTest::Encode(std::string_view row) {
+  const Json fields = Must(ParseJsonObject(row));
+  return RowEncoder(settings_, rules_).Encode({.fields = fields, .all_text = all_text_});
+}
+
+std::string DataTest::Show(std::string_view row) {
+  std::vector<std::string> sequences;
+  Must(Encode(row)).Visit([&](const Example& example) {
+    for (size_t i = 0; i < example.responses.size(); ++i) {
+      std::string& text = sequences.emplace_back(tokenizer_->Decode(example.prompt));
+      bool open = false;
+      for (size_t at = 0; at < example.responses[i].size(); ++at) {
+        if (example.IsScored(i, at) != open) text += open ? "]" : "[";
+        open = example.IsScored(i, at);
+        text += tokenizer_->Decode(example.responses[i].subspan(at, 1));
+      }
+      if (open) text += "]";
+    }
+  });
+  return absl::StrJoin(sequences, " | ");
 }
 
 }  // namespace keel

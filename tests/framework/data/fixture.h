@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "framework/data/load.h"
+#include "framework/data/owned_example.h"
 #include "tests/support/host/testing.h"
 
 namespace keel {
@@ -36,13 +37,20 @@ class DataTest : public testing::Test {
   // The same for a file of exactly one usable row.
   Parts LoadOne(std::string_view contents);
 
+  // Encodes one JSON object, with no file and no limit on its length.
+  absl::StatusOr<OwnedExample> Encode(std::string_view row);
+  // The text of its sequences with " | " between them, and each run of scored tokens in brackets.
+  std::string Show(std::string_view row);
+
   TestFolder folder_;
   DataSettings settings_;
   RowRules rules_;
+  bool all_text_ = false;  // For Encode and Show.
 
   // Read when the tokenizer is loaded.
   bool adds_start_token_ = true;
   std::string tokenizer_config_ = R"({"eos_token": "</s>"})";
+  std::vector<std::string> more_special_tokens_;  // With the ids that follow kEnd.
   std::atomic<int> tokenizer_loads_ = 0;
 
  private:

@@ -97,5 +97,14 @@ TEST_F(InspectTest, SummaryMentionsMaxLengthOnlyIfItHadAnEffect) {
             "2 examples, 12 tokens; 1 row truncated and 1,200 dropped at data.max_length");
 }
 
+TEST_F(InspectTest, SummaryDoesNotBlameMaxLengthForEmptyDocuments) {
+  LoadedData data;
+  data.dropped_rows = data.empty_documents = 2;
+  data.cut_documents = 1;
+  EXPECT_EQ(Summary(data),
+            "0 examples, 0 tokens; 1 document cut into pieces; "
+            "2 documents dropped with nothing to predict");
+}
+
 }  // namespace
 }  // namespace keel

@@ -68,7 +68,7 @@ TEST_F(NumbersTest, WrongOnesAreNamed) {
   EXPECT_THAT(Load(Group("[[1, 2]]")), IsRefused("\"w\" has 1 item for 2 responses"));
   EXPECT_THAT(Load(Group("[[1, 2], 3]")), IsRefused("\"w\"[1] must be a list"));
   EXPECT_THAT(Load(Group("[1, \"2\"]")), IsRefused("\"w\"[1] must be a number"));
-  EXPECT_THAT(Load(Group("null")), IsRefused("\"w\" must be a list", "null"));
+  EXPECT_THAT(Load(Group("null")), IsRefused("\"w\" is null"));
   EXPECT_THAT(Load(Group("1e999")), IsRefused("rows.jsonl:1"));
   rules_.numbers = {
       {.key = "w", .per = Per::kToken, .coarsest = Per::kToken, .lowest = -5, .highest = 0}};
@@ -83,6 +83,23 @@ TEST_F(NumbersTest, WrongOnesAreNamed) {
   EXPECT_THAT(Load(Group("[1, 2]")), IsRefused("\"w\" must be a number"));
   rules_.numbers = {{"ww"}};
   EXPECT_THAT(Load(Group("1")), IsRefused("no key \"ww\"", "did you mean \"w\""));
+}
+
+TEST_F(NumbersTest, ARowThatIsAllTextSpellsThem) {
+  all_text_ = true;
+  rules_.responses = {settings_.responses};
+  rules_.numbers = {{"w", Per::kToken, 9}};
+  const auto with = [&](std::string_view cell) {
+    return Encode(absl::StrCat(R"({"prompt_ids": "[1]", "responses_ids": "[[2, 3], [4]]", "W": ")",
+                               cell, "\"}"));
+  };
+  const std::vector<std::pair<std::string, Lists>> cases = {
+      {"[[1, 2], [3]]", {{1, 2}, {3}}}, {" .5", {{0.5}}}, {"TRUE", {{1}}}, {"", {{9}}}};
+  for (const auto& [cell, lists] : cases)
+    EXPECT_EQ(Must(with(cell)).numbers[0].lists, lists) << cell;
+  EXPECT_THAT(with("nan"), IsRefused("must be finite"));
+  EXPECT_THAT(with("1,5"), IsRefused(R"("w" must be written as JSON, but is the text "1,5")"));
+  EXPECT_THAT(with(std::string(1000, '[') + std::string(1000, ']')), IsRefused("nested"));
 }
 
 TEST_F(NumbersTest, AWrittenRowLoadsAsItWas) {

@@ -40,10 +40,7 @@ TEST_F(TextRowTest, KeepsAllThatComesBeforeTheClosingEndToken) {
 
 TEST_F(TextRowTest, ScoresAnEndTokenThatIsAlsoThePadToken) {
   tokenizer_config_ = R"({"eos_token": "</s>", "pad_token": "</s>"})";
-  const LoadedData data = Must(Load(R"({"prompt": "a", "response": "c"})"));
-  const Example example = data.examples[0];
-  EXPECT_TRUE(
-      std::ranges::equal(example.Targets(example.responses[0]), std::vector<TokenId>{'c', kEnd}));
+  EXPECT_EQ(Show(R"({"prompt": "a", "response": "c"})"), "<s>a[c</s>]");
 }
 
 TEST_F(TextRowTest, APromptsLastSpaceDoesNotMergeWithAResponse) {
@@ -82,20 +79,17 @@ TEST_F(TextRowTest, AMissingKeyNamesItsOptionAndTheKeysThatThereAre) {
               IsRefused(R"(rows.jsonl:1: no key "response")", "data.response_key",
                         R"("Responses", "id" and "prompt"; did you mean "Responses"?)"));
   EXPECT_THAT(Load("{}"), IsRefused("data.prompt_key", "has no keys"));
-  ExpectPairs();
-  EXPECT_THAT(Load(R"({"chosen": "ac", "rejected": "ad"})"), IsRefused(R"(:1: no key "prompt")"));
 }
 
 TEST_F(TextRowTest, NamesWhatStandsInPlaceOfText) {
   const auto with_response = [&](std::string_view value) {
     return Load(absl::StrCat(R"({"prompt": "a", "response": )", value, "}"));
   };
-  EXPECT_THAT(with_response("null"), IsRefused(R"(:1: "response" must be text, but is null)"));
+  EXPECT_THAT(with_response("null"), IsRefused(R"(:1: "response" is null)"));
   EXPECT_THAT(with_response("42"), IsRefused("is the number 42"));
   EXPECT_THAT(with_response("true"), IsRefused("is true"));
-  EXPECT_THAT(with_response(R"({"text": "c"})"), IsRefused("is an object"));
-  EXPECT_THAT(with_response(R"([{"role": "user", "content": "c"}])"),
-              IsRefused("is a list of messages"));
+  EXPECT_THAT(with_response(R"({"text": "c"})"), IsRefused(R"("response": no key "role")"));
+  EXPECT_THAT(with_response(R"(["c"])"), IsRefused(R"("response"[0] must be a message)"));
 }
 
 TEST_F(TextRowTest, SaysWhichRowNeededATokenizerThatFailed) {

@@ -35,9 +35,9 @@ TEST_F(SourcesTest, SortsAGlobsMatchesAndKeepsAListsOrder) {
   WriteRow("c.jsonl", 3);
   WriteRow("a.jsonl", 1);
   WriteRow(".hidden.jsonl", 9);
-  WriteRow("other.txt", 4);
+  WriteRow("other.rows", 4);
   EXPECT_THAT(Must(Prompts("'*.jsonl'")), ElementsAre(1, 2, 3));
-  EXPECT_THAT(Must(Prompts("['other.txt', '[bc].json?']")), ElementsAre(4, 2, 3));
+  EXPECT_THAT(Must(Prompts("['other.rows', '[bc].json?']")), ElementsAre(4, 2, 3));
 }
 
 TEST_F(SourcesTest, MatchesFolders) {
@@ -84,8 +84,40 @@ TEST(DataSettingsTest, HasDefaultsAndHelpForEveryOption) {
   EXPECT_THAT(settings.train, IsEmpty());
   EXPECT_EQ(settings.max_length, 4096);
   EXPECT_TRUE(settings.shuffle);
-  EXPECT_EQ(config.declarations().size(), 11);
+  EXPECT_THAT(settings.weights, IsEmpty());
+  EXPECT_EQ(settings.overflow, Overflow::kTruncate);
   for (const Declaration& option : config.declarations()) EXPECT_NE(option.help, "") << option.key;
+}
+
+absl::StatusOr<DataSettings> ReadWith(Config& config, const std::vector<std::string>& overrides) {
+  for (const std::string& assignment : overrides) Must(config.Override(assignment));
+  KEEL_ASSIGN_OR_RETURN(DataSettings settings, DataSettings::Read(config.Section("data")));
+  KEEL_RETURN_IF_ERROR(config.Check());
+  return settings;
+}
+
+TEST(DataSettingsTest, AResolvedConfigLoadsAgainWithOrWithoutWeights) {
+  Config plain;
+  Must(ReadWith(plain, {"data.train=['a', 'b']"}));
+  Config again = Must(Config::Parse(plain.ResolvedToml(), "/job.toml"));
+  EXPECT_THAT(Must(ReadWith(again, {"data.train=c"})).weights, IsEmpty());
+
+  Must(ReadWith(plain, {"data.weights=[3, 0.5]", "data.overflow=drop"}));
+  again = Must(Config::Parse(plain.ResolvedToml(), "/job.toml"));
+  const DataSettings settings = Must(ReadWith(again, {}));
+  EXPECT_THAT(settings.weights, ElementsAre(3, 0.5));
+  EXPECT_EQ(settings.overflow, Overflow::kDrop);
+  EXPECT_THAT(Must(ReadWith(again, {"data.train=c", "data.weights=none"})).weights, IsEmpty());
+}
+
+TEST(DataSettingsTest, RefusesWeightsThatDoNotFitTheSources) {
+  const auto read = [](const std::string& weights) {
+    Config config;
+    return ReadWith(config, {"data.train=['a', 'b']", "data.weights=" + weights});
+  };
+  EXPECT_THAT(read("[1, 2, 3]"), IsRefused("data.weights", "a list of 2 numbers"));
+  EXPECT_THAT(read("[1, 0]"), IsRefused("data.weights", "above 0"));
+  EXPECT_THAT(read("3"), IsRefused("data.weights", "a number for each of data.train"));
 }
 
 TEST(DataSettingsTest, RenamesTheTextKeyButNotTheIdsKey) {
@@ -99,7 +131,7 @@ TEST(DataSettingsTest, RenamesTheTextKeyButNotTheIdsKey) {
 
 TEST(DataSettingsTest, RefusesAnUnknownFormatAndALengthWithNoRoomForATarget) {
   Config config;
-  Must(config.Override("data.format=json"));
+  Must(config.Override("data.format=jsonll"));
   Must(config.Override("data.max_length=1"));
   EXPECT_THAT(DataSettings::Read(config.Section("data")),
               IsRefused("data.format: ", R"(did you mean "jsonl"?)"));

@@ -9,6 +9,13 @@
 
 namespace keel {
 
+// Matches a failure that is not the user's (exit status 1), whose message contains `piece`.
+inline auto FailsToRun(const std::string& piece) {
+  return testing::ResultOf(
+      [](const auto& result) { return StatusOf(result).ToString(); },
+      testing::AllOf(testing::StartsWith("INTERNAL"), testing::HasSubstr(piece)));
+}
+
 class HubEnvironment : public testing::Test {
  protected:
   HubEnvironment() {

@@ -16,16 +16,10 @@ namespace {
 using testing::AllOf;
 using testing::Each;
 using testing::Field;
-using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using Request = MockServer::Request;
 using Response = MockServer::Response;
-
-auto FailsToRun(const std::string& piece) {
-  return testing::ResultOf([](const auto& result) { return result.status().ToString(); },
-                           AllOf(testing::StartsWith("INTERNAL"), HasSubstr(piece)));
-}
 
 // A hub that holds the model "acme/boat". As on the real one, small files redirect within the hub
 // and weights redirect to a store elsewhere. A file's ETag is "tag-" and its name.
@@ -44,9 +38,10 @@ class Hub : public HubEnvironment {
     if (!files_.contains(name)) return {404, {{"X-Error-Code", "EntryNotFound"}}};
     const std::string etag = absl::StrCat("\"tag-", name, "\"");
     if (request.path == "/small/" + name) return {200, {{"ETag", "W/" + etag}}, files_.at(name)};
-    if (request.path != "/acme/boat/resolve/main/" + name &&
+    if (!request.path.starts_with("/acme/boat/")) return {401, {{"X-Error-Code", "RepoNotFound"}}};
+    if (request.path != absl::StrCat("/acme/boat/resolve/", revision_, "/", name) &&
         request.path != absl::StrCat("/acme/boat/resolve/", commit_, "/", name)) {
-      return {401, {{"X-Error-Code", "RepoNotFound"}}};
+      return {404, {{"X-Error-Code", "RevisionNotFound"}}};
     }
     if (!name.ends_with(".safetensors")) {
       return {307, {{"Location", "/small/" + name}, {"X-Repo-Commit", commit_}}, "Moved"};
@@ -67,6 +62,7 @@ class Hub : public HubEnvironment {
   }
 
   const fs::path model_ = home_ / ".cache/huggingface/hub/models--acme--boat";
+  std::string revision_ = "main";  // As a URL spells it.
   std::string commit_ = std::string(40, 'a');
   std::map<std::string, std::string> files_ = {{"config.json", "{}"},
                                                {"tokenizer.json", "words"},
@@ -178,7 +174,7 @@ TEST_F(Hub, UsesWhatIsCachedWhenOffline) {
   EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
 
   Set("HF_HUB_OFFLINE", std::nullopt);
-  fault_ = [](const Request&, Response& response) { response = {503}; };
+  fault_ = [](const Request&, Response& response) { response = {503, {{"Retry-After", "0"}}}; };
   EXPECT_THAT(Fetch(HubFiles::kTokenizer), FailsToRun("set HF_HUB_OFFLINE=1"));
 }
 
@@ -202,35 +198,55 @@ TEST_F(Hub, SaysWhyAModelCannotBeHad) {
   EXPECT_THAT(Fetch(), IsRefused("the model is gated", "HF_TOKEN"));
 }
 
-TEST_F(Hub, KeepsNothingOfAFailedDownload) {
-  const std::vector<std::pair<Response, std::string>> failures = {
-      {{403}, "HTTP 403"},
-      {{200, {}, "short"}, "sent 5 bytes"},
-      {{200, {}, files_.at("model.safetensors") + "!"}, "sent 1048577 bytes"},
-      {{200, {{"Content-Length", "1048576"}}, "cut off"}, "the connection to " + store_.url()},
-      {{302, {{"Location", "/model.safetensors"}}}, "too many times"}};
-  for (const auto& failure : failures) {
-    fault_ = [&](const Request& request, Response& response) {
-      if (request.path == "/model.safetensors") response = failure.first;
-    };
-    EXPECT_THAT(Fetch(), FailsToRun(failure.second));
-    EXPECT_FALSE(Exists(model_ / "blobs/tag-model.safetensors"));
-    EXPECT_FALSE(Exists(model_ / "blobs/tag-model.safetensors.incomplete"));
-  }
-  fault_ = [](const Request&, Response&) {};
-  EXPECT_EQ(fs::file_size(Must(Fetch()) / "model.safetensors"), 1 << 20);
+TEST_F(Hub, KeepsEachRevisionApart) {
+  const fs::path main = Must(Fetch());
+  revision_ = "refs%2Fpr%2F7";
+  commit_ = std::string(40, 'b');
+  const fs::path proposed = model_ / "snapshots" / commit_;
+  EXPECT_EQ(Must(FetchHubModel("acme/boat@refs/pr/7", HubFiles::kWeights)), proposed);
+  EXPECT_EQ(Must(ReadFile(model_ / "refs/refs/pr/7")), commit_);
+  EXPECT_THAT(FetchHubModel("acme/boat@v2", HubFiles::kWeights), IsRefused("no revision \"v2\""));
+
+  Set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(Must(Fetch()), main);
+  EXPECT_EQ(Must(FetchHubModel("acme/boat@refs/pr/7", HubFiles::kWeights)), proposed);
+  EXPECT_THAT(FetchHubModel("acme/boat@v2", HubFiles::kWeights), IsRefused("HF_HUB_OFFLINE"));
 }
 
-TEST_F(Hub, GivesUpOnASilentServer) {
-  Set("HF_HUB_DOWNLOAD_TIMEOUT", "1");
-  std::promise<void> given_up;
-  MockServer silent([released = given_up.get_future().share()](const Request&) {
-    released.wait();
-    return Response();
-  });
-  Set("HF_ENDPOINT", silent.url());
-  EXPECT_THAT(Fetch(), FailsToRun("the connection to " + silent.url()));
-  given_up.set_value();
+TEST_F(Hub, FetchesACommitWithoutMovingABranch) {
+  const fs::path snapshot = Must(FetchHubModel("acme/boat@" + commit_, HubFiles::kWeights));
+  EXPECT_EQ(snapshot, model_ / "snapshots" / commit_);
+  EXPECT_FALSE(Exists(model_ / "refs"));
+  hub_.TakeRequests();
+  EXPECT_EQ(Must(FetchHubModel("acme/boat@" + std::string(40, 'A'), HubFiles::kWeights)), snapshot);
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+}
+
+TEST_F(Hub, RefusesAFileOfAnotherCommit) {
+  fault_ = [](const Request&, Response& response) {
+    response.headers["X-Repo-Commit"] = std::string(40, 'c');
+  };
+  EXPECT_THAT(FetchHubModel("acme/boat@" + commit_, HubFiles::kConfig),
+              FailsToRun("another commit"));
+}
+
+TEST_F(Hub, ResumesInALaterRunThroughTheRedirect) {
+  files_["model.safetensors"] = "0123456789";
+  fault_ = [](const Request& request, Response& response) {
+    if (request.path != "/model.safetensors") return;
+    response =
+        request.range.empty() ? Response{200, {{"Content-Length", "10"}}, "0123"} : Response{403};
+  };
+  EXPECT_THAT(Fetch(), FailsToRun("HTTP 403"));
+  EXPECT_FALSE(Exists(model_ / "blobs/tag-model.safetensors"));
+
+  store_.TakeRequests();
+  fault_ = [](const Request& request, Response& response) {
+    if (request.path != "/model.safetensors") return;
+    response = {206, {{"Content-Range", "bytes 4-9/10"}}, "456789"};
+  };
+  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "model.safetensors")), "0123456789");
+  EXPECT_THAT(store_.TakeRequests(), testing::ElementsAre(Field(&Request::range, "bytes=4-")));
 }
 
 }  // namespace

@@ -21,6 +21,7 @@ MockServer::Request ReadRequest(const Descriptor& connection) {
   words >> request.method >> request.path;
   for (std::string word; words >> word;) {
     if (word == "Authorization:") std::getline(words >> std::ws, request.authorization, '\r');
+    if (word == "Range:") words >> request.range;
   }
   return request;
 }

@@ -19,6 +19,7 @@ class MockServer {
     std::string method;
     std::string path;
     std::string authorization;
+    std::string range;
   };
   struct Response {
     int status = 200;

@@ -80,7 +80,7 @@ TEST(ReportingTest, EvaluatingTheTrainingRowsGivesTheTrainingLoss) {
 }
 
 TEST(ReportingTest, EvaluationIsOnTheLineOfItsStepAndChangesNoWeight) {
-  TinyJob job(RaggedRows(6, 2), "trainer.steps=5 log.every=4");
+  TinyJob job(RaggedRows(6, 2), "trainer.steps=5 trainer.global_batch=1 log.every=4");
   const Outcome plain = job.Run();
   const Outcome run = job.WithEvaluation().Run("trainer.eval_every=3");
   std::vector<std::pair<double, bool>> lines;

@@ -25,6 +25,7 @@ Command::Command(const fs::path& folder, const std::vector<std::string>& argumen
   }
   Must(CreateFolders(folder / "tmp"));
   const ScopedVariable scratch("TMPDIR", folder / "tmp");
+  const ScopedVariable cache("XDG_CACHE_HOME", folder / "cache");
   const ScopedVariable offline("HF_HUB_OFFLINE", "1");
   const ScopedVariable kind("TERM", "xterm");
   const ScopedVariable threads("OMP_NUM_THREADS", "1");

@@ -157,9 +157,9 @@ TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
     if (recipe.is_directory()) continue;
     const bool has_sizes = Must(ReadFile(recipe)).find("vocab_size") != std::string::npos;
     const Finished run =
-        Command(folder_.path(),
-                {"inspect", recipe.path(), "data.train=text.jsonl", "data.tokenizer=tied",
-                 "reference.path=", has_sizes ? "model.vocab_size=999" : "model.path=tied"})
+        Command(folder_.path(), {"inspect", recipe.path(), "data.train=text.jsonl",
+                                 "data.tokenizer=tied", "reference.path=", "data.as_chat=false",
+                                 has_sizes ? "model.vocab_size=999" : "model.path=tied"})
             .Wait();
     EXPECT_EQ(run.status, 0) << recipe << run.err;
     ++recipes;
