@@ -118,7 +118,7 @@ TEST_F(PlainPairTest, ASideThatIsAPrefixOfTheOtherKeepsItsEndToken) {
 }
 
 TEST_F(PlainPairTest, SidesThatGiveNoPromptAreRefused) {
-  EXPECT_THAT(Load(R"({"question": "q", "chosen": "yes", "rejected": "no"})"),
+  EXPECT_THAT(Load(R"({"task": "q", "chosen": "yes", "rejected": "no"})"),
               IsRefused("rows.jsonl:1: ", "no start in common", "data.prompt_key"));
   EXPECT_THAT(Load(R"({"chosen": "a", "rejected": ""})"), IsRefused(":1: ", "no start in common"));
   EXPECT_THAT(Load(R"({"chosen": "a", "rejected": "a"})"), IsRefused(":1: ", "are the same"));
