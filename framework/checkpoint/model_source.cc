@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/base/digest.h"
-#include "framework/checkpoint/run_folder.h"
 #include "framework/config/config.h"
 #include "framework/model/scalar_head.h"
 #include "framework/registry/registry.h"
+#include "framework/run/run_folder.h"
 
 namespace keel {
 

@@ -1,10 +1,10 @@
 #include "framework/job/rank.h"
 
 #include "framework/base/random.h"
-#include "framework/checkpoint/run_folder.h"
 #include "framework/checkpoint/safetensors.h"
 #include "framework/job/save_model.h"
 #include "framework/job/training_loop.h"
+#include "framework/run/run_folder.h"
 #include "framework/verify/trace.h"
 
 namespace keel {

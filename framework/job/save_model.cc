@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/checkpoint/run_folder.h"
 #include "framework/checkpoint/safetensors.h"
 #include "framework/checkpoint/weight_files.h"
 #include "framework/engine/whole_model.h"
+#include "framework/run/run_folder.h"
 
 namespace keel {
 namespace {

@@ -11,20 +11,10 @@
 #include "framework/base/text.h"
 #include "framework/logging/logger.h"
 #include "framework/logging/run_config.h"
+#include "framework/run/run_folder.h"
 
 namespace keel {
 namespace {
-
-absl::Status CheckIsRun(const fs::path& folder) {
-  if (!IsFolder(folder)) return InputError("there is no folder ", folder.string());
-  const fs::path file = folder / "run.json";
-  if (!Exists(file)) return InputError(folder.string(), " is not a run folder: it has no run.json");
-  KEEL_ASSIGN_OR_RETURN(Json marker, ReadJsonObject(file));
-  const Json& version = marker["keel_run_format"];
-  if (version == 1) return absl::OkStatus();
-  return InputError(file.string(), " gives keel_run_format ", version.dump(),
-                    ", and this release of Keel reads 1");
-}
 
 // Takes a flat object of numbers and nulls, and stops the parser at anything else. Building a tree
 // for each line would take several times as long.
@@ -105,7 +95,7 @@ absl::Status ReadLog(const fs::path& path, LoggedRun& run) {
 }  // namespace
 
 absl::StatusOr<LoggedRun> LoggedRun::Read(const fs::path& folder) {
-  KEEL_RETURN_IF_ERROR(CheckIsRun(folder));
+  KEEL_RETURN_IF_ERROR(CheckRunFormat(folder));
   LoggedRun run;
   run.finished = IsFolder(folder / "model");
   KEEL_ASSIGN_OR_RETURN(run.config, ReadRunConfig(folder));

@@ -5,9 +5,9 @@
 
 #include <torch/version.h>
 
-#include "framework/checkpoint/run_folder.h"
 #include "framework/data/inspect.h"
 #include "framework/logging/status_line.h"
+#include "framework/run/run_folder.h"
 #include "framework/verify/verify.h"
 #include "tools/cli/banner.h"
 #include "tools/cli/launcher.h"

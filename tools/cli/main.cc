@@ -5,10 +5,10 @@
 #include <CLI/CLI.hpp>
 
 #include "framework/base/text.h"
-#include "framework/checkpoint/run_folder.h"
 #include "framework/distributed/layout.h"
 #include "framework/job/guarded.h"
 #include "framework/report/report.h"
+#include "framework/run/run_folder.h"
 #include "tools/cli/commands.h"
 
 namespace keel {

@@ -9,8 +9,8 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
-#include "framework/checkpoint/run_folder.h"
 #include "framework/loss/loss.h"
+#include "framework/run/run_folder.h"
 #include "tools/cli/commands.h"
 
 namespace keel {

@@ -2,8 +2,8 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "framework/checkpoint/run_folder.h"
 #include "framework/checkpoint/safetensors.h"
+#include "framework/run/run_folder.h"
 #include "tests/support/jobs.h"
 
 namespace keel {

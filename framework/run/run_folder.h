@@ -29,6 +29,9 @@ class RunFolder {
 
 bool IsRunFolder(const fs::path& path);
 
+// Whether `run` is a run folder that this release can read.
+absl::Status CheckRunFormat(const fs::path& run);
+
 // Where a run's final model belongs.
 fs::path ModelFolderOfRun(const fs::path& run);
 

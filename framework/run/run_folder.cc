@@ -1,4 +1,4 @@
-#include "framework/checkpoint/run_folder.h"
+#include "framework/run/run_folder.h"
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -19,17 +19,6 @@ constexpr int kFormatVersion = 1;
 constexpr std::string_view kMarkerFile = "run.json";
 constexpr std::string_view kConfigFile = "config.toml";
 constexpr std::array kAttemptFiles = {kConfigFile, kMetricsFile, kTrainerStateFile};
-
-absl::Status CheckFormat(const fs::path& run) {
-  if (!IsFolder(run)) return InputError("there is no folder ", run.string());
-  if (!IsRunFolder(run))
-    return InputError(run.string(), " is not a run folder: it has no ", kMarkerFile);
-  KEEL_ASSIGN_OR_RETURN(Json marker, ReadJsonObject(run / kMarkerFile));
-  const Json& version = marker["keel_run_format"];
-  if (version == kFormatVersion) return absl::OkStatus();
-  return InputError((run / kMarkerFile).string(), " gives keel_run_format ", version.dump(),
-                    ", and this release of Keel reads ", kFormatVersion);
-}
 
 absl::StatusOr<Descriptor> Lock(const fs::path& folder) {
   Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -62,7 +51,7 @@ absl::StatusOr<RunFolder> RunFolder::Start(const fs::path& path, std::string_vie
   RunFolder folder;
   KEEL_ASSIGN_OR_RETURN(folder.lock_, Lock(path));
   if (IsRunFolder(path)) {
-    KEEL_RETURN_IF_ERROR(CheckFormat(path));
+    KEEL_RETURN_IF_ERROR(CheckRunFormat(path));
     if (Exists(ModelFolderOfRun(path))) {
       return InputError(path.string(),
                         " holds a finished run; choose another run.dir, or remove it");
@@ -86,10 +75,21 @@ absl::StatusOr<RunFolder> RunFolder::Start(const fs::path& path, std::string_vie
 
 bool IsRunFolder(const fs::path& path) { return Exists(path / kMarkerFile); }
 
+absl::Status CheckRunFormat(const fs::path& run) {
+  if (!IsFolder(run)) return InputError("there is no folder ", run.string());
+  if (!IsRunFolder(run))
+    return InputError(run.string(), " is not a run folder: it has no ", kMarkerFile);
+  KEEL_ASSIGN_OR_RETURN(Json marker, ReadJsonObject(run / kMarkerFile));
+  const Json& version = marker["keel_run_format"];
+  if (version == kFormatVersion) return absl::OkStatus();
+  return InputError((run / kMarkerFile).string(), " gives keel_run_format ", version.dump(),
+                    ", and this release of Keel reads ", kFormatVersion);
+}
+
 fs::path ModelFolderOfRun(const fs::path& run) { return run / "model"; }
 
 absl::StatusOr<fs::path> FinishedModelOfRun(const fs::path& run) {
-  KEEL_RETURN_IF_ERROR(CheckFormat(run));
+  KEEL_RETURN_IF_ERROR(CheckRunFormat(run));
   if (IsFolder(ModelFolderOfRun(run))) return ModelFolderOfRun(run);
   return InputError("the run in ", run.string(), " has not finished, so it has no weights");
 }
