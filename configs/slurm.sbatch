@@ -20,7 +20,7 @@
 # step, save and exit with status 1. Allow more if a step and a checkpoint take longer.
 #SBATCH --signal=USR1@300
 #
-# After a preemption or a node's failure Slurm runs the job again, which resumes and adds to the log.
+# After a preemption or the failure of a node, Slurm runs the job again and the run resumes.
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #

@@ -1,16 +1,20 @@
 #include "framework/cluster/slurm_lists.h"
 
-#include <random>
-
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "framework/base/random.h"
 #include "tests/support/host/testing.h"
 
 namespace keel {
 namespace {
 
 using testing::ElementsAre;
+
+auto SeededNumbers(uint64_t seed) {
+  return
+      [stream = RandomStream(seed, "lists"), index = 0]() mutable { return stream.Bits(index++); };
+}
 
 TEST(SlurmListsTest, FindsTheFirstNode) {
   EXPECT_EQ(Must(FirstNode("gpu-1.example.org")), "gpu-1.example.org");
@@ -37,7 +41,7 @@ TEST(SlurmListsTest, TellsOneNodeFromSeveral) {
 }
 
 TEST(SlurmListsTest, RandomNodeListsGiveTheirFirstNodeUnlessABracketIsLost) {
-  std::mt19937 random(1);
+  auto random = SeededNumbers(1);
   for (int trial = 0; trial < 500; ++trial) {
     std::string list = "n";
     std::string first = "n";
@@ -72,7 +76,7 @@ TEST(SlurmListsTest, RefusesBrokenTasksPerNode) {
 }
 
 TEST(SlurmListsTest, RandomTaskCountsSurviveCompression) {
-  std::mt19937 random(2);
+  auto random = SeededNumbers(2);
   for (int trial = 0; trial < 500; ++trial) {
     std::vector<int> counts;
     std::vector<std::string> items;
