@@ -108,6 +108,12 @@ absl::StatusOr<OutputFile> OutputFile::Create(const fs::path& path) {
   return OutputFile(path, std::move(file));
 }
 
+absl::StatusOr<OutputFile> OutputFile::Extend(const fs::path& path) {
+  Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+  if (file.get() < 0) return CannotWrite(path, LastError());
+  return OutputFile(path, std::move(file));
+}
+
 absl::Status OutputFile::Append(std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(file_.get(), bytes.data(), bytes.size());

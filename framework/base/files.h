@@ -58,6 +58,8 @@ class OutputFile {
  public:
   // Creates or empties the file.
   static absl::StatusOr<OutputFile> Create(const fs::path& path);
+  // Creates the file, or goes on from its end.
+  static absl::StatusOr<OutputFile> Extend(const fs::path& path);
 
   absl::Status Append(std::string_view bytes);
   // Returns once the contents are on the disk.

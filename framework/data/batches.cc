@@ -8,7 +8,6 @@
 #include <absl/strings/str_format.h>
 
 #include "framework/base/random.h"
-#include "framework/base/range.h"
 #include "framework/base/status.h"
 #include "framework/base/text.h"
 #include "framework/data/load.h"
@@ -54,14 +53,23 @@ BatchOrder::BatchOrder(const LoadedData& data, const DataSettings& settings, int
   }
 }
 
-std::vector<int64_t> BatchOrder::Indices(int64_t step) {
+Range BatchOrder::Draws(int64_t step) const {
   KEEL_CHECK(step >= 1);
   const int64_t epoch_start = (step - 1) / steps_per_epoch() * examples_;
   const int64_t start = (step - 1) % steps_per_epoch() * global_batch_;
-  // Counted from the start of the run, so that rounding does not add up over the steps.
-  Range draws = {epoch_start + start, epoch_start + std::min(start + global_batch_, examples_)};
+  return {epoch_start + start, epoch_start + std::min(start + global_batch_, examples_)};
+}
+
+int64_t BatchOrder::StepOfDraw(int64_t draw) const {
+  KEEL_CHECK(draw >= 0);
+  return draw / examples_ * steps_per_epoch() + draw % examples_ / global_batch_ + 1;
+}
+
+std::vector<int64_t> BatchOrder::Indices(Range draws) {
+  KEEL_CHECK(draws.size() > 0 && StepOfDraw(draws.begin) == StepOfDraw(draws.end - 1));
   std::vector<int64_t> indices;
   for (Source& source : sources_) {
+    // Counted from the start of the run, so that rounding does not add up over the steps.
     const Range own = {std::llround(static_cast<double>(draws.begin) * source.share),
                        std::llround(static_cast<double>(draws.end) * source.share)};
     for (int64_t count = own.begin; count < own.end; ++count)

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "framework/base/range.h"
+
 namespace keel {
 
 struct DataSettings;
@@ -24,8 +26,14 @@ class BatchOrder {
 
   int64_t steps_per_epoch() const { return (examples_ - 1) / global_batch_ + 1; }
 
-  // Steps count from 1. An epoch's last batch may be short.
-  std::vector<int64_t> Indices(int64_t step);
+  // A *draw* is a place in the endless stream of epochs, counted from 0, and its example does not
+  // depend on the batch size. Steps count from 1. An epoch's last batch may be short.
+  Range Draws(int64_t step) const;
+  int64_t StepOfDraw(int64_t draw) const;
+
+  // The examples of some or all of one step's draws, source by source.
+  std::vector<int64_t> Indices(Range draws);
+  std::vector<int64_t> Indices(int64_t step) { return Indices(Draws(step)); }
 
  private:
   // Without weights, all examples are one source.

@@ -4,7 +4,7 @@
 
 namespace keel {
 
-void Progress::Show(double fraction, std::string_view details) {
+void TaskProgress::Show(double fraction, std::string_view details) {
   if (Clock::now() < due_) return;
   due_ = Clock::now() + pause_;
   const std::string state = absl::StrCat(static_cast<int>(fraction * 100), "%, ", details);

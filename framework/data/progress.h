@@ -12,9 +12,9 @@
 
 namespace keel {
 
-class Progress {
+class TaskProgress {
  public:
-  explicit Progress(std::string label) : label_(std::move(label)) {}
+  explicit TaskProgress(std::string label) : label_(std::move(label)) {}
 
   void Show(double fraction, std::string_view details);
 

@@ -23,6 +23,11 @@ void BestEffortLogger::Close() {
   if (std::exchange(working_, false)) PassesOrWarns(Finish());
 }
 
+absl::Status BestEffortLogger::Sync() {
+  working_ = working_ && PassesOrWarns(Store());
+  return absl::OkStatus();
+}
+
 void BestEffortLogger::Tell(std::string_view label, std::string_view text) {
   StatusLine line(stderr);
   line.Show("", 0, "");  // Takes over the last line, so that Print erases it.

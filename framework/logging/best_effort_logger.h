@@ -8,13 +8,14 @@
 
 namespace keel {
 
-// The first error from Start, Send or Finish becomes a warning on standard error, and none of them
-// is called again.
+// The first error from Start, Send, Store or Finish becomes a warning on standard error, and none
+// of them is called again.
 class BestEffortLogger : public Logger {
  public:
   absl::Status Open(const Run& run) final;
   absl::Status Log(const Metrics& metrics) final;
   void Close() final;
+  absl::Status Sync() final;
 
  protected:
   explicit BestEffortLogger(std::string_view name) : name_(name) {}
@@ -25,6 +26,7 @@ class BestEffortLogger : public Logger {
  private:
   virtual absl::Status Start(const Run& run) = 0;
   virtual absl::Status Send(const Metrics& metrics) = 0;
+  virtual absl::Status Store() { return absl::OkStatus(); }
   virtual absl::Status Finish() { return absl::OkStatus(); }
 
   bool PassesOrWarns(const absl::Status& status) const;

@@ -11,7 +11,9 @@ namespace {
 class JsonlLogger : public Logger {
  public:
   absl::Status Open(const Run& run) override {
-    KEEL_ASSIGN_OR_RETURN(file_, OutputFile::Create(run.folder / kMetricsFile));
+    // When a run resumes, the file has already been cut back to the checkpoint.
+    const auto open = run.first_step > 1 ? OutputFile::Extend : OutputFile::Create;
+    KEEL_ASSIGN_OR_RETURN(file_, open(run.folder / kMetricsFile));
     return absl::OkStatus();
   }
 
@@ -19,6 +21,8 @@ class JsonlLogger : public Logger {
     if (!file_) return RunError("the jsonl logger is not open");
     return file_->Append(metrics.ToJson() + "\n");
   }
+
+  absl::Status Sync() override { return file_ ? file_->Sync() : absl::OkStatus(); }
 
  private:
   std::optional<OutputFile> file_;

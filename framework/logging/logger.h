@@ -18,6 +18,9 @@ class Logger {
   struct Run {
     fs::path folder;
     int64_t steps = 0;
+    // Above 1 when the run resumes, and above `steps` if none is left. This step and later ones may
+    // have been logged before the run stopped.
+    int64_t first_step = 1;
   };
 
   virtual ~Logger() = default;
@@ -28,6 +31,8 @@ class Logger {
   virtual void Evaluating(int64_t /*done*/, int64_t /*total*/) {}
   // Called once the steps are over, also if they failed. It may wait, but only for a bounded time.
   virtual void Close() {}
+  // Called before each checkpoint. What was logged is on the disk when it returns.
+  virtual absl::Status Sync() { return absl::OkStatus(); }
 };
 
 inline constexpr std::string_view kMetricsFile = "metrics.jsonl";

@@ -49,7 +49,8 @@ class WandbLogger : public BestEffortLogger {
     Json job = {{"project", project_},
                 {"name", name_},
                 {"folder", run.folder.string()},
-                {"steps", run.steps}};
+                {"steps", run.steps},
+                {"first_step", run.first_step}};
     KEEL_ASSIGN_OR_RETURN(job["id"], KeepRunId(folder / "id"));
     KEEL_ASSIGN_OR_RETURN(job["config"], ReadRunConfigAsJson(run.folder));
     KEEL_RETURN_IF_ERROR(client_.Start({python_, "-c", keel_wandb_script}, folder / "client.log"));

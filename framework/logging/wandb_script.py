@@ -53,12 +53,15 @@ def relay() -> None:
         tell_user(f"offline, in {Path(run.dir).parent}")
     elif run.settings.mode != "disabled":
         tell_user(str(run.url))
-    step = 0
+    step = job["first_step"] - 1
+    # W&B cannot forget the steps that followed the checkpoint, so those that it has stand.
+    last_stored = run.summary.get("step", 0) if step > 0 and run.resumed else 0
     for line in sys.stdin.buffer:
         metrics = json.loads(line)
-        run.log({key: math.nan if value is None else value for key, value in metrics.items()})
         step = metrics["step"]
-    run.finish(exit_code=0 if step == job["steps"] else 1)
+        if step > last_stored:
+            run.log({key: math.nan if value is None else value for key, value in metrics.items()})
+    run.finish(exit_code=0 if step >= job["steps"] else 1)
 
 
 def main() -> None:

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstring>
@@ -68,6 +69,7 @@ void EntryPart::Add(const Example& example) {
   AppendRecord(example, records);
   ++totals.examples;
   totals.tokens += CountTokens(example);
+  totals.longest_sequence = std::max(totals.longest_sequence, LongestSequence(example));
 }
 
 absl::StatusOr<CacheEntry> CacheEntry::Open(const fs::path& path, std::string_view key) {
@@ -126,6 +128,7 @@ absl::Status EntryWriter::Append(EntryPart part) {
   record_bytes_ += part.records.size();
   totals_.examples += part.totals.examples;
   totals_.tokens += part.totals.tokens;
+  totals_.longest_sequence = std::max(totals_.longest_sequence, part.totals.longest_sequence);
   totals_.lengths += part.totals.lengths;
   KEEL_RETURN_IF_ERROR(file_.Append(BytesOf(part.records.data(), part.records.size())));
   return index_.Append(BytesOf(part.offsets.data(), part.offsets.size()));

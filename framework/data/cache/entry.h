@@ -20,11 +20,12 @@
 namespace keel {
 
 // Part of an entry's name. Raise it when the layout of an entry or of a record changes.
-inline constexpr int kEntryFormat = 1;
+inline constexpr int kEntryFormat = 2;
 
 struct EntryTotals {
   int64_t examples = 0;
   int64_t tokens = 0;
+  int64_t longest_sequence = 0;
   LengthCounts lengths;
 };
 
@@ -46,6 +47,7 @@ class CacheEntry {
 
   const EntryTotals& totals() const { return totals_; }
   Example operator[](int64_t index) const;
+  void DropPages() const { file_.DropPages(); }
 
  private:
   MappedFile file_;

@@ -86,7 +86,7 @@ absl::Status EncodeFiles(const std::vector<fs::path>& files, const DataSettings&
   };
   Workers workers;
   std::deque<Pending> pending;
-  Progress progress("Tokenising");
+  TaskProgress progress("Tokenising");
   double done = 0;
   int64_t tokens = 0;
   const auto drain_to = [&](size_t count) -> absl::Status {

@@ -74,7 +74,7 @@ absl::StatusOr<std::string> EntryKey(const std::vector<fs::path>& files,
             static_cast<int>(settings.overflow));
   AddRules(rules, key);
   KEEL_RETURN_IF_ERROR(AddTokenizer(rules.tokenizer_folder, digests, key));
-  Progress progress("Checking the data");
+  TaskProgress progress("Checking the data");
   for (size_t i = 0; i < files.size(); ++i) {
     progress.Show(static_cast<double>(i) / static_cast<double>(files.size()), Counted(i, "file"));
     KEEL_RETURN_IF_ERROR(AddFile(files[i], *settings.format, digests, key));

@@ -1,5 +1,6 @@
 #include "framework/data/cache/record.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "framework/base/status.h"
@@ -93,6 +94,14 @@ int64_t CountTokens(const Example& example) {
     tokens += std::ssize(example.prompt) + std::ssize(response);
   }
   return tokens;
+}
+
+int64_t LongestSequence(const Example& example) {
+  int64_t longest = 0;
+  for (const TokenSpan response : example.responses) {
+    longest = std::max(longest, std::ssize(example.prompt) + std::ssize(response));
+  }
+  return longest;
 }
 
 }  // namespace keel

@@ -27,4 +27,7 @@ Example ReadRecord(std::span<const char> bytes);
 // A prompt counts once for each of its responses.
 int64_t CountTokens(const Example& example);
 
+// The most tokens in the prompt and one response together.
+int64_t LongestSequence(const Example& example);
+
 }  // namespace keel

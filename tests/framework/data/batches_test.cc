@@ -30,6 +30,17 @@ TEST(BatchOrderTest, WithoutShufflingGivesFileOrderAndAShortLastBatch) {
   EXPECT_EQ(BatchOrder(8, 4, 7, false).steps_per_epoch(), 2);
 }
 
+TEST(BatchOrderTest, DrawsRunOnAcrossEpochs) {
+  const BatchOrder order(10, 4, 7, true);
+  EXPECT_EQ(order.Draws(1), (Range{0, 4}));
+  EXPECT_EQ(order.Draws(3), (Range{8, 10}));
+  EXPECT_EQ(order.Draws(5), (Range{14, 18}));
+  std::vector<int64_t> steps;
+  for (const int64_t draw : {0, 3, 4, 9, 10, 13, 14, 19, 20})
+    steps.push_back(order.StepOfDraw(draw));
+  EXPECT_THAT(steps, ElementsAre(1, 1, 2, 3, 4, 4, 5, 6, 7));
+}
+
 TEST(BatchOrderTest, RepeatsNothingToFillABatch) {
   EXPECT_THAT(BatchOrder(3, 32, 0, true).Indices(2), UnorderedElementsAre(0, 1, 2));
   EXPECT_THAT(BatchOrder(1, 32, 0, true).Indices(2), ElementsAre(0));
@@ -83,6 +94,25 @@ TEST(MixTest, WithoutWeightsSourcesAreJoinedInAnOrderThatNeverChanges) {
   const BatchOrder order = Mix({6, 4}, {}).Order(4);
   EXPECT_THAT(Epoch(order, 0), ElementsAre(2, 6, 8, 1, 4, 5, 7, 3, 9, 0));
   EXPECT_THAT(Epoch(order, 2), ElementsAre(0, 5, 3, 7, 9, 4, 2, 1, 6, 8));
+}
+
+TEST(MixTest, WithWeightsTheOrderNeverChangesEither) {
+  const BatchOrder order = Mix({3, 5, 2}, {2, 1, 0.7}).Order(4);
+  EXPECT_THAT(Epoch(order, 0), ElementsAre(2, 1, 7, 9, 0, 0, 3, 8, 1, 4));
+  EXPECT_THAT(Epoch(order, 2), ElementsAre(1, 1, 4, 8, 2, 0, 5, 6, 1, 9));
+}
+
+TEST(MixTest, PartOfAStepHasTheSameExamplesAtAnyBatchSize) {
+  EXPECT_THAT(Mix({6, 4}, {}).Order(4).Indices(Range{25, 28}), ElementsAre(4, 2, 1));
+  const Mix mix({7, 30, 2}, {1, 2.5, 0.7});
+  BatchOrder single = mix.Order(1);
+  BatchOrder order = mix.Order(8);
+  for (int64_t first = 0; first < 100; ++first) {
+    const Range rest = {first, order.Draws(order.StepOfDraw(first)).end};
+    std::vector<int64_t> expected;
+    for (const int64_t draw : Indices(rest)) expected.push_back(single.Indices(draw + 1).at(0));
+    EXPECT_THAT(order.Indices(rest), testing::UnorderedElementsAreArray(expected)) << first;
+  }
 }
 
 TEST(MixTest, WithoutShufflingEachSourceGoesOnInFileOrder) {

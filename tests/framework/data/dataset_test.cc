@@ -19,6 +19,7 @@ TEST(DatasetTest, HoldsPartsThatAreEmptyOrLarge) {
   EXPECT_EQ(PartsOf(examples[0]), (Parts{{}, medium, medium}));
   EXPECT_EQ(PartsOf(examples[1]), (Parts{large, small}));
   EXPECT_EQ(examples.tokens(), 700'002);
+  EXPECT_EQ(examples.longest_sequence(), 300'002);
 }
 
 OwnedExample RandomExample(std::mt19937& random) {

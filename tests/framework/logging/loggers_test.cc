@@ -83,7 +83,7 @@ TEST_F(TensorBoardTest, RecordsAreThoseThatTensorBoardWrites) {
   metrics.Set(key, -2);
   metrics.Set("huge", HUGE_VAL);
   metrics.Set("zero", 0);
-  EXPECT_EQ(OpeningRecords(1.5) + StepRecord(1700000000.25, metrics),
+  EXPECT_EQ(OpeningRecords(1.5, 1) + StepRecord(1700000000.25, metrics),
             Must(ReadFile("tests/data/tensorboard/events.bin")));
 }
 
@@ -149,6 +149,7 @@ TEST_F(WandbTest, SendsTheScriptTheRunAndEachStepAsData) {
                                           R"({"step": 2, "loss": 0.5})"));
   Json job = Json::parse(lines[0]);
   EXPECT_EQ(job["name"], name);
+  EXPECT_EQ(job["first_step"], 1);
   EXPECT_EQ(job["project"], "maths");
   EXPECT_EQ(job["folder"], run_.string());
   EXPECT_EQ(job["config"].dump(), R"({"optimizer":{"lr":0.25},"plugins":[]})");

@@ -53,6 +53,23 @@ class CacheTest : public DataTest {
   std::shared_ptr<WatchedFormat> format_ = std::make_shared<WatchedFormat>();
 };
 
+TEST_F(CacheTest, KeepsTheLongestSequenceOfAllFilesAndSources) {
+  ExpectPairs();
+  constexpr std::string_view kShort =
+      R"({"prompt_ids": [1], "chosen_ids": [2], "rejected_ids": [3]})";
+  folder_.Write(
+      "a1.jsonl",
+      absl::StrCat(R"({"prompt_ids": [1, 2], "chosen_ids": [3], "rejected_ids": [4, 5, 6]})", "\n",
+                   kShort));
+  folder_.Write("a2.jsonl", kShort);
+  for (int start = 0; start < 2; ++start) {
+    const LoadedData data =
+        Must(LoadData({folder_ / "a*.jsonl", folder_ / "a2.jsonl"}, settings_, rules_));
+    EXPECT_EQ(data.examples.longest_sequence(), 5);
+    EXPECT_EQ(format_->splits, 3);
+  }
+}
+
 TEST_F(CacheTest, ASecondStartReadsNoRowAndLoadsNoTokenizer) {
   settings_.max_length = 4;
   rules_.numbers = {{.key = "w"}};
