@@ -1,6 +1,5 @@
 #include "framework/hub/hub.h"
 
-#include <array>
 #include <functional>
 #include <optional>
 #include <set>
@@ -15,16 +14,15 @@
 #include "framework/hub/remote_repository.h"
 #include "framework/hub/repository_cache.h"
 #include "framework/hub/settings.h"
+#include "framework/tokenizer/files.h"
 
 namespace keel {
 namespace {
 
 constexpr std::string_view kConfig = "config.json";
+constexpr std::string_view kGenerationConfig = "generation_config.json";
 constexpr std::string_view kWeights = "model.safetensors";
 constexpr std::string_view kWeightIndex = "model.safetensors.index.json";
-constexpr std::array kOptionalFiles = {
-    "tokenizer.json",         "tokenizer_config.json", "special_tokens_map.json",
-    "generation_config.json", "chat_template.jinja",   "additional_chat_templates/tool_use.jinja"};
 
 // Tries to have a file in the snapshot, and says whether it is there.
 using Provider = std::function<absl::StatusOr<bool>(std::string_view name)>;
@@ -67,7 +65,8 @@ absl::StatusOr<Lack> Gather(const fs::path& snapshot, HubFiles files, const Prov
   KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
   if (!has_config) return std::string(kConfig);
   if (files == HubFiles::kConfig) return std::nullopt;
-  for (const char* name : kOptionalFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
+  for (const char* name : kTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
+  KEEL_RETURN_IF_ERROR(provide(kGenerationConfig).status());
   if (files == HubFiles::kTokenizer) return std::nullopt;
   return GatherWeights(snapshot, provide);
 }

@@ -1,10 +1,5 @@
 #include "framework/hub/repository_cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstdio>
 #include <system_error>
 #include <utility>
@@ -14,23 +9,11 @@
 #include <absl/strings/str_replace.h>
 
 #include "framework/base/text.h"
+#include "framework/base/waiting_lock.h"
 #include "framework/hub/names.h"
 
 namespace keel {
 namespace {
-
-// Waits for the lock, which lasts as long as the result. Gives nothing where locking is impossible,
-// as on some cluster file systems.
-std::optional<Descriptor> Lock(const fs::path& path, std::string_view awaited) {
-  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0664));
-  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno != EWOULDBLOCK) return std::nullopt;
-  absl::FPrintF(stderr, "Waiting for another process to download %s\n", Printable(awaited));
-  while (flock(file.get(), LOCK_EX) != 0) {
-    if (errno != EINTR) return std::nullopt;
-  }
-  return file;
-}
 
 absl::Status DownloadBlob(const RemoteFile& file, RemoteRepository& remote, const fs::path& blob) {
   // Not huggingface_hub's ETAG.incomplete, which may have been written out of order.
@@ -112,7 +95,10 @@ absl::Status RepositoryCache::Add(const RemoteFile& file, RemoteRepository& remo
   for (const fs::path& folder : {blob.parent_path(), link.parent_path(), locks_}) {
     KEEL_RETURN_IF_ERROR(CreateFolders(folder));
   }
-  const std::optional<Descriptor> lock = Lock(locks_ / (file.etag + ".lock"), file.name);
+  const std::optional<Descriptor> lock =
+      WaitForLock(locks_ / (file.etag + ".lock"), absl::ZeroDuration(), [&] {
+        absl::FPrintF(stderr, "Waiting for another process to download %s\n", Printable(file.name));
+      });
   if (!Exists(blob)) KEEL_RETURN_IF_ERROR(DownloadBlob(file, remote, blob));
   return Link(link, blob.lexically_relative(link.parent_path()));
 }

@@ -1,16 +1,12 @@
 #include "framework/data/cache/cache.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <chrono>
 #include <climits>
-#include <thread>
 
 #include "framework/base/text.h"
+#include "framework/base/waiting_lock.h"
 #include "framework/logging/status_line.h"
 
 namespace keel {
@@ -20,22 +16,6 @@ absl::Status BlameFolder(const absl::Status& status) {
   if (status.ok()) return status;
   return RunError("cannot keep the tokenised data: ", status.message(),
                   "; set run.cache_dir to a folder that you can write to and that has room");
-}
-
-// Waits for the lock, which lasts until the descriptor closes or the process dies. Gives nothing
-// where locks cannot be had: then each process makes the entry for itself.
-std::optional<Descriptor> Lock(const fs::path& path) {
-  constexpr std::chrono::milliseconds kPause(20);
-  constexpr int kSilentTries = 250;
-  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
-  for (int64_t tries = 1; flock(file.get(), LOCK_EX | LOCK_NB) != 0; ++tries) {
-    if (errno != EWOULDBLOCK && errno != EINTR) return std::nullopt;
-    if (tries == kSilentTries) {
-      StatusLine(stderr).Print("Waiting for another process to tokenise the same data");
-    }
-    std::this_thread::sleep_for(kPause);
-  }
-  return file;
 }
 
 // Some file systems lock within a host only, so each host has its own draft. Under the lock its
@@ -63,7 +43,10 @@ absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler&
   if (auto entry = CacheEntry::Open(path, key); entry.ok()) return entry;
 
   KEEL_RETURN_IF_ERROR(BlameFolder(CreateFolders(path.parent_path())));
-  const std::optional<Descriptor> lock = Lock(path.string() + ".lock");
+  // Without a lock, each process makes the entry for itself.
+  const std::optional<Descriptor> lock = WaitForLock(path.string() + ".lock", absl::Seconds(5), [] {
+    StatusLine(stderr).Print("Waiting for another process to tokenise the same data");
+  });
   if (Exists(path)) {
     auto entry = CacheEntry::Open(path, key);
     if (entry.ok()) return entry;

@@ -1,11 +1,10 @@
 #include "framework/data/cache/key.h"
 
-#include <array>
-
 #include "framework/base/digest.h"
 #include "framework/base/text.h"
 #include "framework/data/format.h"
 #include "framework/data/progress.h"
+#include "framework/tokenizer/files.h"
 
 namespace keel {
 namespace {
@@ -13,10 +12,6 @@ namespace {
 // Raise it when a change to a format, the rows, the tokenizer or the templates gives other
 // examples for the same files and settings.
 constexpr int kEncodingVersion = 1;
-
-constexpr std::array kTokenizerFiles = {
-    "tokenizer.json",    "tokenizer_config.json", "special_tokens_map.json",
-    "added_tokens.json", "chat_template.jinja",   "additional_chat_templates/tool_use.jinja"};
 
 template <typename... Fields>
 void AddFields(Digest& key, const Fields&... fields) {

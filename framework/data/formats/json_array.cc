@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/data/formats/built_in.h"
+#include "framework/data/formats/json_hints.h"
 #include "framework/data/formats/records.h"
 #include "framework/data/formats/signatures.h"
 #include "framework/registry/registry.h"
@@ -34,12 +35,12 @@ absl::StatusOr<std::string_view> TakeElement(std::string_view& rest) {
 
 absl::Status ExplainBadElement(std::string_view element, std::string_view complaint) {
   std::string_view cause;
-  if (absl::StrContains(complaint, "UTF-8")) {
-    cause = ". The text may be Windows-1252 or another code page. Save the file as UTF-8";
+  if (BlamesEncoding(complaint)) {
+    cause = kCodePageHint;
   } else if (absl::StrContains(complaint, "expected end of input")) {
     cause = ". A comma must follow each row but the last";
-  } else if (absl::StrContains(element, "NaN") || absl::StrContains(element, "Infinity")) {
-    cause = ". JSON has no NaN or Infinity; if a value is one, write null";
+  } else if (MentionsNotFinite(element)) {
+    cause = kNotFiniteHint;
   } else if (absl::StrContains(element, "//") && absl::StrContains(complaint, "invalid literal")) {
     cause = ". JSON has no comments";
   }

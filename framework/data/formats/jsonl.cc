@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/data/formats/built_in.h"
+#include "framework/data/formats/json_hints.h"
 #include "framework/data/formats/records.h"
 #include "framework/registry/registry.h"
 
@@ -20,12 +21,12 @@ absl::Status ExplainBadLine(std::string_view line, std::string_view complaint) {
         "`jq -c '.KEY[]'` does so for rows that are listed under a key";
   } else if (absl::StrContains(complaint, "expected end of input")) {
     cause = ". A line holds one object, with no comma or anything else after it";
-  } else if (absl::StrContains(complaint, "UTF-8")) {
-    cause = ". The text may be Windows-1252 or another code page. Save the file as UTF-8";
+  } else if (BlamesEncoding(complaint)) {
+    cause = kCodePageHint;
   } else if (!absl::StripLeadingAsciiWhitespace(line).starts_with('{')) {
     cause = ". Every line must be a JSON object, so no header, comment or code fence";
-  } else if (absl::StrContains(line, "NaN") || absl::StrContains(line, "Infinity")) {
-    cause = ". JSON has no NaN or Infinity; if a value is one, write null";
+  } else if (MentionsNotFinite(line)) {
+    cause = kNotFiniteHint;
   }
   // The parser saw this line alone, so its line number would mislead.
   return InputError(absl::StrReplaceAll(complaint, {{"at line 1, ", "at "}}), cause);
