@@ -66,7 +66,7 @@ int64_t BatchOrder::StepOfDraw(int64_t draw) const {
 }
 
 std::vector<int64_t> BatchOrder::Indices(Range draws) {
-  KEEL_CHECK(draws.size() > 0 && StepOfDraw(draws.begin) == StepOfDraw(draws.end - 1));
+  KEEL_CHECK(draws.begin < draws.end && StepOfDraw(draws.begin) == StepOfDraw(draws.end - 1));
   std::vector<int64_t> indices;
   for (Source& source : sources_) {
     // Counted from the start of the run, so that rounding does not add up over the steps.
