@@ -24,6 +24,7 @@ add_library(keel SHARED ${tensor_sources} $<TARGET_OBJECTS:keel_host>)
 keel_configure(keel)
 target_link_libraries(keel PUBLIC Keel::libtorch ${KEEL_HOST_LIBRARIES} PRIVATE ${CMAKE_DL_LIBS})
 target_precompile_headers(keel PRIVATE tools/cmake/precompiled.h)
+target_link_options(keel PRIVATE LINKER:--build-id) # Ranks on several hosts compare it.
 set_target_properties(keel PROPERTIES DEFINE_SYMBOL "") # So that others can reuse those headers.
 set_source_files_properties(parallel/gloo/gloo_backend.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${PROJECT_SOURCE_DIR}/parallel/gloo/stand_ins")

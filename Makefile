@@ -10,7 +10,7 @@ ifeq ($(filter install,$(MAKECMDGOALS))$(PREFIX),install)
 $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
-.PHONY: all configure install quickstart test test-all test-install lint format bench bench-memory bench-data clean
+.PHONY: all configure install quickstart test test-all test-install test-cluster lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -33,6 +33,9 @@ test test-all: configure
 
 test-install: all
 	@$(IN_ENV) build tests/install/run.sh $(BUILD)
+
+test-cluster: all
+	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
 
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)

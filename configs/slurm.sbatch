@@ -3,7 +3,7 @@
 #
 #   sbatch configs/slurm.sbatch CONFIG [key=value ...]
 #
-# The layout must multiply to 16 ranks, and run.dir must be on a disk that all nodes share. Options
+# dp is what the other axes leave of the 16. run.dir must be on a disk that all nodes share. Options
 # before the script's name, such as --nodes=4, win over the lines below. KEEL names the command.
 #
 #SBATCH --job-name=keel

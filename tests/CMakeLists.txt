@@ -17,12 +17,14 @@ target_link_libraries(keel_host_tests PRIVATE keel_host GTest::gmock GTest::gtes
 target_precompile_headers(keel_host_tests PRIVATE support/host/precompiled.h)
 
 # With hidden symbols, which is the harder case for sharing the registry.
-add_library(keel_test_plugin MODULE plugin/plugin.cc)
-keel_configure(keel_test_plugin)
-set_target_properties(keel_test_plugin PROPERTIES CXX_VISIBILITY_PRESET hidden)
-target_compile_options(keel_test_plugin PRIVATE -O0)
-target_link_libraries(keel_test_plugin PRIVATE Keel::keel)
-add_dependencies(keel_host_tests keel_command keel_test_plugin)
+foreach(name plugin faults)
+  add_library(keel_test_${name} MODULE plugin/${name}.cc)
+  keel_configure(keel_test_${name})
+  set_target_properties(keel_test_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
+  target_compile_options(keel_test_${name} PRIVATE -O0)
+  target_link_libraries(keel_test_${name} PRIVATE Keel::keel)
+  add_dependencies(keel_host_tests keel_command keel_test_${name})
+endforeach()
 
 keel_glob(tensor_tests framework losses models parallel peer support trainers)
 list(REMOVE_ITEM tensor_tests ${host_tests})

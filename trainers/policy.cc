@@ -75,7 +75,8 @@ class Policy : public Trainer {
     const int64_t within = (step - 1) % (batches * inner_epochs_);
     const int64_t skipped = within / (mini_batches_ * inner_epochs_) * mini_batches_;
     const int64_t done = within - skipped * inner_epochs_;  // Of this round's steps.
-    if (done == 0)
+    if (done == 0) restored_.clear();
+    if (done == 0 || round_.empty())
       StartRound(training, epoch * batches + skipped + 1,
                  std::min(mini_batches_, batches - skipped));
     const Batch& batch = round_[done % std::ssize(round_)];
@@ -93,13 +94,19 @@ class Policy : public Trainer {
   absl::StatusOr<State> Checkpoint(Training& /*training*/, int64_t /*step*/) override {
     State state;
     for (size_t i = 0; i < round_.size(); ++i) {
-      if (round_[i].old_log_prob.defined())
-        state[absl::StrCat("old_log_prob.", i)] = round_[i].old_log_prob;
+      if (round_[i].old_log_prob.defined()) state[StateKey(i)] = round_[i].old_log_prob;
     }
     return state;
   }
 
+  absl::Status Restore(Training& /*training*/, int64_t /*step*/, const State& state) override {
+    restored_ = state;
+    return absl::OkStatus();
+  }
+
  private:
+  static std::string StateKey(size_t batch) { return absl::StrCat("old_log_prob.", batch); }
+
   bool given() const { return source_ == "given"; }
 
   static at::Tensor ForEachToken(const Batch& batch, const std::string& key) {
@@ -110,8 +117,12 @@ class Policy : public Trainer {
   void StartRound(Training& training, int64_t first, int64_t count) {
     round_.clear();
     for (int64_t i = 0; i < count; ++i) {
-      SetOldLogProbs(training, round_.emplace_back(training.DataBatch(first + i)),
-                     /*model_will_move=*/i > 0 || inner_epochs_ > 1);
+      Batch& batch = round_.emplace_back(training.DataBatch(first + i));
+      if (const auto saved = restored_.extract(StateKey(i))) {
+        batch.old_log_prob = saved.mapped();
+      } else {
+        SetOldLogProbs(training, batch, /*model_will_move=*/i > 0 || inner_epochs_ > 1);
+      }
     }
     SetAdvantages(round_);
   }
@@ -153,6 +164,7 @@ class Policy : public Trainer {
   std::string advantages_key_;
   std::string old_key_;
   std::vector<Batch> round_;
+  State restored_;  // For the round that a checkpoint fell in.
 };
 KEEL_REGISTER(Trainer, "policy", Policy, "Updates a policy on a prompt with a group of rollouts");
 

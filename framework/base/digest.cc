@@ -20,6 +20,10 @@ Digest::~Digest() = default;
 Digest& Digest::Add(std::string_view bytes) {
   const uint64_t size = bytes.size();
   XXH3_128bits_update(&state_->hash, &size, sizeof(size));
+  return AddRaw(bytes);
+}
+
+Digest& Digest::AddRaw(std::string_view bytes) {
   XXH3_128bits_update(&state_->hash, bytes.data(), bytes.size());
   return *this;
 }

@@ -22,6 +22,8 @@ class Digest {
   Digest& AddItems(std::span<const Item> items) {
     return Add({reinterpret_cast<const char*>(items.data()), items.size_bytes()});
   }
+  // The bytes alone, as other programs hash them.
+  Digest& AddRaw(std::string_view bytes);
 
   std::string Hex() const;
 

@@ -82,6 +82,13 @@ absl::Status SyncFile(const fs::path& path) {
   return fsync(file.get()) == 0 ? absl::OkStatus() : CannotWrite(path, LastError());
 }
 
+absl::Status SyncFolder(const fs::path& path) {
+  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Some file systems have nothing to do for a folder, and say so with EINVAL.
+  if (folder.get() >= 0 && (fsync(folder.get()) == 0 || errno == EINVAL)) return absl::OkStatus();
+  return CannotWrite(path, LastError());
+}
+
 absl::Status CopyFile(const fs::path& from, const fs::path& to) {
   KEEL_ASSIGN_OR_RETURN(const MappedFile source, MappedFile::Open(from));
   return WriteFile(to, source.bytes());

@@ -31,6 +31,8 @@ absl::Status WriteFile(const fs::path& path, std::string_view contents);
 
 // Returns once the file's contents are on the disk.
 absl::Status SyncFile(const fs::path& path);
+// The same for the names in a folder.
+absl::Status SyncFolder(const fs::path& path);
 
 absl::Status CopyFile(const fs::path& from, const fs::path& to);
 absl::Status Rename(const fs::path& from, const fs::path& to);

@@ -5,6 +5,7 @@
 
 #include "framework/base/digest.h"
 #include "framework/config/config.h"
+#include "framework/data/cache/file_digests.h"
 #include "framework/model/scalar_head.h"
 #include "framework/registry/registry.h"
 #include "framework/run/run_folder.h"
@@ -104,18 +105,15 @@ absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
   return keel::OpenWeights(folder_, *architecture_, exceptions);
 }
 
-absl::StatusOr<std::string> ModelSource::ContentDigest(uint64_t seed) const {
-  Digest digest;
-  digest.Add(options_->dump());
-  if (folder_.empty()) return digest.Add(absl::StrCat(seed)).Hex();
+absl::StatusOr<std::string> ModelSource::WeightsDigest(uint64_t seed,
+                                                       const fs::path& cache_folder) const {
+  if (folder_.empty()) return absl::StrCat("new from seed ", seed);
   KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder_));
+  const FileDigests files(cache_folder / "digests");
+  Digest digest;
   for (const fs::path& path : paths) {
-    KEEL_ASSIGN_OR_RETURN(const MappedFile file, MappedFile::Open(path));
-    constexpr size_t kStride = size_t{64} << 20;
-    for (size_t at = 0; at < file.bytes().size(); at += kStride) {
-      digest.Add(file.bytes().substr(at, kStride));
-      file.DropPages();
-    }
+    KEEL_ASSIGN_OR_RETURN(const std::string contents, files.Of(path));
+    digest.Add(contents);
   }
   return digest.Hex();
 }

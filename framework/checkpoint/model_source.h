@@ -48,8 +48,8 @@ class ModelSource {
   // The folder's weights, checked against the model; or new ones from the seed.
   absl::StatusOr<WeightSource> OpenWeights(uint64_t seed) const;
 
-  // Of its settings and those weights. It reads all of the files.
-  absl::StatusOr<std::string> ContentDigest(uint64_t seed) const;
+  // Stands for those weights. It reads each file once, and remembers it in `cache_folder`.
+  absl::StatusOr<std::string> WeightsDigest(uint64_t seed, const fs::path& cache_folder) const;
 
  private:
   std::shared_ptr<const Architecture> architecture_;

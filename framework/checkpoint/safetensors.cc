@@ -123,7 +123,7 @@ at::Tensor Aligned(const at::Tensor& view) {
 }
 
 absl::StatusOr<SafetensorsWriter> SafetensorsWriter::Create(const fs::path& path,
-                                                            const std::vector<Entry>& entries,
+                                                            const std::vector<NamedShape>& entries,
                                                             at::ScalarType type) {
   Json header = {{"__metadata__", {{"format", "pt"}}}};
   size_t offset = 0;
@@ -151,7 +151,7 @@ absl::Status SafetensorsWriter::Append(const at::Tensor& tensor) {
 absl::Status WriteSafetensors(const fs::path& path,
                               const std::map<std::string, at::Tensor>& tensors,
                               at::ScalarType type) {
-  std::vector<SafetensorsWriter::Entry> entries;
+  std::vector<NamedShape> entries;
   entries.reserve(tensors.size());
   for (const auto& [name, tensor] : tensors) entries.push_back({name, tensor.sizes().vec()});
   KEEL_ASSIGN_OR_RETURN(SafetensorsWriter writer, SafetensorsWriter::Create(path, entries, type));

@@ -10,6 +10,7 @@
 
 #include "framework/base/files.h"
 #include "framework/base/status.h"
+#include "framework/run/manifest.h"
 
 namespace keel {
 
@@ -37,13 +38,8 @@ at::Tensor Aligned(const at::Tensor& view);
 // Writes one tensor at a time, so that they need never all be in memory.
 class SafetensorsWriter {
  public:
-  struct Entry {
-    std::string name;
-    std::vector<int64_t> shape;
-  };
-
   static absl::StatusOr<SafetensorsWriter> Create(const fs::path& path,
-                                                  const std::vector<Entry>& entries,
+                                                  const std::vector<NamedShape>& entries,
                                                   at::ScalarType type);
 
   // Once for each entry, in order.

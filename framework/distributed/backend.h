@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -13,8 +14,15 @@ namespace keel {
 
 // Where the ranks of one job find each other.
 struct Rendezvous {
-  fs::path folder;  // New for each job, and private to the user.
+  fs::path folder;  // New for each job, and private to the user. Empty under an outside launcher.
   std::chrono::seconds timeout{};
+
+  // Under an outside launcher: c10d's TCP store, and what starts this job's keys in it.
+  std::string store_host;
+  uint16_t store_port = 0;
+  std::string key_prefix;
+
+  std::string address = "127.0.0.1";  // Where this rank listens for the others.
 };
 
 class Backend {

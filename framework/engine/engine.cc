@@ -63,10 +63,10 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   SumGradientsOfCopies(model_);
   if (request.on_gradients) request.on_gradients();
 
-  const bool clips = settings_.clip_norm > 0;
-  const at::Tensor norm = clips || request.report ? GradientNorm(model_) : at::Tensor();
-  if (clips) ClipGradients(model_, norm, settings_.clip_norm);
-  settings_.optimizer->Step(store.slices(), request.rate);
+  const at::Tensor norm = GradientNorm(model_);
+  skipped_ = norm.isfinite().logical_not();
+  if (settings_.clip_norm > 0) ClipGradients(model_, norm, settings_.clip_norm);
+  settings_.optimizer->StepUnless(skipped_, store.slices(), request.rate);
   store.Publish();
   return ledger ? Report(plan, request, *ledger, norm, exchanged) : Metrics();
 }
@@ -156,6 +156,7 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const L
   Metrics metrics = totals.Report();
   metrics.Set("grad_norm", norm.item<double>());
   metrics.Set("lr", request.rate);
+  if (skipped_.item<bool>()) metrics.Set("skipped", 1);
   const double seconds = largest(kSeconds);
   metrics.Set("perf/step_seconds", seconds);
   metrics.Set("perf/tokens_per_second", static_cast<double>(plan.workload.tokens) / seconds);

@@ -41,6 +41,9 @@ class Engine {
 
   // One optimizer step. The metrics are the same on all ranks, and empty unless asked for.
   Metrics Train(const StepPlan& plan, const StepRequest& request);
+  // Whether that step changed nothing, since its gradient was not finite. A bool scalar on the
+  // device, and the same on all ranks.
+  const at::Tensor& skipped() const { return skipped_; }
 
   // The same step without the backward pass.
   Metrics Evaluate(const Batch& batch, const Progress& progress = nullptr);
@@ -53,6 +56,9 @@ class Engine {
 
   const ParallelState& state() const { return state_; }
   const ModelRunner& model() const { return model_; }
+  Optimizer::State OptimizerState() const {
+    return settings_.optimizer->GetState(model_.store().slices());
+  }
 
  private:
   Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
@@ -70,6 +76,7 @@ class Engine {
   ParallelState state_;
   ModelRunner model_;
   std::unique_ptr<ModelRunner> reference_;
+  at::Tensor skipped_;
 };
 
 }  // namespace keel

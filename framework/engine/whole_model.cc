@@ -23,13 +23,6 @@ bool IsTiedTable(const ModelRunner& runner, const Parameter& parameter) {
   return runner.model().tied() && std::ranges::count(*runner.model().head(), &parameter) > 0;
 }
 
-// Of the ranks of a replica that hold the same elements, this is true on exactly one.
-bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter) {
-  const ParallelState& state = runner.state();
-  return (parameter.shard.dim || state.tp.rank() == 0) &&
-         (!IsTiedTable(runner, parameter) || state.pp.rank() == 0);
-}
-
 // Small tensors, in one collective.
 void SumTogether(const Group& group, const std::vector<at::Tensor>& grads) {
   if (group.size() == 1 || grads.empty()) return;
@@ -43,6 +36,12 @@ void SumTogether(const Group& group, const std::vector<at::Tensor>& grads) {
 }
 
 }  // namespace
+
+bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter) {
+  const ParallelState& state = runner.state();
+  return (parameter.shard.dim || state.tp.rank() == 0) &&
+         (!IsTiedTable(runner, parameter) || state.pp.rank() == 0);
+}
 
 void SumGradientsOfCopies(const ModelRunner& runner) {
   const ParallelState& state = runner.state();

@@ -7,6 +7,10 @@
 
 namespace keel {
 
+// Of the ranks of a replica that hold the same elements, this is true on exactly one. It is no
+// collective.
+bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter);
+
 // Sums the gradients of what several ranks of one replica hold: over tp for parameters that are not
 // split, and over the ends of the pipeline for a tied table.
 void SumGradientsOfCopies(const ModelRunner& runner);

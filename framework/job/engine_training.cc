@@ -3,6 +3,10 @@
 #include <stdexcept>
 #include <utility>
 
+#include <nlohmann/json.hpp>
+
+#include "framework/base/digest.h"
+
 namespace keel {
 namespace {
 
@@ -30,11 +34,10 @@ EngineTraining::EngineTraining(const Job& job, Engine& engine, Progress evaluati
     : job_(job), engine_(engine), evaluating_(std::move(evaluating)) {}
 
 Batch EngineTraining::DataBatch(int64_t number) {
-  const Settings& settings = job_.settings;
-  if (!order_) {
-    order_.emplace(job_.train, settings.data, settings.loop.global_batch, settings.run.seed);
-  }
-  return {train_data(), order_->Indices(number)};
+  if (!order_) order_ = job_.Order();
+  const Range draws = job_.DrawsOfBatch(number);
+  examples_drawn_ = std::max(examples_drawn_, draws.end);
+  return {train_data(), order_->Indices(draws)};
 }
 
 StepRequest EngineTraining::TakeRequest() {
@@ -46,6 +49,7 @@ StepRequest EngineTraining::TakeRequest() {
 
 Metrics EngineTraining::Train(const Batch& batch) {
   CheckBatch(batch);
+  trained_rows_.assign(batch.rows().begin(), batch.rows().end());
   return engine_.Train(engine_.Plan(batch), TakeRequest());
 }
 
@@ -73,13 +77,20 @@ absl::StatusOr<at::Tensor> EngineTraining::ReferenceLogProbs(const Batch& batch)
 
 absl::StatusOr<std::string> EngineTraining::ReferenceDigest() const {
   if (!job_.reference) return RunError("the trainer asks for a reference, and the loss needs none");
-  KEEL_ASSIGN_OR_RETURN(const std::string content,
-                        job_.reference->ContentDigest(job_.settings.run.seed));
-  return absl::StrCat(content, "-", TypeName(job_.settings.engine.type));
+  const Settings& settings = job_.settings;
+  KEEL_ASSIGN_OR_RETURN(
+      const std::string weights,
+      job_.reference->WeightsDigest(settings.run.seed, settings.data.cache_folder));
+  return absl::StrCat(Digest().Add(job_.reference->options().dump()).Add(weights).Hex(), "-",
+                      TypeName(settings.engine.type));
 }
 
 void EngineTraining::Note(std::string_view text) {
   if (world().rank() == 0) line_.Print("note       " + Printable(text));
+}
+
+void EngineTraining::Warn(std::string_view text) {
+  if (world().rank() == 0) line_.Print("warning    " + Printable(text));
 }
 
 absl::StatusOr<Metrics> EngineTraining::RunStep(int64_t step, StepRequest request) {

@@ -3,8 +3,8 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
-#include "framework/data/batches.h"
 #include "framework/loss/declaration_check.h"
+#include "framework/tokenizer/files.h"
 
 namespace keel {
 namespace {
@@ -98,32 +98,24 @@ absl::Status FindTokenizer(Job& job) {
 }
 
 absl::Status ReadSideFiles(Job& job) {
-  const auto read = [&](const fs::path& folder, const char* name) -> absl::Status {
+  const auto read = [&](const fs::path& folder, std::string_view name) -> absl::Status {
     if (folder.empty() || !Exists(folder / name)) return absl::OkStatus();
-    KEEL_ASSIGN_OR_RETURN(job.side_files[name], ReadFile(folder / name));
+    KEEL_ASSIGN_OR_RETURN(job.side_files[std::string(name)], ReadFile(folder / name));
     return absl::OkStatus();
   };
-  for (const char* name :
-       {"tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "chat_template.jinja",
-        "added_tokens.json", "tokenizer.model", "vocab.json", "merges.txt",
-        "additional_chat_templates/tool_use.jinja"}) {
+  for (const std::string_view name : kTokenizerFiles)
     KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
-  }
+  for (const std::string_view name : kUnreadTokenizerFiles)
+    KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
   return read(job.model.folder(), "generation_config.json");
 }
 
 absl::Status CheckLengths(const Job& job, const ModelSource& model, std::string_view role) {
   const auto limit = model.architecture()->length_limit();
-  if (!limit || limit->tokens >= job.settings.data.max_length) return absl::OkStatus();
-  size_t longest = 0;
-  for (const Dataset* data : {&job.train.examples, &job.eval.examples}) {
-    for (int64_t i = 0; i < data->size(); ++i) {
-      const Example example = (*data)[i];
-      for (const TokenSpan response : example.responses)
-        longest = std::max(longest, example.prompt.size() + response.size());
-    }
-  }
-  if (std::cmp_less_equal(longest, limit->tokens)) return absl::OkStatus();
+  if (!limit) return absl::OkStatus();
+  const int64_t longest =
+      std::max(job.train.examples.longest_sequence(), job.eval.examples.longest_sequence());
+  if (longest <= limit->tokens) return absl::OkStatus();
   return InputError("the longest sequence has ", longest, " tokens, but the ", role, " has ",
                     limit->tokens, " as its ", limit->reason,
                     "; set data.max_length = ", limit->tokens);
@@ -164,6 +156,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   Job job;
   KEEL_ASSIGN_OR_RETURN(job.settings, Settings::Read(config));
   job.resolved_config = config.ResolvedToml();
+  job.options = config.declarations();
   const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
   const HubFiles without_weights =
       purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;
@@ -202,8 +195,12 @@ absl::StatusOr<Engine::ModelInput> Job::Open(const ModelSource& source) const {
   return Engine::ModelInput{source.architecture(), std::move(weights)};
 }
 
-absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state) const {
-  KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput trained, Open(model));
+absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state,
+                                                        const WeightSource& weights) const {
+  Engine::ModelInput trained = {model.architecture(), weights};
+  if (!weights) {
+    KEEL_ASSIGN_OR_RETURN(trained, Open(model));
+  }
   std::optional<Engine::ModelInput> frozen;
   if (reference && keeps_reference()) {
     KEEL_ASSIGN_OR_RETURN(frozen, Open(*reference));
@@ -232,14 +229,29 @@ absl::StatusOr<const Tokenizer*> Job::GetTokenizer() {
   return tokenizer.get();
 }
 
-int64_t Job::batches_per_epoch() const {
-  return DivideRoundingUp(train.examples.size(), settings.loop.global_batch);
+BatchOrder Job::Order() const {
+  return {train, settings.data, settings.loop.global_batch, settings.run.seed};
 }
 
 int64_t Job::steps() const {
   const LoopSettings& loop = settings.loop;
   if (loop.steps > 0) return loop.steps;
-  return loop.epochs * batches_per_epoch() * loop.trainer->steps_per_batch();
+  return (loop.epochs * Order().steps_per_epoch() - origin.batch_shift) *
+         loop.trainer->steps_per_batch();
+}
+
+bool Job::EndsEpoch(int64_t step) const {
+  const int64_t repeats = settings.loop.trainer->steps_per_batch();
+  return step % repeats == 0 &&
+         (step / repeats + origin.batch_shift) % Order().steps_per_epoch() == 0;
+}
+
+// A trainer that goes over a round again may ask for a batch from before the order began.
+Range Job::DrawsOfBatch(int64_t number) const {
+  KEEL_CHECK(number >= 1);
+  Range draws = Order().Draws(std::max<int64_t>(number + origin.batch_shift, 1));
+  if (draws.contains(origin.first_draw)) draws.begin = origin.first_draw;
+  return draws;
 }
 
 Batch Job::EvaluationBatch() const {

@@ -8,9 +8,11 @@
 #include <string>
 #include <vector>
 
+#include "framework/data/batches.h"
 #include "framework/engine/engine.h"
 #include "framework/job/settings.h"
 #include "framework/plan/layouts.h"
+#include "framework/run/manifest.h"
 
 namespace keel {
 
@@ -27,8 +29,9 @@ struct Job {
   // Finds all that can be wrong with the input short of reading the weights' values.
   static absl::StatusOr<Job> Load(Config config, Purpose purpose);
 
-  // All ranks call this together.
-  absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ParallelState& state) const;
+  // All ranks call this together. `weights` stand in for those that the model starts with.
+  absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ParallelState& state,
+                                                     const WeightSource& weights = nullptr) const;
 
   // The weight files stay mapped while the result lives.
   absl::StatusOr<Engine::ModelInput> Open(const ModelSource& source) const;
@@ -38,8 +41,11 @@ struct Job {
 
   // Whether the reference model stays in memory for the steps.
   bool keeps_reference() const;
-  int64_t batches_per_epoch() const;
+  BatchOrder Order() const;
   int64_t steps() const;
+  bool EndsEpoch(int64_t step) const;
+  // Which of the order's draws the run's batch `number` holds.
+  Range DrawsOfBatch(int64_t number) const;
   Batch EvaluationBatch() const;
   // What the loss and the trainer read from the rows.
   std::vector<NumberColumn> NumberColumns() const;
@@ -49,6 +55,7 @@ struct Job {
 
   Settings settings;
   std::string resolved_config;
+  std::vector<Declaration> options;
   ModelSource model;
   std::optional<ModelSource> reference;
   std::vector<ModelShape> shapes;  // Of both.
@@ -59,6 +66,7 @@ struct Job {
 
   LoadedData train;
   LoadedData eval;
+  DataOrigin origin;
   std::vector<std::string> notes;  // For the user.
 };
 

@@ -1,10 +1,8 @@
 #include "framework/job/rank.h"
 
 #include "framework/base/random.h"
-#include "framework/checkpoint/safetensors.h"
-#include "framework/job/save_model.h"
+#include "framework/job/memory.h"
 #include "framework/job/training_loop.h"
-#include "framework/run/run_folder.h"
 #include "framework/verify/trace.h"
 
 namespace keel {
@@ -20,41 +18,33 @@ absl::Status CheckSameData(const Job& job, const Group& world) {
   return InputError("the ranks read different data: a file changed while the job started");
 }
 
-// The model comes last, since it marks the run as finished.
-absl::Status TrainAndSave(const Job& job, Engine& engine) {
-  const fs::path& dir = job.settings.run.dir;
-  KEEL_ASSIGN_OR_RETURN(const Trainer::State state, RunSteps(job, engine));
-  if (engine.state().world.rank() == 0 && !state.empty()) {
-    KEEL_RETURN_IF_ERROR(WriteSafetensors(dir / kTrainerStateFile, state, at::kDouble));
-  }
-  return SaveModel(job, engine, ModelFolderOfRun(dir));
-}
-
 }  // namespace
 
 absl::Status Rank::Run(Task task, Job& job) {
-  return Guarded([&] { return RunUnguarded(task, job); });
+  absl::Status status = Guarded([&] { return RunUnguarded(task, job); });
+  if (!IsOutOfMemory(status)) return status;
+  return {status.code(), absl::StrCat(status.message(), ". ", MemoryAdvice(job))};
 }
 
 absl::Status Rank::RunUnguarded(Task task, Job& job) {
   const ParallelSettings& parallel = job.settings.parallel;
+  const int ranks = parallel.layout.ranks();
+  rendezvous_.timeout = parallel.timeout;
   state_ = ParallelState::Connect(parallel.layout, index_, *parallel.mesh, *parallel.backend,
-                                  {folder_, parallel.timeout});
-  if (state_.world.size() > 1) KEEL_RETURN_IF_ERROR(CheckSameData(job, state_.world));
-  KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine(state_));
-  switch (task) {
-    case Task::kTrain:
-      KEEL_RETURN_IF_ERROR(TrainAndSave(job, *engine));
-      break;
-    case Task::kEvaluate:
-      KEEL_RETURN_IF_ERROR(PrintEvaluation(job, *engine));
-      break;
-    case Task::kTrace:
-      KEEL_RETURN_IF_ERROR(RecordTrace(job, *engine));
-      break;
+                                  rendezvous_);
+  if (ranks > 1) KEEL_RETURN_IF_ERROR(CheckSameData(job, state_.world));
+  absl::Status status;
+  if (task == Task::kTrain) {
+    if (ranks > 1)
+      writers_ = {index_, ranks, parallel.backend->Connect(rendezvous_, "writers", index_, ranks)};
+    status = TrainRun(job, state_, writers_, hooks_);
+  } else {
+    KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine(state_));
+    status = task == Task::kEvaluate ? PrintEvaluation(job, *engine) : RecordTrace(job, *engine);
   }
-  state_.world.Barrier();  // No rank hangs up on one that is still listening.
-  return absl::OkStatus();
+  // No rank hangs up on one that is still listening.
+  if (status.ok() || IsInterruption(status)) state_.world.Barrier();
+  return status;
 }
 
 }  // namespace keel

@@ -5,20 +5,21 @@
 #include <functional>
 
 #include "framework/job/guarded.h"
-#include "framework/job/job.h"
+#include "framework/job/training_run.h"
 
 namespace keel {
 
 enum class Task : uint8_t {
-  kTrain,     // Into run.dir, which the caller has started.
+  kTrain,     // Into run.dir, which the caller has locked.
   kEvaluate,  // Prints the metrics.
   kTrace,     // Trains, and leaves in run.dir what `keel verify` compares.
 };
 
 class Rank {
  public:
-  // `folder` is where the job's ranks meet; one rank needs none.
-  Rank(int index, fs::path folder) : index_(index), folder_(std::move(folder)) {}
+  // One rank needs no rendezvous. Its time-out is the job's.
+  explicit Rank(int index, Rendezvous rendezvous = {}, RankHooks hooks = {})
+      : index_(index), rendezvous_(std::move(rendezvous)), hooks_(std::move(hooks)) {}
 
   // The connections outlive the call, so that a failure can be told before other ranks notice it.
   absl::Status Run(Task task, Job& job);
@@ -27,8 +28,10 @@ class Rank {
   absl::Status RunUnguarded(Task task, Job& job);
 
   int index_;
-  fs::path folder_;
+  Rendezvous rendezvous_;
+  RankHooks hooks_;
   ParallelState state_;
+  Group writers_;
 };
 
 // Runs a task on all ranks of the job's layout, and gives the error that started any failure.

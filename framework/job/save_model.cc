@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "framework/checkpoint/model_folder.h"
 #include "framework/checkpoint/safetensors.h"
-#include "framework/checkpoint/weight_files.h"
 #include "framework/engine/whole_model.h"
 #include "framework/run/run_folder.h"
 
@@ -14,10 +14,8 @@ at::ScalarType SavedType(const Engine& engine) {
   return engine.model().store().slices().front().value.scalar_type();
 }
 
-std::string ConfigJson(const Job& job, at::ScalarType type) {
+std::string ConfigJson(const Job& job) {
   Json config = job.model.config();
-  // transformers loads a model in the type that this names, under one key or the other.
-  config["dtype"] = config["torch_dtype"] = TypeName(type);
   if (job.model.folder().empty()) {
     // Left out, these would default to the ids of Llama's own tokenizer.
     config["bos_token_id"] = config["eos_token_id"] = nullptr;
@@ -34,24 +32,38 @@ std::string ConfigJson(const Job& job, at::ScalarType type) {
   return config.dump(2) + "\n";
 }
 
+absl::StatusOr<at::Tensor> Gather(const Engine& engine, const Parameter& parameter,
+                                  at::Tensor OwnedSlice::* field) {
+  at::Tensor whole = GatherWhole(engine.model(), parameter, field);
+  if (field != &OwnedSlice::value || AllFinite(whole)) return whole;
+  return RunError("training diverged: after the last step, ", parameter.name, " is not finite");
+}
+
 }  // namespace
+
+std::map<std::string, std::string> ModelFiles(const Job& job) {
+  std::map<std::string, std::string> files = job.side_files;
+  files["config.json"] = ConfigJson(job);
+  return files;
+}
+
+std::vector<NamedShape> ParameterShapes(const Model& model) {
+  std::vector<NamedShape> shapes;
+  for (const Parameter& parameter : model.parameters())
+    shapes.push_back({parameter.name, parameter.shape});
+  return shapes;
+}
 
 absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
                          const fs::path& path) {
-  const std::deque<Parameter>& parameters = engine.model().model().parameters();
+  const Model& model = engine.model().model();
   std::optional<SafetensorsWriter> writer;
   if (engine.state().world.rank() == 0) {
-    std::vector<SafetensorsWriter::Entry> entries;
-    entries.reserve(parameters.size());
-    for (const Parameter& parameter : parameters)
-      entries.push_back({parameter.name, parameter.shape});
-    KEEL_ASSIGN_OR_RETURN(writer, SafetensorsWriter::Create(path, entries, SavedType(engine)));
+    KEEL_ASSIGN_OR_RETURN(
+        writer, SafetensorsWriter::Create(path, ParameterShapes(model), SavedType(engine)));
   }
-  for (const Parameter& parameter : parameters) {
-    const at::Tensor whole = GatherWhole(engine.model(), parameter, field);
-    if (field == &OwnedSlice::value && !whole.sum().isfinite().item<bool>()) {
-      return RunError("training diverged: after the last step, ", parameter.name, " is not finite");
-    }
+  for (const Parameter& parameter : model.parameters()) {
+    KEEL_ASSIGN_OR_RETURN(const at::Tensor whole, Gather(engine, parameter, field));
     if (writer) KEEL_RETURN_IF_ERROR(writer->Append(whole));
   }
   return absl::OkStatus();
@@ -59,15 +71,14 @@ absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
 
 absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& folder) {
   if (engine.state().world.rank() != 0) return SaveTensors(engine, &OwnedSlice::value, {});
-  return PublishFolder(folder, [&](const fs::path& partial) -> absl::Status {
-    KEEL_RETURN_IF_ERROR(SaveTensors(engine, &OwnedSlice::value, partial / kWeightsFile));
-    KEEL_RETURN_IF_ERROR(SyncFile(partial / kWeightsFile));
-    KEEL_RETURN_IF_ERROR(WriteFile(partial / "config.json", ConfigJson(job, SavedType(engine))));
-    for (const auto& [name, contents] : job.side_files) {
-      KEEL_RETURN_IF_ERROR(CreateFolders((partial / name).parent_path()));
-      KEEL_RETURN_IF_ERROR(WriteFile(partial / name, contents));
-    }
-    return absl::OkStatus();
+  const Model& model = engine.model().model();
+  auto next = model.parameters().begin();
+  const WholeModel whole = {
+      ParameterShapes(model),
+      [&](const NamedShape& /*shape*/) { return Gather(engine, *next++, &OwnedSlice::value); },
+      ModelFiles(job)};
+  return PublishFolder(folder, [&](const fs::path& partial) {
+    return WriteModelFolder(partial, whole, SavedType(engine));
   });
 }
 

@@ -6,6 +6,7 @@
 
 #include "framework/data/format.h"
 #include "framework/job/plugins.h"
+#include "framework/run/identity.h"
 
 namespace keel {
 namespace {
@@ -65,17 +66,21 @@ void ReadRun(Options run, Settings& settings) {
   if (run.Choice("device", {"auto", "cpu", "cuda"}, "Where to compute") == "cuda") {
     run.Refuse("device", "is not supported: this build runs on the CPU only");
   }
-  const std::string type =
+  settings.engine.type = TypeNamed(
       run.Choice("dtype", {"float32", "float64", "bfloat16"},
-                 "The type to compute in; weights and gradients are kept in float32 or wider");
-  for (const at::ScalarType each : {at::kFloat, at::kDouble, at::kBFloat16}) {
-    if (type == TypeName(each)) settings.engine.type = each;
-  }
+                 "The type to compute in; weights and gradients are kept in float32 or wider"));
   settings.run.threads = static_cast<int>(
       run.Int("threads", 0, {.min = 0, .max = 4096},
               "Threads for each rank; 0 takes OMP_NUM_THREADS, or else shares the cores"));
   settings.engine.peak_flops = run.NonNegative(
       "peak_flops", 0, "One rank's operations a second, for perf/mfu; 0 times a matrix product");
+  settings.run.max_restarts =
+      static_cast<int>(run.Int("max_restarts", 0, {.min = 0},
+                               "How often local ranks that fail go on from the last checkpoint"));
+  settings.run.step_timeout =
+      std::chrono::seconds(run.Int("step_timeout_seconds", 0, {.min = 0},
+                                   "A step that takes longer ends the job; 0 for no limit"));
+  ReadJoinsOutsideLauncher(run);
 }
 
 absl::Status ReadModel(Config& config, ModelSettings& settings) {
@@ -171,6 +176,9 @@ absl::Status ReadOptimizer(Options optimizer, Settings& settings) {
   KEEL_ASSIGN_OR_RETURN(settings.loop.rate, LearningRate::Read(optimizer));
   settings.engine.clip_norm =
       optimizer.NonNegative("clip_norm", 1, "The largest norm of the whole gradient; 0 for any");
+  settings.loop.max_skipped_steps =
+      optimizer.Int("max_skipped_steps", 5, {.min = 1},
+                    "This many steps in a row whose gradient is not finite end the run");
   return absl::OkStatus();
 }
 
@@ -178,6 +186,7 @@ absl::Status ReadParallel(Options options, Settings& settings) {
   ParallelSettings& parallel = settings.parallel;
   EngineSettings& engine = settings.engine;
   parallel.layout = Layout::Read(options);
+  settings.run.ranks_on_host = parallel.layout.ranks();
   parallel.timeout = std::chrono::seconds(options.Int(
       "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
   KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
@@ -211,6 +220,24 @@ absl::Status ReadParallel(Options options, Settings& settings) {
   return absl::OkStatus();
 }
 
+CheckpointSettings ReadCheckpoint(Options options) {
+  const std::vector<std::string> kinds(kKindsOfChange.begin(), kKindsOfChange.end());
+  CheckpointSettings checkpoint = {
+      .every =
+          options.Int("every", 0, {.min = 0},
+                      "Steps between checkpoints; one is also saved at the end and on a signal"),
+      .keep = options.Int("keep", 2, {.min = 0}, "How many of the newest are kept; 0 writes none"),
+      .allowed_changes = options.Strings(
+          "allow_changes", {}, "What may differ from the checkpoint: " + ListOf(kinds, "or"))};
+  if (checkpoint.keep == 0 && checkpoint.every > 0)
+    options.Refuse("keep", "writes no checkpoints, and checkpoint.every asks for them");
+  for (const std::string& change : checkpoint.allowed_changes) {
+    if (std::ranges::count(kinds, change) == 0)
+      options.Refuse("allow_changes", "may name only " + ListOf(kinds, "and"));
+  }
+  return checkpoint;
+}
+
 absl::Status ReadLog(Options log, LoopSettings& loop) {
   loop.log_every = log.Int("every", 1, {.min = 1},
                            "Steps between logged steps; the last and any evaluated step also log");
@@ -223,10 +250,8 @@ absl::Status ReadLog(Options log, LoopSettings& loop) {
 }
 
 absl::Status ReadAll(Config& config, Settings& settings) {
-  for (const std::string& path :
-       config.Section("").Paths("plugins", "Shared libraries of more modules")) {
-    KEEL_RETURN_IF_ERROR(LoadPlugin(path));
-  }
+  settings.plugins = config.Section("").Paths("plugins", "Shared libraries of more modules");
+  for (const std::string& path : settings.plugins) KEEL_RETURN_IF_ERROR(LoadPlugin(path));
   ReadRun(config.Section("run"), settings);
   KEEL_RETURN_IF_ERROR(ReadModel(config, settings.model));
   KEEL_RETURN_IF_ERROR(ReadData(config, settings));
@@ -234,14 +259,17 @@ absl::Status ReadAll(Config& config, Settings& settings) {
   KEEL_RETURN_IF_ERROR(ReadTrainer(config, settings));
   KEEL_RETURN_IF_ERROR(ReadOptimizer(config.Section("optimizer"), settings));
   KEEL_RETURN_IF_ERROR(ReadParallel(config.Section("parallel"), settings));
-  Options checkpoint = config.Section("checkpoint");
-  if (checkpoint.Int("every", 0, {.min = 0}, "Only 0 is supported: save at the end") != 0) {
-    checkpoint.Refuse("every", "is not supported; a run saves its weights at the end");
-  }
+  settings.checkpoint = ReadCheckpoint(config.Section("checkpoint"));
   return ReadLog(config.Section("log"), settings.loop);
 }
 
 }  // namespace
+
+bool ReadJoinsOutsideLauncher(Options run) {
+  return run.Choice("launcher", {"auto", "local"},
+                    "auto joins a torchrun or Slurm job; local starts its own ranks even there") ==
+         "auto";
+}
 
 absl::StatusOr<Settings> Settings::Read(Config& config) {
   Settings settings;
@@ -250,11 +278,6 @@ absl::StatusOr<Settings> Settings::Read(Config& config) {
   DropOptionsOfUnused<DataFormat>(config, "data");
   KEEL_RETURN_IF_ERROR(config.Check());
   return settings;
-}
-
-std::string_view TypeName(at::ScalarType type) {
-  if (type == at::kBFloat16) return "bfloat16";
-  return type == at::kDouble ? "float64" : "float32";
 }
 
 }  // namespace keel

@@ -1,6 +1,7 @@
 // A config, read and checked, with its modules made. No file is opened but the plugins.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -15,6 +16,7 @@
 #include "framework/engine/engine_settings.h"
 #include "framework/job/trainer.h"
 #include "framework/logging/logger.h"
+#include "framework/model/float_types.h"
 #include "framework/optimizer/learning_rate.h"
 
 namespace keel {
@@ -24,6 +26,10 @@ struct RunSettings {
   fs::path cache_dir;
   uint64_t seed = 0;
   int threads = 0;  // For each rank; 0 to share the cores.
+  int max_restarts = 0;
+  std::chrono::seconds step_timeout{};  // 0: none.
+
+  int ranks_on_host = 1;  // Read takes all ranks to be on this one.
 };
 
 struct ModelSettings {
@@ -40,6 +46,16 @@ struct ParallelSettings {
   std::chrono::seconds timeout{};
 };
 
+struct CheckpointSettings {
+  bool Allows(std::string_view change) const {
+    return std::ranges::count(allowed_changes, change) > 0;
+  }
+
+  int64_t every = 0;  // 0: at the end only.
+  int64_t keep = 0;   // 0: none is written.
+  std::vector<std::string> allowed_changes;
+};
+
 struct LoopSettings {
   std::shared_ptr<Trainer> trainer;
   int64_t steps = 0;  // 0: as many as `epochs` take.
@@ -48,24 +64,27 @@ struct LoopSettings {
   int64_t eval_every = 0;
   int64_t eval_examples = 0;
   LearningRate rate;
+  int64_t max_skipped_steps = 0;
   int64_t log_every = 0;
   std::vector<std::shared_ptr<Logger>> loggers;
 };
+
+// run.launcher, which is needed ahead of the rest.
+bool ReadJoinsOutsideLauncher(Options run);
 
 // Some modules have state, so each rank reads its own.
 struct Settings {
   // Declares every option in `config`, which then gives the resolved form.
   static absl::StatusOr<Settings> Read(Config& config);
 
+  std::vector<std::string> plugins;
   RunSettings run;
   ModelSettings model;
   DataSettings data;
   ParallelSettings parallel;
   EngineSettings engine;
   LoopSettings loop;
+  CheckpointSettings checkpoint;
 };
-
-// "float32", as in a config.
-std::string_view TypeName(at::ScalarType type);
 
 }  // namespace keel

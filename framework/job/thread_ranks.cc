@@ -28,7 +28,7 @@ absl::Status LaunchThreads(Task task, const Job& job) {
   return OnThreads(job.settings.parallel.layout.ranks(),
                    [&](int rank, const fs::path& folder) -> absl::Status {
                      KEEL_ASSIGN_OR_RETURN(Job own, Job::Load(config, PurposeOf(task)));
-                     return Rank(rank, folder).Run(task, own);
+                     return Rank(rank, {folder}).Run(task, own);
                    });
 }
 

@@ -93,6 +93,13 @@ class Trainer {
   virtual absl::StatusOr<State> Checkpoint(Training& /*training*/, int64_t /*step*/) {
     return State();
   }
+  // After Start, when a run goes on from the checkpoint of `step`. Every rank is given that state,
+  // in float64, and the layout may be another.
+  virtual absl::Status Restore(Training& /*training*/, int64_t /*step*/, const State& state) {
+    if (state.empty()) return absl::OkStatus();
+    return absl::UnimplementedError(
+        "the trainer saves a state, and has no Restore to take it back");
+  }
 };
 
 }  // namespace keel

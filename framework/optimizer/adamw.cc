@@ -2,13 +2,13 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/optimizer/optimizer.h"
+#include "framework/optimizer/skipping_optimizer.h"
 #include "framework/registry/registry.h"
 
 namespace keel {
 namespace {
 
-class AdamW : public Optimizer {
+class AdamW : public SkippingOptimizer {
  public:
   explicit AdamW(Options& options)
       : betas_(options.Numbers("betas", {0.9, 0.999}, "The decay of the two running averages")),
@@ -19,18 +19,26 @@ class AdamW : public Optimizer {
     }
   }
 
-  void Step(const std::vector<OwnedSlice>& slices, double rate) override {
-    for (size_t i = means_.size(); i < slices.size(); ++i) {
-      means_.push_back(at::zeros_like(slices[i].value));
-      squares_.push_back(at::zeros_like(slices[i].value));
-    }
-    const at::Tensor step = at::scalar_tensor(++steps_, at::kFloat);
+  void StepUnless(const at::Tensor& skip, const std::vector<OwnedSlice>& slices,
+                  double rate) override {
+    GetState(slices);
+    steps_.add_(skip.logical_not());
+    const at::Tensor found_inf = skip.to(at::kFloat);
     for (size_t i = 0; i < slices.size(); ++i) {
       if (slices[i].elements.empty()) continue;
-      at::_fused_adamw_(slices[i].value, slices[i].grad, means_[i], squares_[i], {}, step, rate,
+      at::_fused_adamw_(slices[i].value, slices[i].grad, means_[i], squares_[i], {}, steps_, rate,
                         betas_[0], betas_[1], slices[i].parameter->decays() ? weight_decay_ : 0,
-                        eps_, /*amsgrad=*/false, /*maximize=*/false);
+                        eps_, /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/{}, found_inf);
     }
+  }
+
+  State GetState(const std::vector<OwnedSlice>& slices) override {
+    if (!steps_.defined()) {
+      steps_ = at::zeros({}, slices.front().value.options().dtype(at::kFloat));
+      means_ = ZerosLike(slices);
+      squares_ = ZerosLike(slices);
+    }
+    return {{{"mean", means_}, {"square", squares_}}, {{"steps", steps_}}};
   }
 
   int state_size() const override { return 2; }
@@ -40,7 +48,7 @@ class AdamW : public Optimizer {
   double eps_;
   double weight_decay_;
 
-  int64_t steps_ = 0;
+  at::Tensor steps_;  // Those that were not skipped.
   std::vector<at::Tensor> means_;
   std::vector<at::Tensor> squares_;
 };

@@ -1,6 +1,8 @@
 // The extension point for update rules.
 #pragma once
 
+#include <map>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +27,12 @@ class Optimizer {
  public:
   static constexpr std::string_view kKind = "optimizer";
 
+  // The tensors that it updates, by name. A checkpoint reads them, and resuming writes to them.
+  struct State {
+    std::map<std::string, std::vector<at::Tensor>> per_weight;  // Like the slices' values.
+    std::map<std::string, at::Tensor> counters;                 // Scalars, the same on all ranks.
+  };
+
   virtual ~Optimizer() = default;
 
   // Given the same slices every time.
@@ -32,6 +40,16 @@ class Optimizer {
 
   // How many numbers it keeps for each weight.
   virtual int state_size() const = 0;
+
+  // Makes the state if no step has yet. Where it has fewer than state_size() entries for each
+  // weight, a run cannot be resumed.
+  virtual State GetState(const std::vector<OwnedSlice>& /*slices*/) { return {}; }
+
+  // Changes nothing if `skip`, a bool scalar on the device, is true. This one waits for the device.
+  virtual void StepUnless(const at::Tensor& skip, const std::vector<OwnedSlice>& slices,
+                          double rate) {
+    if (!skip.item<bool>()) Step(slices, rate);
+  }
 };
 
 }  // namespace keel

@@ -2,30 +2,38 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/optimizer/optimizer.h"
+#include "framework/optimizer/skipping_optimizer.h"
 #include "framework/registry/registry.h"
 
 namespace keel {
 namespace {
 
-class Sgd : public Optimizer {
+class Sgd : public SkippingOptimizer {
  public:
   explicit Sgd(Options& options)
       : momentum_(options.Fraction("momentum", 0, "How much of the last direction is kept")),
         weight_decay_(options.NonNegative("weight_decay", 0, "Never on norm weights or biases")) {}
 
-  void Step(const std::vector<OwnedSlice>& slices, double rate) override {
+  void StepUnless(const at::Tensor& skip, const std::vector<OwnedSlice>& slices,
+                  double rate) override {
+    GetState(slices);
     for (size_t i = 0; i < slices.size(); ++i) {
       const OwnedSlice& slice = slices[i];
-      at::Tensor direction = slice.grad;
+      const at::Tensor& direction = slice.grad;
       if (weight_decay_ > 0 && slice.parameter->decays())
         direction.add_(slice.value, weight_decay_);
       if (momentum_ > 0) {
-        if (i == velocities_.size()) velocities_.push_back(at::zeros_like(slice.value));
-        direction = at::add_out(velocities_[i], direction, velocities_[i], momentum_);
+        direction.add_(velocities_[i], momentum_);
+        at::where_out(velocities_[i], skip, velocities_[i], direction);
       }
-      slice.value.add_(direction, -rate);
+      slice.value.add_(direction.masked_fill_(skip, 0), -rate);
     }
+  }
+
+  State GetState(const std::vector<OwnedSlice>& slices) override {
+    if (momentum_ == 0) return {};
+    if (velocities_.empty()) velocities_ = ZerosLike(slices);
+    return {{{"velocity", velocities_}}};
   }
 
   int state_size() const override { return momentum_ > 0 ? 1 : 0; }

@@ -4,73 +4,63 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 
 #include <nlohmann/json.hpp>
 
 #include "framework/base/json.h"
 #include "framework/logging/logger.h"
+#include "framework/run/checkpoint_folders.h"
 
 namespace keel {
 namespace {
 
 constexpr int kFormatVersion = 1;
 constexpr std::string_view kMarkerFile = "run.json";
-constexpr std::string_view kConfigFile = "config.toml";
-constexpr std::array kAttemptFiles = {kConfigFile, kMetricsFile, kTrainerStateFile};
+constexpr std::string_view kLockFile = "run.lock";
 
-absl::StatusOr<Descriptor> Lock(const fs::path& folder) {
-  Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (lock.get() < 0) return InputError("cannot open the folder ", folder.string());
-  // Some network file systems have no locks; only a lock that is held is a refusal.
-  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    return InputError("another job is using ", folder.string(), "; choose another run.dir");
+absl::Status CheckNothingIsInTheWay(const fs::path& run) {
+  for (const fs::path& file :
+       {run / kConfigFile, run / kMetricsFile, run / kSkippedFile, run / kTrainerStateFile,
+        ModelFolderOfRun(run), CheckpointsOfRun(run), run / "config.json"}) {
+    if (!Exists(file)) continue;
+    return InputError(run.string(), " is not a run folder, and already holds ",
+                      file.filename().string(), "; choose another run.dir");
   }
-  return lock;
-}
-
-absl::StatusOr<fs::path> MoveAttemptAside(const fs::path& run) {
-  fs::path aside;
-  for (int number = 1; aside.empty() || Exists(aside); ++number) {
-    aside = run / absl::StrCat("attempt-", number);
-  }
-  KEEL_RETURN_IF_ERROR(CreateFolders(aside));
-  for (const std::string_view name : kAttemptFiles) {
-    if (Exists(run / name)) KEEL_RETURN_IF_ERROR(Rename(run / name, aside / name));
-  }
-  return aside;
+  return absl::OkStatus();
 }
 
 }  // namespace
 
-absl::StatusOr<RunFolder> RunFolder::Start(const fs::path& path, std::string_view resolved_config) {
-  if (const absl::Status made = CreateFolders(path); !made.ok()) {
+absl::Status RunLock::Lock(const fs::path& run, Descriptor file) {
+  if (file.get() < 0) return InputError("run.dir: cannot write in ", run.string());
+  is_enforced_ = flock(file.get(), LOCK_EX | LOCK_NB) == 0;
+  if (!is_enforced_ && errno == EWOULDBLOCK) {
+    return InputError("another job is using ", run.string(), "; choose another run.dir");
+  }
+  locks_.push_back(std::move(file));
+  return absl::OkStatus();
+}
+
+// A lock on the folder leaves no trace in one that is refused, but NFS keeps it within one host.
+// The lock on the file reaches all hosts.
+absl::StatusOr<RunLock> RunLock::Take(const fs::path& run) {
+  if (run.empty()) return InputError("run.dir is empty");
+  if (const absl::Status made = CreateFolders(run); !made.ok()) {
     return InputError("run.dir: ", made.message());
   }
-  RunFolder folder;
-  KEEL_ASSIGN_OR_RETURN(folder.lock_, Lock(path));
-  if (IsRunFolder(path)) {
-    KEEL_RETURN_IF_ERROR(CheckRunFormat(path));
-    if (Exists(ModelFolderOfRun(path))) {
-      return InputError(path.string(),
-                        " holds a finished run; choose another run.dir, or remove it");
-    }
-    if (Exists(path / kConfigFile) || Exists(path / kMetricsFile)) {
-      KEEL_ASSIGN_OR_RETURN(folder.earlier_attempt_, MoveAttemptAside(path));
-    }
-  } else {
-    for (const fs::path& file : {path / kConfigFile, path / kMetricsFile, path / kTrainerStateFile,
-                                 ModelFolderOfRun(path), path / "config.json"}) {
-      if (!Exists(file)) continue;
-      return InputError(path.string(), " is not a run folder, and already holds ",
-                        file.filename().string(), "; choose another run.dir");
-    }
+  RunLock lock;
+  KEEL_RETURN_IF_ERROR(
+      lock.Lock(run, Descriptor(open(run.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC))));
+  const bool is_new = !IsRunFolder(run);
+  KEEL_RETURN_IF_ERROR(is_new ? CheckNothingIsInTheWay(run) : CheckRunFormat(run));
+  KEEL_RETURN_IF_ERROR(lock.Lock(
+      run, Descriptor(open((run / kLockFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666))));
+  if (is_new) {
     const Json marker = {{"keel_run_format", kFormatVersion}};
-    KEEL_RETURN_IF_ERROR(WriteFile(path / kMarkerFile, marker.dump() + "\n"));
+    KEEL_RETURN_IF_ERROR(WriteFile(run / kMarkerFile, marker.dump() + "\n"));
   }
-  KEEL_RETURN_IF_ERROR(WriteFile(path / kConfigFile, resolved_config));
-  return folder;
+  return lock;
 }
 
 bool IsRunFolder(const fs::path& path) { return Exists(path / kMarkerFile); }
@@ -88,10 +78,24 @@ absl::Status CheckRunFormat(const fs::path& run) {
 
 fs::path ModelFolderOfRun(const fs::path& run) { return run / "model"; }
 
+int64_t StepOfFinalModel(const fs::path& run) {
+  const Json step = ReadJsonObject(run / kMarkerFile).value_or(Json::object())["model_step"];
+  return step.is_number_integer() ? step.get<int64_t>() : 0;
+}
+
+absl::Status NoteStepOfFinalModel(const fs::path& run, int64_t step) {
+  KEEL_ASSIGN_OR_RETURN(Json marker, ReadJsonObject(run / kMarkerFile));
+  marker["model_step"] = step;
+  return WriteFile(run / kMarkerFile, marker.dump() + "\n");
+}
+
 absl::StatusOr<fs::path> FinishedModelOfRun(const fs::path& run) {
   KEEL_RETURN_IF_ERROR(CheckRunFormat(run));
   if (IsFolder(ModelFolderOfRun(run))) return ModelFolderOfRun(run);
-  return InputError("the run in ", run.string(), " has not finished, so it has no weights");
+  return InputError("the run in ", run.string(), " has not finished",
+                    ListCheckpoints(run).empty()
+                        ? ", so it has no weights"
+                        : "; `keel export` makes a model folder of its last checkpoint");
 }
 
 absl::Status PublishFolder(const fs::path& path,
@@ -101,29 +105,12 @@ absl::Status PublishFolder(const fs::path& path,
   const fs::path partial = absl::StrCat(target.string(), ".partial-", getpid());
   absl::Status status = CreateFolders(partial);
   if (status.ok()) status = fill(partial);
+  if (status.ok()) status = SyncFolder(partial);
   if (status.ok()) status = Rename(partial, target);
+  if (status.ok()) status = SyncFolder(target.parent_path());
   std::error_code ignored;
   fs::remove_all(partial, ignored);
   return status;
-}
-
-absl::Status ExportRun(const fs::path& run, const fs::path& out) {
-  KEEL_ASSIGN_OR_RETURN(const fs::path model, FinishedModelOfRun(run));
-  if (Exists(out) && (!IsFolder(out) || !fs::is_empty(out))) {
-    return InputError(out.string(), " exists and is not an empty folder");
-  }
-  // config.json comes last, since a folder without it is no model.
-  const auto copy_into = [&](const fs::path& folder) -> absl::Status {
-    for (const fs::directory_entry& file : fs::recursive_directory_iterator(model)) {
-      const fs::path name = file.path().lexically_relative(model);
-      if (name == "config.json") continue;
-      KEEL_RETURN_IF_ERROR(file.is_directory() ? CreateFolders(folder / name)
-                                               : CopyFile(file.path(), folder / name));
-    }
-    return CopyFile(model / "config.json", folder / "config.json");
-  };
-  // A folder that exists may be a mount point, or someone's working folder, so it is not replaced.
-  return Exists(out) ? copy_into(out) : PublishFolder(out, copy_into);
 }
 
 }  // namespace keel

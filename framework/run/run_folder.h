@@ -1,30 +1,35 @@
 // The folder in which a run keeps its results. docs/runs.md gives the format.
 #pragma once
 
+#include <cstdint>
 #include <functional>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include "framework/base/files.h"
 #include "framework/base/status.h"
 
 namespace keel {
 
+inline constexpr std::string_view kConfigFile = "config.toml";
+inline constexpr std::string_view kSkippedFile = "skipped.jsonl";
 inline constexpr std::string_view kTrainerStateFile = "trainer_state.safetensors";
 
 // The right to write a run folder, held until destruction.
-class RunFolder {
+class RunLock {
  public:
-  // Creates the folder and stores the config. Refuses one that another job is using, that holds a
-  // finished run, or whose files it would replace without having written them.
-  static absl::StatusOr<RunFolder> Start(const fs::path& path, std::string_view resolved_config);
+  // Makes the folder if there is none. Refuses one that another job is using, or whose files a run
+  // would replace without having written them.
+  static absl::StatusOr<RunLock> Take(const fs::path& run);
 
-  // Where the files of an unfinished run were moved to; empty if there was none.
-  const fs::path& earlier_attempt() const { return earlier_attempt_; }
+  // False on a file system without locks, where nothing keeps a second job out.
+  bool is_enforced() const { return is_enforced_; }
 
  private:
-  Descriptor lock_;
-  fs::path earlier_attempt_;
+  absl::Status Lock(const fs::path& run, Descriptor file);
+
+  std::vector<Descriptor> locks_;
+  bool is_enforced_ = true;
 };
 
 bool IsRunFolder(const fs::path& path);
@@ -35,14 +40,15 @@ absl::Status CheckRunFormat(const fs::path& run);
 // Where a run's final model belongs.
 fs::path ModelFolderOfRun(const fs::path& run);
 
+// The step that the final model is of, which is noted just before it is written. 0 if unknown.
+int64_t StepOfFinalModel(const fs::path& run);
+absl::Status NoteStepOfFinalModel(const fs::path& run, int64_t step);
+
 // That folder, once it is known that `run` is a finished run that this release can read.
 absl::StatusOr<fs::path> FinishedModelOfRun(const fs::path& run);
 
 // Has `fill` write a folder, which then appears at `path` in one step.
 absl::Status PublishFolder(const fs::path& path,
                            const std::function<absl::Status(const fs::path&)>& fill);
-
-// Copies a finished run's model to a Hugging Face folder.
-absl::Status ExportRun(const fs::path& run, const fs::path& out);
 
 }  // namespace keel

@@ -82,10 +82,15 @@ bool PrecedesGradients(std::string_view key) { return !FollowsGradients(key); }
 
 absl::Status RecordTrace(const Job& job, Engine& engine) {
   const fs::path& folder = job.settings.run.dir;
-  KEEL_RETURN_IF_ERROR(RunSteps(job, engine, [&](int64_t step) {
-                         return SaveTensors(engine, &OwnedSlice::grad,
-                                            folder / GradientsFile(step));
-                       }).status());
+  TrainingLoop loop(job, engine);
+  KEEL_RETURN_IF_ERROR(loop.StartTrainer());
+  KEEL_RETURN_IF_ERROR(loop.OpenLogs());
+  while (loop.done() < job.steps()) {
+    KEEL_RETURN_IF_ERROR(loop.Step([&](int64_t step) {
+      return SaveTensors(engine, &OwnedSlice::grad, folder / GradientsFile(step));
+    }));
+  }
+  KEEL_RETURN_IF_ERROR(loop.Settle().status());
   return SaveTensors(engine, &OwnedSlice::value, folder / kFinalWeights);
 }
 

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/base/machine.h"
-#include "framework/plan/estimate.h"
+#include "framework/job/memory.h"
 #include "framework/verify/shrink.h"
 #include "framework/verify/trace.h"
 #include "framework/verify/trials.h"
@@ -44,6 +44,7 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   config.Erase("log");
   KEEL_RETURN_IF_ERROR(Set(config, "log.to", "jsonl"));
   KEEL_RETURN_IF_ERROR(Set(config, "run.peak_flops", 1));
+  KEEL_RETURN_IF_ERROR(Set(config, "optimizer.max_skipped_steps", 1));
   if (!config.IsOverridden("trainer.eval_examples")) {
     KEEL_RETURN_IF_ERROR(Set(config, "trainer.eval_examples", settings.loop.global_batch));
   }
@@ -75,18 +76,6 @@ absl::StatusOr<std::vector<Trial>> MakeTrials(const Config& config, const Job& j
     }
   }
   return trials;
-}
-
-// For all ranks together, if every example were as long as the longest.
-double MemoryNeeded(const Job& job, const Settings& settings) {
-  JobSize size = {.models = job.shapes, .global_batch = job.settings.loop.global_batch};
-  for (int64_t i = 0; i < job.train.examples.size(); ++i) {
-    const Workload work = Workload::Of(job.train.examples[i]);
-    if (work.tokens > size.example.tokens) size.example = work;
-  }
-  const Layout& layout = settings.parallel.layout;
-  return layout.ranks() *
-         (EstimateRank(size, settings.engine, layout).memory_bytes() + kIdleRankBytes);
 }
 
 absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,

@@ -1,9 +1,9 @@
 // Collectives on CPU tensors, through c10d's Gloo. The only file that includes it.
 
-#include <torch/csrc/distributed/c10d/FileStore.hpp>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "framework/distributed/backend.h"
+#include "framework/distributed/store.h"
 #include "framework/registry/registry.h"
 
 namespace keel {
@@ -109,16 +109,12 @@ class GlooCommunicator : public Communicator {
 
 class Gloo : public Backend {
  public:
-  // Addresses are traded through a file, so only Gloo itself listens, and only on loopback.
   std::shared_ptr<Communicator> Connect(const Rendezvous& rendezvous, const std::string& group_name,
                                         int rank, int size) const override {
     try {
-      // With no count of workers, the store leaves its file for the folder's owner to remove.
-      const auto store =
-          c10::make_intrusive<c10d::FileStore>((rendezvous.folder / group_name).string(), -1);
-      store->setTimeout(rendezvous.timeout);
+      const auto store = OpenStore(rendezvous, group_name);
       const auto options = c10d::ProcessGroupGloo::Options::create(rendezvous.timeout);
-      options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname("127.0.0.1")};
+      options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.address)};
       return std::make_shared<GlooCommunicator>(
           c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, size, options));
     } catch (const std::exception& error) {
@@ -126,7 +122,7 @@ class Gloo : public Backend {
     }
   }
 };
-KEEL_REGISTER(Backend, "gloo", Gloo, "Gloo over TCP on loopback, for CPU tensors");
+KEEL_REGISTER(Backend, "gloo", Gloo, "Gloo over TCP, for CPU tensors");
 
 }  // namespace
 }  // namespace keel

@@ -65,6 +65,7 @@ class Runner:
             loss=job.keel_loss,
             trainer={"steps": steps, "global_batch": GLOBAL_BATCH},
             optimizer={"lr": LEARNING_RATE, "schedule": "constant", "clip_norm": CLIP_NORM},
+            checkpoint={"keep": 0},
         )
 
     def _measure(self, command: list[str], run_dir: Path, steps: int) -> Run:

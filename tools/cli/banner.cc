@@ -1,5 +1,7 @@
 #include "tools/cli/banner.h"
 
+#include <iostream>
+
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
@@ -72,7 +74,7 @@ std::optional<std::string> WarnOfSlowType(at::ScalarType type) {
 
 }  // namespace
 
-std::string Banner(const Job& job, Purpose purpose) {
+void PrintBanner(const Job& job, Purpose purpose) {
   const Settings& settings = job.settings;
   const bool trains = purpose == Purpose::kTrain;
   std::string text;
@@ -106,7 +108,7 @@ std::string Banner(const Job& job, Purpose purpose) {
   }
   for (const std::string& note : job.notes) add("note", note);
   if (const auto warning = WarnOfSlowType(settings.engine.type)) add("warning", *warning);
-  return text;
+  (trains ? std::cout : std::cerr) << text << "\n" << std::flush;
 }
 
 }  // namespace keel

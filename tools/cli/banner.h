@@ -1,13 +1,11 @@
-// What a run says before its first step.
+// What a job says about itself before it starts.
 #pragma once
-
-#include <string>
 
 #include "framework/job/job.h"
 
 namespace keel {
 
-// The model, the data, the layout, the loss's scope, and the paths chosen for it.
-std::string Banner(const Job& job, Purpose purpose);
+// On standard output for training, and otherwise on standard error, clear of the result.
+void PrintBanner(const Job& job, Purpose purpose);
 
 }  // namespace keel

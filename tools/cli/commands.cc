@@ -10,7 +10,10 @@
 #include "framework/run/run_folder.h"
 #include "framework/verify/verify.h"
 #include "tools/cli/banner.h"
+#include "tools/cli/cluster_rank.h"
 #include "tools/cli/launcher.h"
+#include "tools/cli/signals.h"
+#include "tools/cli/train.h"
 
 namespace keel {
 namespace {
@@ -29,35 +32,28 @@ absl::StatusOr<Job> LoadJob(const ConfigArguments& arguments, Purpose purpose) {
   return Job::Load(config, purpose);
 }
 
-// A reader that has gone, as in `keel train ... | head`, must not end the work. Ranks inherit this.
-void OutliveTheConsole() { static_cast<void>(std::signal(SIGPIPE, SIG_IGN)); }
+// A reader that has gone, as in `keel train ... | head`, must not end the work, and a limit on the
+// size of files is an error like a full disk. Ranks inherit this.
+void SurviveFailedWrites() {
+  for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
+}
 
-// One rank needs no second process.
-absl::Status Run(Task task, Job& job) {
-  if (job.settings.parallel.layout.ranks() > 1) return LaunchLocalRanks(task, job);
-  PrepareRankProcess(job.settings);
-  return Rank(0, {}).Run(task, job);
+absl::StatusOr<std::optional<OutsideLaunch>> LaunchToJoin(Config config) {
+  if (!ReadJoinsOutsideLauncher(config.Section("run"))) return std::nullopt;
+  auto launch = FindOutsideLaunch();
+  if (launch.ok()) return launch;
+  return InputError(launch.status().message(), "; run.launcher=local ignores these variables");
 }
 
 }  // namespace
 
 absl::Status TrainCommand(const ConfigArguments& arguments) {
-  OutliveTheConsole();
-  KEEL_ASSIGN_OR_RETURN(Job job, LoadJob(arguments, Purpose::kTrain));
-  KEEL_RETURN_IF_ERROR(CheckLocalRanks(job.settings.parallel.layout));
-  const fs::path dir = job.settings.run.dir;
-  if (dir.empty()) return InputError("run.dir is empty");
-  KEEL_ASSIGN_OR_RETURN(const RunFolder folder, RunFolder::Start(dir, job.resolved_config));
-  if (!folder.earlier_attempt().empty()) {
-    job.notes.push_back("starting again; the unfinished run's log is kept in " +
-                        folder.earlier_attempt().string());
-  }
-  std::cout << Banner(job, Purpose::kTrain) << "\n" << std::flush;
-  KEEL_RETURN_IF_ERROR(Run(Task::kTrain, job));
-  std::cout << "The final weights are in " << Printable(ModelFolderOfRun(dir).string()) << "\n"
-            << std::flush;
-  std::cout.clear();  // The result is the run folder, whatever became of the console.
-  return absl::OkStatus();
+  SurviveFailedWrites();
+  KEEL_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  KEEL_ASSIGN_OR_RETURN(const std::optional<OutsideLaunch> launch, LaunchToJoin(config));
+  if (launch) return RunClusterRank(Task::kTrain, config, *launch);
+  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, Purpose::kTrain));
+  return TrainLocally(job);
 }
 
 absl::Status PrepareCommand(const ConfigArguments& arguments) {
@@ -71,7 +67,10 @@ absl::Status PrepareCommand(const ConfigArguments& arguments) {
 }
 
 absl::Status EvalCommand(const ConfigArguments& arguments) {
-  KEEL_ASSIGN_OR_RETURN(Job job, LoadJob(arguments, Purpose::kEvaluate));
+  KEEL_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  KEEL_ASSIGN_OR_RETURN(const std::optional<OutsideLaunch> launch, LaunchToJoin(config));
+  if (launch) return RunClusterRank(Task::kEvaluate, config, *launch);
+  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, Purpose::kEvaluate));
   KEEL_RETURN_IF_ERROR(CheckLocalRanks(job.settings.parallel.layout));
   const fs::path& dir = job.settings.run.dir;
   const absl::StatusOr<fs::path> trained = FinishedModelOfRun(dir);
@@ -80,22 +79,27 @@ absl::Status EvalCommand(const ConfigArguments& arguments) {
     job.notes.push_back(absl::StrCat("this is not the model trained in ", dir.string(),
                                      "; for that one, add model.path=", dir.string()));
   }
-  std::cerr << Banner(job, Purpose::kEvaluate) << "\n";
-  return Run(Task::kEvaluate, job);
+  PrintBanner(job, Purpose::kEvaluate);
+  if (job.settings.parallel.layout.ranks() > 1) {
+    const StopSignals until_the_ranks_are_gone(StopSignals::Role::kLauncher);
+    return LaunchLocalRanks(Task::kEvaluate, job);
+  }
+  PrepareRankProcess(job.settings);
+  return Rank(0).Run(Task::kEvaluate, job);
 }
 
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify) {
-  OutliveTheConsole();
+  SurviveFailedWrites();
   KEEL_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
   // From the first run on there are traces, as large as the model, to remove.
-  std::optional<DeferInterrupts> deferred;
+  std::optional<StopSignals> deferred;
   const auto launch = [&](Task task, const Job& job) {
-    if (!deferred) deferred.emplace();
+    if (!deferred) deferred.emplace(StopSignals::Role::kLauncher);
     return LaunchLocalRanks(task, job);
   };
   KEEL_RETURN_IF_ERROR(
       Verify(config, {verify.layouts, verify.tolerance, verify.shrink}, launch, std::cout));
-  return DeferInterrupts::Check();
+  return StopSignals::asked() ? RunError("interrupted") : absl::OkStatus();
 }
 
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count) {
@@ -113,6 +117,12 @@ absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t
                 job.settings.data.ResponseColumns(job.settings.loop.trainer->responses()), count,
                 IsTerminal(stdout) && std::getenv("NO_COLOR") == nullptr, std::cout);
   return absl::OkStatus();
+}
+
+int Conclude(const absl::Status& status) {
+  if (status.ok()) return 0;
+  std::cerr << absl::StrCat("keel: ", Printable(status.message()), "\n");
+  return IsInputError(status) ? 2 : 1;
 }
 
 std::string Version() { return "Keel " KEEL_VERSION " (libtorch " TORCH_VERSION ")"; }

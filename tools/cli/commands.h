@@ -43,6 +43,9 @@ absl::Status NewLossCommand(const std::string& name, const std::string& scope);
 // The process of one rank, as the launcher starts it. It exits without returning.
 [[noreturn]] void RankCommand(const fs::path& folder, int task, int index);
 
+// Prints an error, and returns the exit status for it.
+int Conclude(const absl::Status& status);
+
 // "Keel 1.2.3 (libtorch 2.10.0)".
 std::string Version();
 

@@ -5,17 +5,14 @@
 #include <CLI/CLI.hpp>
 
 #include "framework/base/text.h"
+#include "framework/checkpoint/export.h"
 #include "framework/distributed/layout.h"
 #include "framework/job/guarded.h"
 #include "framework/report/report.h"
-#include "framework/run/run_folder.h"
 #include "tools/cli/commands.h"
 
 namespace keel {
 namespace {
-
-constexpr int kFailed = 1;
-constexpr int kBadInput = 2;
 
 class CommandLine {
  public:
@@ -65,10 +62,19 @@ class CommandLine {
     inspect->add_flag("--json", json_, "Print every example's ids, a line each");
     inspect->add_option("--count", count_, "How many to show")->check(CLI::NonNegativeNumber);
 
-    CLI::App* exports = Add("export", "Write a run's model as a Hugging Face folder",
-                            [this] { return ExportRun(run_, out_); });
-    exports->add_option("RUN_DIR", run_, "A finished run")->required();
-    exports->add_option("OUT_DIR", out_, "A new or empty folder")->required();
+    CLI::App* exports =
+        Add("export", "Write a run's model as a Hugging Face folder", [this]() -> absl::Status {
+          KEEL_ASSIGN_OR_RETURN(export_.shard_bytes, ParseBytes(shard_size_));
+          return Export(export_, std::cerr);
+        });
+    exports->add_option("RUN_DIR", export_.source, "A run, or one of its checkpoints")->required();
+    exports->add_option("OUT_DIR", export_.out, "A new or empty folder")->required();
+    exports->add_option("--step", export_.step,
+                        "By default the final model, or else the last checkpoint");
+    exports->add_option("--dtype", export_.type, "By default the type that was saved")
+        ->check(CLI::IsMember({"float32", "float64", "bfloat16", "float16"}));
+    exports->add_option("--shard-size", shard_size_, "Larger weights go into several files")
+        ->capture_default_str();
 
     CLI::App* report = Add("report", "Write one HTML page of runs' curves and differences",
                            [this]() -> absl::Status {
@@ -149,7 +155,8 @@ class CommandLine {
   bool json_ = false;
   int64_t count_ = 3;
   fs::path run_;
-  fs::path out_;
+  ExportRequest export_;
+  std::string shard_size_ = "5GB";
   std::vector<fs::path> runs_;
   fs::path page_ = "report.html";
   std::string kind_;
@@ -166,7 +173,5 @@ class CommandLine {
 int main(int argc, char** argv) {
   absl::Status status = keel::Guarded([&] { return keel::CommandLine().Run(argc, argv); });
   if (!std::cout.flush()) status.Update(keel::RunError("cannot write to standard output"));
-  if (status.ok()) return 0;
-  std::cerr << "keel: " << keel::Printable(status.message()) << "\n";
-  return keel::IsInputError(status) ? keel::kBadInput : keel::kFailed;
+  return keel::Conclude(status);
 }

@@ -1,10 +1,13 @@
 #include "tools/cli/rank_process.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <iostream>
+#include <tuple>
 
 #include <ATen/Parallel.h>
 #include <absl/strings/numbers.h>
@@ -12,7 +15,9 @@
 #include "framework/base/machine.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launcher.h"
+#include "tools/cli/signals.h"
 #include "tools/cli/tensor_memory.h"
+#include "tools/cli/watchdog.h"
 
 namespace keel {
 namespace {
@@ -20,7 +25,39 @@ namespace {
 RankExit ExitOf(const absl::Status& status) {
   if (status.ok()) return RankExit::kDone;
   if (IsInputError(status)) return RankExit::kBadInput;
-  return IsKnockOn(status) ? RankExit::kKnockOn : RankExit::kFailed;
+  return IsInterruption(status) ? RankExit::kInterrupted : RankExit::kFailed;
+}
+
+// Without destructors: closing a connection can wait for ranks that will never answer.
+[[noreturn]] void Exit(const fs::path& folder, int rank, const absl::Status& status) {
+  if (!status.ok() && !WriteFile(ErrorFile(folder, rank), status.message()).ok()) {
+    std::cerr << Printable(status.message()) << "\n";
+  }
+  std::cout.flush();
+  std::_Exit(static_cast<int>(ExitOf(status)));
+}
+
+absl::Status RunLocalRank(const fs::path& folder, Task task, int index) {
+  KEEL_ASSIGN_OR_RETURN(const Config config, Config::Load(JobFile(folder)));
+  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
+  Settings& settings = job.settings;
+  PrepareRankProcess(settings);
+  const Rendezvous rendezvous = {folder, settings.parallel.timeout};
+  Watchdog watchdog({.rendezvous = rendezvous,
+                     .rank = index,
+                     .ranks = settings.parallel.layout.ranks(),
+                     .step_timeout = settings.run.step_timeout,
+                     .end_process = std::bind_front(Exit, folder, index)});
+  settings.parallel.backend = watchdog.Watch(settings.parallel.backend);
+  const Descriptor step_file(
+      open(StepFile(folder, index).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const auto on_step = [&](int64_t step) {
+    watchdog.EnterStep(step);
+    const std::string digits = absl::StrCat(step);
+    std::ignore = pwrite(step_file.get(), digits.data(), digits.size(), 0);
+  };
+  Rank rank(index, rendezvous, {on_step, StopSignals::Poll});
+  watchdog.End(rank.Run(task, job));
 }
 
 }  // namespace
@@ -30,7 +67,7 @@ int ThreadsPerRank(const Settings& settings) {
   if (threads > 0) return threads;
   const char* asked = std::getenv("OMP_NUM_THREADS");
   if (asked != nullptr && absl::SimpleAtoi(asked, &threads) && threads > 0) return threads;
-  return std::max(AvailableCores() / settings.parallel.layout.ranks(), 1);
+  return std::max(AvailableCores() / settings.run.ranks_on_host, 1);
 }
 
 void PrepareRankProcess(const Settings& settings) {
@@ -41,19 +78,9 @@ void PrepareRankProcess(const Settings& settings) {
 void RankCommand(const fs::path& folder, int task, int index) {
   prctl(PR_SET_NAME, "keel");  // Or ps would show "exe", the link that it was started by.
   setenv("HF_HUB_OFFLINE", "1", /*overwrite=*/1);  // The launcher has fetched all that is needed.
-  Rank rank(index, folder);
-  const absl::Status status = Guarded([&]() -> absl::Status {
-    KEEL_ASSIGN_OR_RETURN(const Config config, Config::Load(JobFile(folder)));
-    KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(static_cast<Task>(task))));
-    PrepareRankProcess(job.settings);
-    return rank.Run(static_cast<Task>(task), job);
-  });
-  if (!status.ok() && !WriteFile(ErrorFile(folder, index), status.message()).ok()) {
-    std::cerr << status.message() << "\n";
-  }
-  std::cout.flush();
-  // Without destructors: closing a connection can wait for ranks that will never answer.
-  std::_Exit(static_cast<int>(ExitOf(status)));
+  const StopSignals signals(StopSignals::Role::kLocalRank);
+  Exit(folder, index,
+       Guarded([&] { return RunLocalRank(folder, static_cast<Task>(task), index); }));
 }
 
 }  // namespace keel

@@ -7,12 +7,17 @@
 
 namespace keel {
 
-enum class RankExit : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kKnockOn = 3 };
+enum class RankExit : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kInterrupted = 3 };
 
 // The launcher writes the resolved config here.
 inline fs::path JobFile(const fs::path& folder) { return folder / "job.toml"; }
 
-// A rank that fails writes its message here, and prints nothing.
+// A rank writes the step that it is in here, in case it dies without a word.
+inline fs::path StepFile(const fs::path& folder, int rank) {
+  return folder / absl::StrCat("step-", rank);
+}
+
+// A rank that fails writes the message for the user here, and prints nothing.
 inline fs::path ErrorFile(const fs::path& folder, int rank) {
   return folder / absl::StrCat("error-", rank);
 }

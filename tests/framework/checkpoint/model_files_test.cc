@@ -3,7 +3,6 @@
 #include <absl/strings/str_replace.h>
 
 #include "framework/checkpoint/safetensors.h"
-#include "framework/run/run_folder.h"
 #include "tests/support/jobs.h"
 
 namespace keel {
@@ -28,7 +27,7 @@ class ModelFilesTest : public testing::Test {
   }
 
   void Save(const NamedTensors& tensors) {
-    std::vector<SafetensorsWriter::Entry> entries;
+    std::vector<NamedShape> entries;
     for (const auto& [name, tensor] : tensors) entries.push_back({name, tensor.sizes().vec()});
     SafetensorsWriter writer =
         Must(SafetensorsWriter::Create(folder_ / "new", entries, at::kFloat));
@@ -124,31 +123,6 @@ TEST_F(ModelFilesTest, ATiedTableUnderEitherName) {
   tensors.erase("model.embed_tokens.weight");
   Save(tensors);
   EXPECT_EQ(Must(Run())["loss"], loss);
-}
-
-TEST(RunFolderTest, NothingOfTheUsersIsOverwritten) {
-  const TestFolder folder;
-  const fs::path run = folder / "run";
-  {
-    const RunFolder held = Must(RunFolder::Start(run, "first"));
-    EXPECT_THAT(RunFolder::Start(run, "second"), IsRefused("another job is using"));
-    folder.Write("run/metrics.jsonl", "log");
-  }
-  EXPECT_THAT(FinishedModelOfRun(run), IsRefused("has not finished"));
-  EXPECT_EQ(Must(RunFolder::Start(run, "second")).earlier_attempt(), run / "attempt-1");
-  EXPECT_EQ(Must(ReadFile(run / "attempt-1/metrics.jsonl")), "log");
-  EXPECT_EQ(Must(ReadFile(run / "attempt-1/config.toml")), "first");
-
-  folder.Write("run/model/config.json", "{}");
-  EXPECT_THAT(RunFolder::Start(run, "third"), IsRefused("holds a finished run"));
-  EXPECT_EQ(Must(ReadFile(run / "config.toml")), "second");
-
-  folder.Write("mine/config.toml", "precious");
-  EXPECT_THAT(RunFolder::Start(folder / "mine", ""), IsRefused("already holds config.toml"));
-  EXPECT_THAT(ExportRun(run, folder / "mine"), IsRefused("not an empty folder"));
-
-  folder.Write("run/run.json", R"({"keel_run_format": 99})");
-  EXPECT_THAT(FinishedModelOfRun(run), IsRefused("keel_run_format 99"));
 }
 
 }  // namespace

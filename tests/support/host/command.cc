@@ -4,9 +4,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <csignal>
 #include <fstream>
+#include <thread>
 
 #include <absl/strings/str_split.h>
 
@@ -14,6 +17,20 @@
 #include "tests/support/host/rows.h"
 
 namespace keel {
+
+bool Eventually(const std::function<bool()>& condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
+bool IsRunning(pid_t pid) {
+  const std::string stat = ReadFile(absl::StrCat("/proc/", pid, "/stat")).value_or("");
+  return !stat.empty() && stat.find(") Z ") == std::string::npos;
+}
 
 Command::Command(const fs::path& folder, const std::vector<std::string>& arguments, bool terminal) {
   fs::path out = outputs_.Write("out", "");
@@ -97,6 +114,27 @@ std::string CommandTest::MustKeel(std::string_view arguments) const {
 
 std::vector<Metrics> CommandTest::MetricsOf(const fs::path& run) const {
   return Must(ReadMetrics(folder_ / run / kMetricsFile));
+}
+
+int64_t CommandTest::LinesOf(const fs::path& run) const {
+  return std::ranges::count(ReadFile(folder_ / run / kMetricsFile).value_or(""), '\n');
+}
+
+testing::AssertionResult CommandTest::SameRuns(const fs::path& actual,
+                                               const fs::path& expected) const {
+  const auto weights = [&](const fs::path& run) {
+    return Must(ReadFile(folder_ / run / "model/model.safetensors"));
+  };
+  if (NumbersOf(MetricsOf(actual)) != NumbersOf(MetricsOf(expected)))
+    return testing::AssertionFailure() << "the logs differ";
+  return testing::AssertionResult(weights(actual) == weights(expected)) << "the weights differ";
+}
+
+std::string CommandTest::Faulty(std::string_view fault, int rank, int step) {
+  const fs::path bin = fs::read_symlink("/proc/self/exe").parent_path();
+  return absl::StrCat(" plugins=", (bin / "../lib/libkeel_test_faults.so").string(),
+                      " trainer.name=faulty trainer.fault=", fault, " trainer.on_rank=", rank,
+                      " trainer.at_step=", step, " ");
 }
 
 }  // namespace keel

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,11 @@ struct Finished {
   std::string out;
   std::string err;
 };
+
+// The limit is far beyond what anything takes, and far below the ranks' own time-out.
+bool Eventually(const std::function<bool()>& condition);
+
+bool IsRunning(pid_t pid);
 
 // A running command. Its temporary files go to `folder`/tmp.
 class Command {
@@ -47,6 +53,13 @@ class CommandTest : public testing::Test {
   // Fails the test unless the command succeeds. Returns its output.
   std::string MustKeel(std::string_view arguments) const;
   std::vector<Metrics> MetricsOf(const fs::path& run) const;
+  // How many whole lines a run has logged so far.
+  int64_t LinesOf(const fs::path& run) const;
+  // Whether two finished runs have the same weights and log, bit for bit.
+  testing::AssertionResult SameRuns(const fs::path& actual, const fs::path& expected) const;
+
+  // Overrides for a trainer that does `fault` on one rank as it starts a step.
+  static std::string Faulty(std::string_view fault, int rank, int step);
 
   TestFolder folder_;
 };

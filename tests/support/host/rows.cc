@@ -1,5 +1,7 @@
 #include "tests/support/host/rows.h"
 
+#include <cmath>
+
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
@@ -71,6 +73,35 @@ std::string RaggedRollouts(int count) {
         IdsGroup(ids(0), {ids(1), ids(2), ids(3)}, absl::StrCat("\"rewards\": [0, 1, ", i, "]"));
   }
   return rows;
+}
+
+std::vector<std::map<std::string, double>> NumbersOf(const std::vector<Metrics>& log) {
+  std::vector<std::map<std::string, double>> lines;
+  lines.reserve(log.size());
+  for (const Metrics& line : log) {
+    std::erase_if(lines.emplace_back(line.entries().begin(), line.entries().end()),
+                  [](const auto& entry) { return IsPerformanceKey(entry.first); });
+  }
+  return lines;
+}
+
+testing::AssertionResult WithinTheBound(const std::vector<Metrics>& actual,
+                                        const std::vector<Metrics>& expected) {
+  const auto got = NumbersOf(actual);
+  const auto wanted = NumbersOf(expected);
+  if (wanted.empty() || got.size() != wanted.size())
+    return testing::AssertionFailure() << got.size() << " lines against " << wanted.size();
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    for (const auto& [key, value] : wanted[i]) {
+      const double found = actual[i].Find(key).value_or(NAN);
+      if (got[i].size() == wanted[i].size() &&
+          std::abs(found - value) <= 1e-10 * std::abs(value) + 1e-12)
+        continue;
+      return testing::AssertionFailure()
+             << key << " differs: " << actual[i].ToJson() << " against " << expected[i].ToJson();
+    }
+  }
+  return testing::AssertionSuccess();
 }
 
 }  // namespace keel

@@ -2,9 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include <gtest/gtest.h>
+
+#include "framework/logging/metrics.h"
 
 namespace keel {
 
@@ -58,5 +63,12 @@ std::string RaggedRows(int count, uint64_t seed);
 
 // Groups of three responses of 2 to 6 tokens, with rewards that differ.
 std::string RaggedRollouts(int count);
+
+// Each line's keys outside perf/.
+std::vector<std::map<std::string, double>> NumbersOf(const std::vector<Metrics>& log);
+
+// Whether two logs have the same keys outside perf/, with values within the design's bound.
+testing::AssertionResult WithinTheBound(const std::vector<Metrics>& actual,
+                                        const std::vector<Metrics>& expected);
 
 }  // namespace keel

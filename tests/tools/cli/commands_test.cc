@@ -154,7 +154,7 @@ TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
   int recipes = 0;
   for (const fs::directory_entry& recipe :
        fs::recursive_directory_iterator(fs::absolute("configs"))) {
-    if (recipe.is_directory()) continue;
+    if (recipe.path().extension() != ".toml") continue;
     const bool has_sizes = Must(ReadFile(recipe)).find("vocab_size") != std::string::npos;
     const Finished run =
         Command(folder_.path(), {"inspect", recipe.path(), "data.train=text.jsonl",
@@ -183,6 +183,8 @@ TEST_F(CommandTest, BadInputGetsOneMessageAndStatusTwoBeforeAnyTraining) {
       {"parallel.dp=100000", "can start at most"},
       {"parallel.tp=3", "The nearest layouts of 6 ranks that work"},
       {"run.device=cuda", "CPU only"},
+      {"checkpoint.allow_changes=all", "may name only model, reference"},
+      {"checkpoint.keep=0 checkpoint.every=5", "writes no checkpoints"},
       {"log.to=[console,jsonnl]", "did you mean \"jsonl\"?"},
       {"model.num_key_value_heads=3", "does not divide the 4 query heads"},
       {"model.path=./absent", "there is no folder"},
@@ -222,14 +224,16 @@ TEST_F(CommandTest, ARunThatDivergesFailsAndSavesNoWeights) {
       "train job.toml parallel.dp=2 run.dtype=float32 optimizer.lr=1e30 "
       "trainer.steps=9 optimizer.weight_decay=1e30");
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.err, HasSubstr("diverged: at step 2"));
-  EXPECT_EQ(MetricsOf("runs/job").size(), 2);
+  EXPECT_THAT(run.err,
+              HasSubstr("diverged: the gradient was not finite at step 6 and the 4 before"));
+  EXPECT_EQ(MetricsOf("runs/job").size(), 6);
   EXPECT_FALSE(Exists(folder_ / "runs/job/model"));
 
   const Finished last =
       Keel("train job.toml run.dtype=float32 optimizer.lr=1e30 optimizer.weight_decay=1e30");
   EXPECT_EQ(last.status, 1);
   EXPECT_THAT(last.err, HasSubstr("after the last step"));
+  EXPECT_FALSE(Exists(folder_ / "runs/job/checkpoints/step-000001"));
   EXPECT_FALSE(Exists(folder_ / "runs/job/model"));
 }
 

@@ -1,11 +1,8 @@
 // A job's processes end together, and listen only on loopback.
 
-#include <chrono>
 #include <csignal>
 #include <fstream>
-#include <functional>
 #include <set>
-#include <thread>
 
 #include <absl/strings/str_split.h>
 
@@ -15,21 +12,6 @@ namespace keel {
 namespace {
 
 using testing::HasSubstr;
-
-// The limit is far beyond what this takes, and far below the ranks' own time-out.
-bool Eventually(const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(2);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
-}
-
-bool IsRunning(pid_t pid) {
-  const std::string stat = ReadFile(absl::StrCat("/proc/", pid, "/stat")).value_or("");
-  return !stat.empty() && stat.find(") Z ") == std::string::npos;
-}
 
 // The local addresses of the process's listening TCP sockets, as the kernel spells them.
 std::set<std::string> ListeningAddresses(pid_t pid) {
@@ -85,7 +67,9 @@ TEST_F(LauncherTest, WhenARankDiesAllStopAndItIsNamed) {
   ASSERT_TRUE(AllRanksEnd());
   const Finished finished = job_.Wait();
   EXPECT_EQ(finished.status, 1);
-  EXPECT_THAT(finished.err, testing::StartsWith("keel: rank " + rank + " died of signal 9"));
+  EXPECT_THAT(finished.err,
+              testing::StartsWith("keel: rank " + rank + " died of signal 9 (Killed) in step "));
+  EXPECT_THAT(finished.err, HasSubstr("lower trainer.micro_batch_tokens"));
   EXPECT_TRUE(fs::is_empty(folder_ / "tmp"));
 }
 

@@ -1,0 +1,100 @@
+#include "tools/cli/cluster_rank.h"
+
+#include <cstdlib>
+#include <iostream>
+
+#include "framework/base/build_id.h"
+#include "framework/job/job_identity.h"
+#include "framework/run/run_folder.h"
+#include "tools/cli/banner.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/launcher.h"
+#include "tools/cli/meeting.h"
+#include "tools/cli/signals.h"
+#include "tools/cli/train.h"
+#include "tools/cli/watchdog.h"
+
+namespace keel {
+namespace {
+
+// Gives dp what the other axes leave over, unless the config has it.
+absl::StatusOr<Settings> FitLayout(Config& config, const OutsideLaunch& launch) {
+  Config read = config;
+  const bool has_dp = read.Section("parallel").Has("dp");
+  KEEL_ASSIGN_OR_RETURN(Settings settings, Settings::Read(read));
+  const Layout& layout = settings.parallel.layout;
+  if (layout.ranks() == launch.ranks) return settings;
+  if (has_dp || launch.ranks % layout.ranks() != 0) {
+    return InputError(launch.launcher, " started ", launch.ranks, " ranks, and the layout (",
+                      layout.ToString(), ") needs ", has_dp ? "" : "a multiple of ", layout.ranks(),
+                      has_dp ? "; without parallel.dp, dp is what the other axes leave over" : "");
+  }
+  KEEL_RETURN_IF_ERROR(
+      config.Override(absl::StrCat("parallel.dp=", launch.ranks / layout.ranks())));
+  return FitLayout(config, launch);
+}
+
+// What must outlive the work: the watchdog may yet use the connections, and the folder stays locked
+// until the process ends.
+struct Held {
+  std::optional<RunLock> lock;
+  std::optional<Rank> rank;
+};
+
+absl::Status Participate(Task task, const Config& config, const OutsideLaunch& launch,
+                         const Meeting& meeting, Watchdog& watchdog, Held& held) {
+  const auto together = [&](const std::function<absl::Status()>& check) {
+    absl::Status status;
+    watchdog.WaitForOthers([&] { status = check(); });
+    return status;
+  };
+  const Identity build = {{"the build", absl::StrCat(Version(), " ", BuildId())},
+                          {"the command", task == Task::kTrain ? "train" : "eval"}};
+  KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckSameAsFirst("program", build); }));
+  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
+  KEEL_ASSIGN_OR_RETURN(const Identity common, CommonGroundOf(job));
+  KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckSameAsFirst("job", common); }));
+
+  Settings& settings = job.settings;
+  settings.run.ranks_on_host = launch.local_ranks;
+  if (settings.run.max_restarts > 0)
+    job.notes.push_back("run.max_restarts is for local jobs; " + launch.launcher +
+                        " restarts this one");
+  if (task == Task::kTrain) {
+    if (launch.rank == 0) {
+      KEEL_ASSIGN_OR_RETURN(held.lock, LockRunFolder(job));
+    }
+    KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckShared(settings.run.dir); }));
+  }
+  if (launch.rank == 0) PrintBanner(job, PurposeOf(task));
+  PrepareRankProcess(settings);
+  settings.parallel.backend = watchdog.Watch(settings.parallel.backend);
+  const RankHooks hooks = {std::bind_front(&Watchdog::EnterStep, &watchdog), StopSignals::Poll};
+  absl::Status status = held.rank.emplace(launch.rank, meeting.rendezvous(), hooks).Run(task, job);
+  if (task == Task::kTrain && launch.rank == 0) {
+    Meeting::RemoveProbe(settings.run.dir);
+    if (status.ok()) PrintWhereTheModelIs(job);
+  }
+  return status;
+}
+
+}  // namespace
+
+absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launch) {
+  KEEL_ASSIGN_OR_RETURN(const Settings settings, FitLayout(config, launch));
+  KEEL_ASSIGN_OR_RETURN(const Meeting meeting, Meeting::Join(launch, settings.parallel.timeout));
+  const StopSignals signals(StopSignals::Role::kOwnRank);
+  Watchdog watchdog({.rendezvous = meeting.rendezvous(),
+                     .rank = launch.rank,
+                     .ranks = launch.ranks,
+                     .step_timeout = settings.run.step_timeout,
+                     .hosts_store = meeting.hosts_store(),
+                     .end_process = [](const absl::Status& status) {
+                       std::cout.flush();
+                       std::_Exit(Conclude(status));
+                     }});
+  Held held;
+  watchdog.End(Guarded([&] { return Participate(task, config, launch, meeting, watchdog, held); }));
+}
+
+}  // namespace keel

@@ -1,0 +1,130 @@
+#include "tools/cli/meeting.h"
+
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include <absl/strings/str_join.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/base/json.h"
+#include "framework/cluster/address.h"
+#include "framework/cluster/verdict.h"
+#include "framework/job/guarded.h"
+
+namespace keel {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kPause(20);
+constexpr std::string_view kProbeFile = "run.probe";
+
+std::string NewName() {
+  std::random_device random;
+  return absl::StrFormat("%08x%08x", random(), random());
+}
+
+// c10d's errors about its store become ours.
+template <typename Call>
+auto InStore(const Call& call) {
+  try {
+    return call();
+  } catch (const c10::DistError& error) {
+    throw CommunicationError(error.what_without_backtrace());
+  }
+}
+
+}  // namespace
+
+absl::StatusOr<Meeting> Meeting::Join(const OutsideLaunch& launch, std::chrono::seconds timeout) {
+  Meeting meeting;
+  meeting.launch_ = launch;
+  Rendezvous& rendezvous = meeting.rendezvous_;
+  rendezvous = {.timeout = timeout, .store_host = launch.host, .store_port = launch.port};
+
+  const absl::Status met = Guarded([&] {
+    if (launch.rank == 0 && !launch.launcher_hosts_store) meeting.server_ = HostStore(rendezvous);
+    meeting.store_ = OpenStore(rendezvous, "keel");
+    if (launch.rank == 0) return meeting.Welcome(Clock::now() + timeout);
+    meeting.Arrive();
+    return absl::OkStatus();
+  });
+  if (!met.ok())
+    return RunError("rank ", launch.rank, " of this ", launch.launcher,
+                    " job could not meet the others at ", launch.host, ":", launch.port, ": ",
+                    met.message());
+  KEEL_ASSIGN_OR_RETURN(rendezvous.address, OwnAddress(launch));
+  return meeting;
+}
+
+// torchrun's store keeps the keys of earlier attempts, and its agents need not agree on the number
+// of this one. So the first rank makes up a name for the attempt, and each of the others asks for
+// it under a name that is new too.
+absl::Status Meeting::Welcome(Clock::time_point deadline) {
+  rendezvous_.key_prefix = absl::StrCat("keel-", NewName(), "/");
+  std::vector<int> missing(launch_.ranks - 1);
+  std::iota(missing.begin(), missing.end(), 1);
+  for (; Clock::now() < deadline; std::this_thread::sleep_for(kPause)) {
+    std::erase_if(missing, [&](int rank) {
+      const std::string asking = absl::StrCat("asking/", rank);
+      if (!store_->check({asking})) return false;
+      store_->set(store_->get_to_str(asking), rendezvous_.key_prefix);
+      return store_->check({absl::StrCat(rendezvous_.key_prefix, rank)});
+    });
+    if (missing.empty()) return absl::OkStatus();
+  }
+  return RunError(NameRanks(missing),
+                  " did not come within parallel.timeout_seconds = ", rendezvous_.timeout.count());
+}
+
+void Meeting::Arrive() {
+  const std::string answer = NewName();
+  store_->set(absl::StrCat("asking/", launch_.rank), answer);
+  rendezvous_.key_prefix = store_->get_to_str(answer);
+  store_->set(absl::StrCat(rendezvous_.key_prefix, launch_.rank), "here");
+}
+
+std::string Meeting::FromFirst(const std::string& topic, const std::string& own) const {
+  return InStore([&] {
+    if (launch_.rank == 0) store_->set(rendezvous_.key_prefix + topic, own);
+    return store_->get_to_str(rendezvous_.key_prefix + topic);
+  });
+}
+
+absl::Status Meeting::CheckSameAsFirst(const std::string& topic, const Identity& own) const {
+  const std::string text = Json(own).dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::vector<std::string> differences;
+  for (const auto& [key, first, here] :
+       Differences(Json::parse(FromFirst(topic, text)), Json::parse(text))) {
+    differences.push_back(
+        absl::StrCat(key, " is ", first, " on rank 0, and ", here, " on rank ", launch_.rank));
+  }
+  if (differences.empty()) return absl::OkStatus();
+  return InputError("the ranks differ in their ", topic, ": ", absl::StrJoin(differences, "; "));
+}
+
+absl::Status Meeting::CheckShared(const fs::path& folder) const {
+  // A network file system may take this long to show a new file.
+  constexpr std::chrono::seconds kLag(5);
+  const fs::path probe = folder / kProbeFile;
+  const std::string& mark = rendezvous_.key_prefix;
+  if (launch_.rank == 0) KEEL_RETURN_IF_ERROR(WriteFile(probe, mark));
+  const std::string first = FromFirst("run.dir", folder.string());
+  for (const Clock::time_point deadline = Clock::now() + kLag; Clock::now() < deadline;
+       std::this_thread::sleep_for(kPause)) {
+    std::error_code ignored;
+    const fs::directory_iterator refreshes_the_names(folder, ignored);
+    if (ReadFile(probe).value_or("") == mark) return absl::OkStatus();
+  }
+  return InputError("the ranks do not share run.dir: rank ", launch_.rank, " does not find in ",
+                    folder.string(), " what rank 0 wrote to ", first,
+                    ". It must be one folder, on a file system that all hosts mount");
+}
+
+void Meeting::RemoveProbe(const fs::path& folder) {
+  std::error_code ignored;
+  fs::remove(folder / kProbeFile, ignored);
+}
+
+}  // namespace keel

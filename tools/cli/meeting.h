@@ -1,0 +1,42 @@
+// How the ranks that torchrun or Slurm started find each other, and check that they are one job.
+#pragma once
+
+#include <chrono>
+#include <string>
+
+#include "framework/cluster/outside_launcher.h"
+#include "framework/distributed/store.h"
+#include "framework/run/identity.h"
+
+namespace keel {
+
+// All ranks call each method together. One that waits for longer than the time-out throws a
+// CommunicationError.
+class Meeting {
+ public:
+  // The first rank names those that do not come.
+  static absl::StatusOr<Meeting> Join(const OutsideLaunch& launch, std::chrono::seconds timeout);
+
+  const Rendezvous& rendezvous() const { return rendezvous_; }
+  bool hosts_store() const { return server_.defined(); }
+
+  // An error on each rank whose `own` differs from the first rank's.
+  absl::Status CheckSameAsFirst(const std::string& topic, const Identity& own) const;
+
+  // An error on each rank to which `folder` is not the folder that the first rank has made.
+  absl::Status CheckShared(const fs::path& folder) const;
+  // Removes the file that CheckShared left there. It is for the first rank alone.
+  static void RemoveProbe(const fs::path& folder);
+
+ private:
+  absl::Status Welcome(std::chrono::steady_clock::time_point deadline);
+  void Arrive();
+  std::string FromFirst(const std::string& topic, const std::string& own) const;
+
+  OutsideLaunch launch_;
+  Rendezvous rendezvous_;
+  c10::intrusive_ptr<c10d::Store> server_;
+  c10::intrusive_ptr<c10d::Store> store_;
+};
+
+}  // namespace keel

@@ -1,0 +1,91 @@
+#include "tools/cli/signals.h"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+#include <string_view>
+#include <tuple>
+
+namespace keel {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// The handler may run on any thread, and uses only these.
+std::atomic<Clock::time_point> first_request;
+std::atomic<bool> has_insisted = false;
+std::atomic<bool> has_polled = false;
+std::atomic<StopSignals::Role> own_role;
+
+void Say(std::string_view line) {
+  const int saved = errno;
+  std::ignore = write(STDERR_FILENO, line.data(), line.size());
+  errno = saved;
+}
+
+[[noreturn]] void Leave(std::string_view line) {
+  Say(line);
+  _exit(1);
+}
+
+void OnSignal(int signal) {
+  // `timeout` and its kin signal a process and then its group, which is one request.
+  constexpr std::chrono::milliseconds kEcho(20);
+  using enum StopSignals::Role;
+  const StopSignals::Role role = own_role;
+  if (role == kLocalRank && !has_polled) _exit(StopSignals::kEarlyExit);
+  if (role == kOwnRank && !has_polled) Leave("keel: interrupted before the first step\n");
+  Clock::time_point first;
+  if (first_request.compare_exchange_strong(first, Clock::now())) {
+    if (role == kTrainingLauncher || role == kOwnRank)
+      Say("\nnote       finishing the step and saving; Ctrl-C now exits at once\n");
+  } else if (signal == SIGINT && Clock::now() - first > kEcho) {
+    has_insisted = true;
+    if (role == kOwnRank) Leave("keel: interrupted again; this step is not saved\n");
+  }
+}
+
+}  // namespace
+
+StopSignals::StopSignals(Role role) {
+  own_role = role;
+  struct sigaction note{};
+  note.sa_handler = OnSignal;
+  note.sa_flags = SA_RESTART;
+  for (size_t i = 0; i < kSignals.size(); ++i) {
+    sigaction(kSignals[i], nullptr, &previous_[i]);
+    // The launcher passes each request on to its ranks as SIGUSR1.
+    if (previous_[i].sa_handler != SIG_IGN || kSignals[i] == SIGUSR1)
+      sigaction(kSignals[i], &note, nullptr);
+  }
+  LetThrough();
+}
+
+StopSignals::~StopSignals() {
+  if (asked()) return;  // The process is on its way out, and an echo must not cut that short.
+  for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
+}
+
+bool StopSignals::asked() { return first_request.load() != Clock::time_point(); }
+
+bool StopSignals::insisted() { return has_insisted; }
+
+bool StopSignals::Poll() {
+  has_polled = true;
+  return asked();
+}
+
+void StopSignals::HoldBack() { Mask(SIG_BLOCK); }
+
+void StopSignals::LetThrough() { Mask(SIG_UNBLOCK); }
+
+void StopSignals::Mask(int how) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : kSignals) sigaddset(&set, signal);
+  pthread_sigmask(how, &set, nullptr);
+}
+
+}  // namespace keel

@@ -1,0 +1,71 @@
+#include "tools/cli/train.h"
+
+#include <iostream>
+
+#include "framework/base/machine.h"
+#include "framework/job/job_identity.h"
+#include "framework/job/memory.h"
+#include "tools/cli/banner.h"
+#include "tools/cli/launcher.h"
+#include "tools/cli/signals.h"
+
+namespace keel {
+namespace {
+
+// One rank runs in this process, unless something must outlive it: to restart it, to time it, or to
+// explain that the system killed it for its memory.
+bool NeedsLauncher(const Job& job) {
+  const Settings& settings = job.settings;
+  return settings.parallel.layout.ranks() > 1 || settings.run.max_restarts > 0 ||
+         settings.run.step_timeout.count() > 0 ||
+         MemoryNeeded(job, settings) > 0.7 * static_cast<double>(AvailableMemoryBytes());
+}
+
+absl::Status TrainInThisProcess(Job& job) {
+  const StopSignals signals(StopSignals::Role::kOwnRank);
+  PrepareRankProcess(job.settings);
+  return Rank(0, {}, {.asked_to_stop = StopSignals::Poll}).Run(Task::kTrain, job);
+}
+
+absl::Status TrainWithRestarts(const Job& job) {
+  KEEL_RETURN_IF_ERROR(IdentityOf(job).status());  // The ranks then find the digests remembered.
+  const StopSignals signals(StopSignals::Role::kTrainingLauncher);
+  const int most = job.settings.run.max_restarts;
+  for (int restarts = 0;; ++restarts) {
+    absl::Status status = LaunchLocalRanks(Task::kTrain, job);
+    if (status.ok() || IsInputError(status) || IsInterruption(status) || StopSignals::asked() ||
+        restarts == most) {
+      return status;
+    }
+    std::cerr << "warning    " << Printable(status.message()) << "\nnote       restart "
+              << restarts + 1 << " of " << most << "\n";
+  }
+}
+
+}  // namespace
+
+absl::Status TrainLocally(Job& job) {
+  KEEL_RETURN_IF_ERROR(CheckLocalRanks(job.settings.parallel.layout));
+  KEEL_ASSIGN_OR_RETURN(const RunLock lock, LockRunFolder(job));
+  PrintBanner(job, Purpose::kTrain);
+  KEEL_RETURN_IF_ERROR(NeedsLauncher(job) ? TrainWithRestarts(job) : TrainInThisProcess(job));
+  PrintWhereTheModelIs(job);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<RunLock> LockRunFolder(Job& job) {
+  KEEL_ASSIGN_OR_RETURN(RunLock lock, RunLock::Take(job.settings.run.dir));
+  if (!lock.is_enforced())
+    job.notes.emplace_back(
+        "this file system has no locks, so nothing keeps a second job out of run.dir");
+  return lock;
+}
+
+void PrintWhereTheModelIs(const Job& job) {
+  std::cout << "The final weights are in "
+            << Printable(ModelFolderOfRun(job.settings.run.dir).string()) << "\n"
+            << std::flush;
+  std::cout.clear();  // The result is the run folder, whatever became of the console.
+}
+
+}  // namespace keel

@@ -1,0 +1,17 @@
+// A back end whose waits can be observed.
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "framework/distributed/backend.h"
+
+namespace keel {
+
+using WaitRunner = std::function<void(const std::function<void()>& wait)>;
+
+// Each call that may wait for another rank, connecting included, is made by `runner`.
+std::shared_ptr<const Backend> WithWaitsThrough(std::shared_ptr<const Backend> backend,
+                                                WaitRunner runner);
+
+}  // namespace keel
