@@ -6,11 +6,13 @@ option(KEEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 include(tools/cmake/Compiler.cmake)
 include(tools/cmake/Dependencies.cmake)
+include(tools/cmake/Cuda.cmake)
 
 # Sources are found by folder, so a new module is one new file.
 keel_glob(host_sources ${KEEL_HOST_FOLDERS})
 keel_glob(tensor_sources framework parallel models losses trainers)
-list(REMOVE_ITEM tensor_sources ${host_sources})
+keel_glob(cuda_sources ${KEEL_CUDA_FOLDERS})
+list(REMOVE_ITEM tensor_sources ${host_sources} ${cuda_sources})
 
 add_library(keel_host OBJECT ${host_sources})
 keel_configure(keel_host)
@@ -28,6 +30,8 @@ target_link_options(keel PRIVATE LINKER:--build-id) # Ranks on several hosts com
 set_target_properties(keel PROPERTIES DEFINE_SYMBOL "") # So that others can reuse those headers.
 set_source_files_properties(parallel/gloo/gloo_backend.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${PROJECT_SOURCE_DIR}/parallel/gloo/stand_ins")
+
+keel_add_cuda(keel)
 
 add_subdirectory(tools)
 include(tools/cmake/Package.cmake)

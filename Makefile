@@ -1,6 +1,9 @@
 # A thin front for CMake. Each target makes the pinned environment that it needs; see docs/building.md.
 
-BUILD ?= build
+# VARIANT=cuda makes any target use the environment for GPUs.
+VARIANT := build
+BUILD ?= $(if $(filter cuda,$(VARIANT)),build/cuda,build)
+export TORCH_CUDA_ARCH_LIST ?= 8.0;9.0+PTX
 # A compiler that reads libtorch's headers takes up to 2 GiB.
 JOBS ?= $(shell awk -v cores=$$(nproc) '/MemAvailable/ { n = int($$2 / 2097152); \
 	print (n < 1 ? 1 : n < cores ? n : cores) }' /proc/meminfo)
@@ -10,29 +13,32 @@ ifeq ($(filter install,$(MAKECMDGOALS))$(PREFIX),install)
 $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
-.PHONY: all configure install quickstart test test-all test-install test-cluster lint format bench bench-memory bench-data clean
+.PHONY: all cuda configure install quickstart test test-all test-install test-cluster lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
-	@$(IN_ENV) build cmake --build $(BUILD) --parallel $(JOBS) --target keel_tools
+	@$(IN_ENV) $(VARIANT) cmake --build $(BUILD) --parallel $(JOBS) --target keel_tools
+
+cuda:
+	@$(MAKE) --no-print-directory VARIANT=cuda
 
 configure:
-	@$(IN_ENV) build tools/cmake/configure.sh $(BUILD) $(CMAKE_ARGS)
+	@$(IN_ENV) $(VARIANT) tools/cmake/configure.sh $(BUILD) $(CMAKE_ARGS)
 
 install: all
-	@$(IN_ENV) build cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+	@$(IN_ENV) $(VARIANT) cmake --install $(BUILD) --prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
 
 quickstart: all
 	@tools/quickstart/run.sh $(BUILD)/bin
 
 test: LEFT_OUT := --exclude-regex ^Exhaustive/
 test test-all: configure
-	@$(IN_ENV) build cmake --build $(BUILD) --parallel $(JOBS)
-	@$(IN_ENV) build ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure \
+	@$(IN_ENV) $(VARIANT) cmake --build $(BUILD) --parallel $(JOBS)
+	@$(IN_ENV) $(VARIANT) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure \
 		--no-tests=error --progress $(LEFT_OUT) $(CTEST_ARGS)
 
 test-install: all
-	@$(IN_ENV) build tests/install/run.sh $(BUILD)
+	@$(IN_ENV) $(VARIANT) tests/install/run.sh $(BUILD)
 
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel

@@ -88,8 +88,7 @@ class Layer : public Block {
             .unflatten(1, {queries + 2 * keys, settings_.shape.head_dim})
             .split_with_sizes({queries + keys, keys}, 1);
     const std::vector<at::Tensor> q_and_k =
-        Rotate(WithNormedHeads(qk_and_v[0]),
-               settings_.rotary.At(inputs.positions, x.value.scalar_type()))
+        Rotate(WithNormedHeads(qk_and_v[0]), settings_.rotary.At(inputs, x.value.scalar_type()))
             .split_with_sizes({queries, keys}, 1);
     // As a view, the values would keep the unrotated queries and keys alive.
     const Qkv qkv = {q_and_k[0], q_and_k[1], qk_and_v[1].contiguous()};

@@ -6,6 +6,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/device/upload.h"
 #include "framework/kernels/autograd.h"
 
 namespace keel {
@@ -62,10 +63,15 @@ Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
   }
 }
 
-Rotation Rotary::At(const at::Tensor& positions, at::ScalarType type) const {
-  const at::Tensor frequencies = at::tensor(frequencies_, positions.options().dtype(at::kDouble));
-  const at::Tensor angles = positions.view({positions.size(0), 1, 1}) * frequencies;
-  return {angles.cos().to(WideType(type)), angles.sin().to(WideType(type))};
+Rotation Rotary::At(const BlockInputs& inputs, at::ScalarType type) const {
+  std::vector<at::Tensor>& known = (*inputs.shared)[this];
+  if (known.empty()) {
+    const at::Tensor& positions = inputs.positions;
+    const at::Tensor angles = positions.view({positions.size(0), 1, 1}) *
+                              Upload(at::tensor(frequencies_, at::kDouble), positions.device());
+    known = {angles.cos().to(WideType(type)), angles.sin().to(WideType(type))};
+  }
+  return {known[0], known[1]};
 }
 
 }  // namespace keel

@@ -8,6 +8,7 @@
 
 #include "framework/config/options.h"
 #include "framework/kernels/layers.h"
+#include "framework/model/model.h"
 
 namespace keel {
 
@@ -17,8 +18,8 @@ class Rotary {
   // Reads `rope_theta` with `rope_scaling`, or their newer spelling `rope_parameters`.
   Rotary(Options& model, int64_t head_dim, int64_t max_positions);
 
-  // For values of `type`. The angles are worked out in float64.
-  Rotation At(const at::Tensor& positions, at::ScalarType type) const;
+  // For values of `type`. The angles are worked out in float64, once for a micro-batch.
+  Rotation At(const BlockInputs& inputs, at::ScalarType type) const;
 
  private:
   std::vector<double> frequencies_;

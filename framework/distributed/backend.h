@@ -23,6 +23,7 @@ struct Rendezvous {
   std::string key_prefix;
 
   std::string address = "127.0.0.1";  // Where this rank listens for the others.
+  c10::Device device = c10::kCPU;  // What it computes on. Small tensors may still be on the host.
 };
 
 class Backend {

@@ -1,6 +1,6 @@
 #include "framework/engine/engine.h"
 
-#include "framework/base/machine.h"
+#include "framework/device/phase.h"
 #include "framework/engine/whole_model.h"
 
 namespace keel {
@@ -32,7 +32,10 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
     reference_ =
         std::make_unique<ModelRunner>(reference->architecture, state, settings, /*frozen=*/true);
   }
-  if (settings_.peak_flops == 0) settings_.peak_flops = MatrixProductFlopsPerSecond(settings.type);
+  if (settings_.peak_flops == 0)
+    settings_.peak_flops = settings.device_kind->RatedFlops(settings.type).value_or(0);
+  if (settings_.peak_flops == 0)
+    settings_.peak_flops = MatrixProductFlopsPerSecond(*settings.device_kind, settings.compute());
 }
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& settings,
@@ -48,35 +51,45 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& set
 }
 
 StepPlan Engine::Plan(const Batch& batch) const {
+  const Phase phase("plan");
   return StepPlan::Of(batch, Objective::Of(settings_.loss, batch), model_.shape(), state_,
                       settings_.micro_batch_tokens);
 }
 
 Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   std::optional<Ledger> ledger;
-  if (request.report) ledger.emplace(plan.objective.record.terms, plan.batch);
+  if (request.report) ledger.emplace(plan.objective.record.terms, plan.batch, settings_.device);
 
-  ParameterStore& store = model_.store();
-  store.BeginGradients();
+  model_.store().BeginGradients();
   const int64_t exchanged = RunPasses(plan, ledger ? &*ledger : nullptr, /*trains=*/true, nullptr);
-  store.FinishGradients();
-  SumGradientsOfCopies(model_);
-  if (request.on_gradients) request.on_gradients();
-
-  const at::Tensor norm = GradientNorm(model_);
-  skipped_ = norm.isfinite().logical_not();
-  if (settings_.clip_norm > 0) ClipGradients(model_, norm, settings_.clip_norm);
-  settings_.optimizer->StepUnless(skipped_, store.slices(), request.rate);
-  store.Publish();
+  const at::Tensor norm = SumGradients(request);
+  Update(norm, request.rate);
   return ledger ? Report(plan, request, *ledger, norm, exchanged) : Metrics();
 }
 
+at::Tensor Engine::SumGradients(const StepRequest& request) {
+  const Phase phase("sum gradients");
+  model_.store().FinishGradients();
+  SumGradientsOfCopies(model_);
+  if (request.on_gradients) request.on_gradients();
+  return GradientNorm(model_);
+}
+
+void Engine::Update(const at::Tensor& norm, double rate) {
+  const Phase phase("optimizer");
+  const Optimizer::Guard guard = GuardOf(norm, settings_.clip_norm);
+  skipped_ = guard.skip;
+  settings_.optimizer->GuardedStep(model_.store().slices(), rate, guard);
+  model_.store().Publish();
+}
+
 Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
+  const Phase phase("evaluation");
   // With no gradient there is no need for denominators, only for the list of terms.
   const ScoredTokens first = ScoredTokens::Of(batch, WholeExamples(batch, {0}));
   const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
                                      model_.shape(), state_, settings_.micro_batch_tokens);
-  Ledger ledger(plan.objective.record.terms, batch);
+  Ledger ledger(plan.objective.record.terms, batch, settings_.device);
   RunPasses(plan, &ledger, /*trains=*/false, progress);
   return ledger.Reduce(state_.world).Report();
 }
@@ -98,7 +111,8 @@ at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
   const LossRecord record = {.compares = settings_.loss.needs().responses == Responses::kPair};
   const StepPlan plan =
       StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
-  at::Tensor log_probs = at::zeros({batch.scored_tokens()}, at::kDouble);
+  const at::Tensor log_probs =
+      at::zeros({batch.scored_tokens()}, settings_.compute().dtype(at::kDouble));
   StepStage stage({.settings = settings_,
                    .state = state_,
                    .plan = plan,
@@ -108,7 +122,7 @@ at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
                    .progress = progress});
   settings_.schedule->Run(stage);
   state_.world.AllReduce(log_probs).Wait();
-  return log_probs;
+  return log_probs.cpu();
 }
 
 ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
@@ -136,10 +150,12 @@ int64_t Engine::RunPasses(const StepPlan& plan, Ledger* ledger, bool trains,
 
 Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
                        const at::Tensor& norm, int64_t loss_exchange_bytes) const {
+  const Phase phase("report");
+  settings_.device_kind->WaitUntilIdle();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - request.start;
-  const Totals totals =
-      ledger.Reduce(state_.world, {elapsed.count(), static_cast<double>(PeakMemoryBytes()),
-                                   static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
+  const Totals totals = ledger.Reduce(
+      state_.world, {elapsed.count(), static_cast<double>(settings_.device_kind->PeakMemoryBytes()),
+                     static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
   CheckWeights(plan.objective, totals);
   const auto largest = [&](Gauge gauge) {
     return totals.gauges().select(1, gauge).max().item<double>();

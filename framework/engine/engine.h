@@ -48,8 +48,8 @@ class Engine {
   // The same step without the backward pass.
   Metrics Evaluate(const Batch& batch, const Progress& progress = nullptr);
 
-  // The log-probability of each scored token of the batch, in float64 and the same on all ranks:
-  // under the model, or under another that is loaded for the call.
+  // The log-probability of each scored token of the batch, in float64, on the host and the same on
+  // all ranks: under the model, or under another that is loaded for the call.
   at::Tensor LogProbs(const Batch& batch);
   absl::StatusOr<at::Tensor> LogProbsUnder(const ModelInput& frozen, const Batch& batch,
                                            const Progress& progress) const;
@@ -69,6 +69,9 @@ class Engine {
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
   // Returns the bytes that the loss exchanged.
   int64_t RunPasses(const StepPlan& plan, Ledger* ledger, bool trains, const Progress& progress);
+  // Returns the norm.
+  at::Tensor SumGradients(const StepRequest& request);
+  void Update(const at::Tensor& norm, double rate);
   Metrics Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
                  const at::Tensor& norm, int64_t loss_exchange_bytes) const;
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "framework/device/device.h"
 #include "framework/engine/parameter_store.h"
 #include "framework/engine/schedule.h"
 #include "framework/engine/scoring.h"
@@ -16,7 +17,11 @@
 namespace keel {
 
 struct EngineSettings {
+  at::TensorOptions compute() const { return at::TensorOptions(device).dtype(type); }
+
   at::ScalarType type = at::kFloat;
+  std::shared_ptr<const Device> device_kind;
+  c10::Device device = c10::kCPU;  // The one of that kind that the rank has claimed.
   int64_t micro_batch_tokens = 0;  // For each rank.
   HeadBudget head;
   double clip_norm = 0;   // 0: no clipping.

@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/device/upload.h"
+
 namespace keel {
 
 PackedExamples PackedExamples::Of(const Batch& batch, const Pieces& pieces, bool own_rows) {
@@ -54,6 +56,12 @@ MicroBatch MicroBatch::Of(const PackedExamples& packed, const ScoredTokens& all,
   return {.inputs = {mine(packed.ids), mine(packed.positions), std::move(attention)},
           .scored = all.Select(target.index_select(0, rows)),
           .scored_rows = rows};
+}
+
+void MicroBatch::MoveTo(c10::Device device, const Batch& batch_there) {
+  for (at::Tensor* column : {&inputs.ids, &inputs.positions, &scored_rows})
+    *column = Upload(*column, device);
+  scored = scored.On(device, batch_there);
 }
 
 }  // namespace keel

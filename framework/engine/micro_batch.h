@@ -32,6 +32,9 @@ struct MicroBatch {
   static MicroBatch Of(const PackedExamples& packed, const ScoredTokens& all,
                        std::shared_ptr<const Attention> attention);
 
+  // Without waiting for the device. `batch_there` has its numbers on it.
+  void MoveTo(c10::Device device, const Batch& batch_there);
+
   BlockInputs inputs;
   ScoredTokens scored;
   at::Tensor scored_rows;  // [scored tokens]: the row of `inputs` that predicts each.

@@ -32,7 +32,7 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
       chunks_(BlocksOfChunks(shape(), state.pp.size() * settings.schedule->chunks_per_stage(),
                              settings.chunk_layers)) {
   StoreRequest request = {.replicas = state.replicas,
-                          .compute = settings.type,
+                          .compute = settings.compute(),
                           .frozen = frozen,
                           .zero = state.layout.zero,
                           .bucket_bytes = settings.bucket_bytes};

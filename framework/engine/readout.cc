@@ -29,7 +29,8 @@ Readout::Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets
 int64_t Readout::KeptBytes(int64_t tokens) const {
   if (head_ == nullptr) return 0;
   const int64_t columns = DivideRoundingUp(head_->whole_vocabulary(), head_->group().size());
-  return (maps_ ? 5 : 1) * tokens * columns * c10::elementSize(WideType(hidden().scalar_type()));
+  const size_t mapped = maps_ ? 4 * c10::elementSize(WideType(hidden().scalar_type())) : 0;
+  return tokens * columns * static_cast<int64_t>(hidden().itemsize() + mapped);
 }
 
 Readout::Chunk Readout::Forward(Range rows, bool keep) const {
@@ -44,13 +45,14 @@ Readout::Chunk Readout::Forward(Range rows, bool keep) const {
   if (maps_) {
     const Mapped mapped = Map(rows, logits, /*with_gradient=*/keep);
     if (keep) chunk.mapped = mapped;
-    const at::Tensor values = logits.new_zeros({rows.size(), loss_.needs().logit_values});
+    const at::Tensor values =
+        mapped.logits.detach().new_zeros({rows.size(), loss_.needs().logit_values});
     Rows(values, head_->OwnTokens(rows.size())).copy_(mapped.values.detach());
     head_->group().AllReduce(values).Wait();
     for (int i = 0; i < values.size(1); ++i) chunk.scores[LogitValue(i)] = values.select(1, i);
   }
   chunk.softmax = head_->Forward(hidden, Rows(targets_, rows), wanted_, logits);
-  if (!keep) chunk.softmax->exponentials.reset();
+  if (!keep) chunk.softmax->logits.reset();
   chunk.scores.insert(chunk.softmax->scores.begin(), chunk.softmax->scores.end());
   if (wanted_.contains(Score::kOldLogProb)) {
     chunk.scores.emplace(Score::kOldLogProb, chunk.scores.at(Score::kLogProb));
@@ -61,12 +63,13 @@ Readout::Chunk Readout::Forward(Range rows, bool keep) const {
 // A loss's function sees whole rows, so the tp ranks trade their columns for a share of the tokens.
 Readout::Mapped Readout::Map(Range rows, const at::Tensor& logits, bool with_gradient) const {
   const Range own = head_->OwnTokens(rows.size());
-  Logits whole = {.model = head_->ToWholeRows(logits), .token_id = Rows(Rows(targets_, rows), own)};
+  Logits whole = {.model = head_->ToWholeRows(Widened(logits)),
+                  .token_id = Rows(Rows(targets_, rows), own)};
   if (teacher_ && teacher_->heads.logits) {
     const FusedHead& head = *teacher_->heads.logits;
-    whole.teacher = head.ToWholeRows(head.Logits(Rows(teacher_->hidden, rows)));
+    whole.teacher = head.ToWholeRows(Widened(head.Logits(Rows(teacher_->hidden, rows))));
   }
-  if (own.empty()) return {whole.model, logits.new_empty({0, loss_.needs().logit_values})};
+  if (own.empty()) return {whole.model, whole.model.new_empty({0, loss_.needs().logit_values})};
 
   const at::AutoGradMode track_gradients(with_gradient);
   whole.model.requires_grad_(with_gradient);

@@ -1,12 +1,18 @@
 #include "framework/engine/step_stage.h"
 
+#include "framework/device/phase.h"
+#include "framework/device/upload.h"
+
 namespace keel {
 
 // All tp ranks have the same scores: all backpropagate, and one reports.
 StepStage::StepStage(const Setup& setup)
     : setup_(setup),
+      batch_(BatchOn(setup.settings.device, setup.plan.batch)),
+      objective_({setup.plan.objective.record, setup.plan.objective.weights,
+                  Upload(setup.plan.objective.factors, setup.settings.device)}),
       scorer_({.loss = setup.settings.loss,
-               .objective = setup.plan.objective,
+               .objective = objective_,
                .sequence = setup.state.sequence,
                .budget = setup.settings.head,
                .ledger = setup.state.tp.rank() == 0 ? setup.ledger : nullptr,
@@ -15,6 +21,7 @@ StepStage::StepStage(const Setup& setup)
 at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
   const auto [micro_batch, chunk] = slot;
   const MicroBatch& local = Prepare(micro_batch).local;
+  const Phase phase("forward");
   const bool ends_model = chunk + 1 == setup_.model.chunks();
   const int64_t width = setup_.model.shape().width;
   const auto columns = [&](int64_t begin, std::optional<int64_t> end) {
@@ -23,6 +30,7 @@ at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
 
   at::Tensor reference;
   if (setup_.reference != nullptr) {
+    const Phase frozen("reference");
     reference = setup_.reference->Forward(chunk, local.inputs, columns(width, {}), nullptr);
   }
   InFlight pass;
@@ -49,6 +57,7 @@ at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
 }
 
 at::Tensor StepStage::Backward(Slot slot, const at::Tensor& gradient) {
+  const Phase phase("backward");
   InFlight pass = std::move(in_flight_.at(slot));
   in_flight_.erase(slot);
   if (slot.chunk < pipeline().size()) prepared_.erase(slot.micro_batch);
@@ -69,19 +78,21 @@ at::Tensor StepStage::EmptyGradient(int64_t micro_batch) {
 at::Tensor StepStage::Empty(int64_t micro_batch, int64_t width) {
   const TensorParallel tp = {setup_.state.tp, setup_.settings.tensor_exchange};
   return at::empty({tp.Rows(Prepare(micro_batch).local.inputs.ids.size(0)), width},
-                   setup_.settings.type);
+                   setup_.settings.compute());
 }
 
 const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
   const auto [place, is_new] = prepared_.try_emplace(micro_batch);
   Prepared& prepared = place->second;
   if (!is_new) return prepared;
+  const Phase phase("prepare");
   const LossSum& loss = setup_.settings.loss;
   const Pieces& pieces = setup_.plan.micro_batches[micro_batch];
   const PackedExamples packed =
       PackedExamples::Of(setup_.plan.batch, pieces, /*own_rows=*/!setup_.model.shape().has_logits);
   const ScoredTokens all = ScoredTokens::Of(setup_.plan.batch, pieces);
   prepared.local = MicroBatch::Of(packed, all, PlanAttention(packed.segments));
+  prepared.local.MoveTo(setup_.settings.device, batch_);
   prepared.local.inputs.recompute = setup_.state.layout.recompute;
 
   // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
@@ -119,7 +130,8 @@ at::Tensor StepStage::LogProbsOf(ModelRunner& runner, const MicroBatch& local,
 at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
                               const at::Tensor& frozen_hidden) {
   const auto& [local, rehearsal] = Prepare(micro_batch);
-  const Batch& batch = setup_.plan.batch;
+  const Phase phase("head and loss");
+  const Batch& batch = batch_;
   const ScoreSet& wanted = setup_.plan.objective.record.reads;
 
   Scores given = {{Score::kOldLogProb, batch.old_log_prob},

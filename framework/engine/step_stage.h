@@ -66,6 +66,8 @@ class StepStage : public Stage {
                      const at::Tensor& frozen_hidden);
 
   Setup setup_;
+  Batch batch_;          // The plan's, with its numbers on the device.
+  Objective objective_;  // Likewise.
   Scorer scorer_;
   std::map<int64_t, Prepared> prepared_;  // Until a micro-batch's last pass on this stage.
   std::map<Slot, InFlight> in_flight_;

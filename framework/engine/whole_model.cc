@@ -4,19 +4,10 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/kernels/update.h"
+
 namespace keel {
 namespace {
-
-// A long float32 sum drops its small terms, so short rows are summed first, and those in float64.
-at::Tensor SumOfSquares(const at::Tensor& flat) {
-  constexpr int64_t kRow = 1024;
-  const int64_t rows = flat.size(0) / kRow;
-  const at::Tensor body = flat.narrow(0, 0, rows * kRow).view({rows, kRow});
-  return at::cat({at::linalg_vector_norm(body, 2, 1), flat.slice(0, rows * kRow)})
-      .to(at::kDouble)
-      .square()
-      .sum();
-}
 
 // Both ends of a pipeline hold all that is in the table's bundle.
 bool IsTiedTable(const ModelRunner& runner, const Parameter& parameter) {
@@ -59,19 +50,23 @@ void SumGradientsOfCopies(const ModelRunner& runner) {
 }
 
 at::Tensor GradientNorm(const ModelRunner& runner) {
-  const at::Tensor total = at::zeros({}, at::kDouble);
+  std::vector<at::Tensor> counted;
   for (const OwnedSlice& slice : runner.store().slices()) {
-    if (IsFirstCopy(runner, *slice.parameter)) total.add_(SumOfSquares(slice.grad));
+    if (!slice.elements.empty() && IsFirstCopy(runner, *slice.parameter))
+      counted.push_back(slice.grad);
   }
+  const at::Tensor& any = runner.store().slices().front().grad;
+  const at::Tensor total = counted.empty() ? at::zeros({}, any.options().dtype(at::kDouble))
+                                           : KernelFor<SquaresKernel>(any).Sum(counted);
   for (const Group& group : {runner.store().slice_owners(), runner.state().tp, runner.state().pp}) {
     group.AllReduce(total).Wait();
   }
   return total.sqrt();
 }
 
-void ClipGradients(const ModelRunner& runner, const at::Tensor& norm, double limit) {
-  const at::Tensor scale = (limit / (norm + 1e-6)).clamp_max(1);
-  for (const OwnedSlice& slice : runner.store().slices()) slice.grad.mul_(scale);
+Optimizer::Guard GuardOf(const at::Tensor& norm, double limit) {
+  return {norm.isfinite().logical_not(),
+          limit > 0 ? (limit / (norm + 1e-6)).clamp_max(1) : at::Tensor()};
 }
 
 // Each element has one holder, and the other ranks add zeros to it.

@@ -18,8 +18,9 @@ void SumGradientsOfCopies(const ModelRunner& runner);
 // The norm of the whole gradient, each element counted once. A float64 scalar on the device.
 at::Tensor GradientNorm(const ModelRunner& runner);
 
-// Scales the gradients so that their norm is at most `limit`, as PyTorch's clip_grad_norm_ does.
-void ClipGradients(const ModelRunner& runner, const at::Tensor& norm, double limit);
+// Skips a step whose norm is not finite, and scales one that is above `limit` as PyTorch's
+// clip_grad_norm_ does. A limit of 0 is none. It is no collective.
+Optimizer::Guard GuardOf(const at::Tensor& norm, double limit);
 
 // One whole parameter; `field` is &OwnedSlice::value or &OwnedSlice::grad.
 at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,

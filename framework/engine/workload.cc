@@ -6,6 +6,8 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/kernels/product.h"
+
 namespace keel {
 
 Workload Workload::Of(const Example& example) {
@@ -35,11 +37,11 @@ double Workload::ForwardFlops(const ModelShape& shape) const {
               times(scored_tokens, shape.head_weights()));
 }
 
-double MatrixProductFlopsPerSecond(at::ScalarType type) {
+double MatrixProductFlopsPerSecond(const Device& kind, const at::TensorOptions& options) {
   static std::mutex mutex;
-  static std::map<at::ScalarType, double> measured;
+  static std::map<std::pair<c10::DeviceType, at::ScalarType>, double> measured;
   const std::scoped_lock lock(mutex);
-  double& best = measured[type];
+  double& best = measured[{options.device().type(), options.dtype().toScalarType()}];
   if (best > 0) return best;
 
   // Sizes double until the fastest of a few products takes long enough to time.
@@ -47,12 +49,13 @@ double MatrixProductFlopsPerSecond(at::ScalarType type) {
   using Seconds = std::chrono::duration<double>;
   Seconds fastest{};
   for (int64_t size = 128; fastest < std::chrono::milliseconds(5); size *= 2) {
-    const at::Tensor matrix = at::ones({size, size}, type);
-    at::Tensor product = at::empty_like(matrix);
+    const at::Tensor matrix = at::ones({size, size}, options);
+    const at::Tensor product = at::empty_like(matrix);
     fastest = Seconds::max();
     for (int attempt = 0; attempt < 5; ++attempt) {
       const Clock::time_point start = Clock::now();
-      at::mm_out(product, matrix, matrix);
+      Multiply(product, matrix, matrix);
+      kind.WaitUntilIdle();
       fastest = std::min<Seconds>(fastest, Clock::now() - start);
     }
     best = std::max(best, 2 * std::pow(size, 3) / fastest.count());

@@ -6,6 +6,7 @@
 #include <c10/core/ScalarType.h>
 
 #include "framework/data/example.h"
+#include "framework/device/device.h"
 #include "framework/model/model.h"
 
 namespace keel {
@@ -24,7 +25,7 @@ struct Workload {
   int64_t attended_pairs = 0;
 };
 
-// The rate of a large matrix product on this process's threads, measured at the first call.
-double MatrixProductFlopsPerSecond(at::ScalarType type);
+// The rate of a large matrix product, by the kernel that is chosen, measured at the first call.
+double MatrixProductFlopsPerSecond(const Device& kind, const at::TensorOptions& options);
 
 }  // namespace keel

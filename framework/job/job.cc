@@ -168,6 +168,9 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   if (purpose == Purpose::kPlan) return job;
 
   if (runs) {
+    KEEL_RETURN_IF_ERROR(job.settings.run.device_problem);
+    if (const auto note = NoteOnUnusedGpu(); note && job.settings.run.device_is_auto)
+      job.notes.push_back(*note);
     KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
   }
   if (fetches_weights) {
@@ -257,6 +260,12 @@ Range Job::DrawsOfBatch(int64_t number) const {
 Batch Job::EvaluationBatch() const {
   const int64_t limit = settings.loop.eval_examples;
   return FirstRows(eval.examples, limit > 0 ? limit : eval.examples.size());
+}
+
+bool LacksDevices(const Settings& settings) {
+  const Device& kind = *settings.engine.device_kind;
+  return kind.backend() != "gloo" && settings.parallel.backend_name == kind.backend() &&
+         settings.parallel.layout.ranks() > kind.Count();
 }
 
 absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes) {

@@ -70,6 +70,9 @@ struct Job {
   std::vector<std::string> notes;  // For the user.
 };
 
+// Whether the back end needs a device for each rank, and this host has too few for all of them.
+bool LacksDevices(const Settings& settings);
+
 // Whether models of these shapes can run on the settings' layout.
 absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes);
 

@@ -68,6 +68,8 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
 absl::StatusOr<Identity> CommonGroundOf(const Job& job) {
   KEEL_ASSIGN_OR_RETURN(Identity identity, IdentityOf(job));
   identity["data.eval"] = Describe(job, job.eval);
+  identity["parallel.backend"] =
+      job.settings.parallel.backend_name;  // With auto, it tells the device.
   for (const Declaration& option : job.options) {
     if (!MayDifferBetweenHosts(option.key)) identity.emplace(option.key, option.value);
   }

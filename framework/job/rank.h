@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "framework/job/guarded.h"
 #include "framework/job/training_run.h"
@@ -18,16 +19,23 @@ enum class Task : uint8_t {
 class Rank {
  public:
   // One rank needs no rendezvous. Its time-out is the job's.
-  explicit Rank(int index, Rendezvous rendezvous = {}, RankHooks hooks = {})
-      : index_(index), rendezvous_(std::move(rendezvous)), hooks_(std::move(hooks)) {}
+  // `index_on_host` picks its device, and is by default `index`.
+  explicit Rank(int index, Rendezvous rendezvous = {}, RankHooks hooks = {},
+                std::optional<int> index_on_host = {})
+      : index_(index),
+        index_on_host_(index_on_host.value_or(index)),
+        rendezvous_(std::move(rendezvous)),
+        hooks_(std::move(hooks)) {}
 
   // The connections outlive the call, so that a failure can be told before other ranks notice it.
   absl::Status Run(Task task, Job& job);
 
  private:
+  absl::Status ClaimDevice(Job& job) const;
   absl::Status RunUnguarded(Task task, Job& job);
 
   int index_;
+  int index_on_host_;
   Rendezvous rendezvous_;
   RankHooks hooks_;
   ParallelState state_;

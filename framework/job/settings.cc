@@ -56,6 +56,31 @@ fs::path UsualCacheFolder() {
   return fs::absolute(".cache/keel");
 }
 
+void ReadDevice(Options run, Settings& settings) {
+  std::vector<std::string> names = Registry<Device>::Names();
+  if (std::ranges::count(names, "cuda") == 0) names.emplace_back("cuda");
+  std::ranges::sort(names);
+  names.insert(names.begin(), "auto");
+  const std::string name =
+      run.Choice("device", names, "Where to compute; auto takes a GPU if it can");
+  const auto device = FindDevice(name);
+  settings.run.device_problem = device.status();
+  settings.run.device_is_auto = name == "auto";
+  settings.engine.device_kind = device.ok() ? *device : *FindDevice("cpu");
+  settings.run.deterministic = run.Bool(
+      "deterministic", true,
+      "On a GPU, sums in a fixed order so that a run repeats bit for bit; false is faster");
+  for (const auto& [kind, family] : KernelFamily::All()) {
+    const std::string wish =
+        run.Table("kernels").String(kind, "auto", "A kernel that `keel doctor` lists, or plain");
+    if (wish != "auto") settings.run.kernels[std::string(kind)] = wish;
+  }
+  const bool profiles = run.Bool("profile", false, "Writes a Chrome trace of one step to profile/");
+  const int64_t step = run.Int("profile_step", 3, {.min = 1},
+                               "Which, counted from where the job starts; at most its last");
+  settings.run.profiled_step = profiles ? step : 0;
+}
+
 void ReadRun(Options run, Settings& settings) {
   settings.run.dir =
       run.OutputPath("dir", "The run folder; by default runs/ and the config's name");
@@ -63,9 +88,7 @@ void ReadRun(Options run, Settings& settings) {
   if (settings.run.cache_dir.empty()) settings.run.cache_dir = UsualCacheFolder();
   settings.run.seed = run.Int("seed", 0, {.min = 0, .max = std::numeric_limits<int64_t>::max()},
                               "Decides new weights and the order of the data");
-  if (run.Choice("device", {"auto", "cpu", "cuda"}, "Where to compute") == "cuda") {
-    run.Refuse("device", "is not supported: this build runs on the CPU only");
-  }
+  ReadDevice(run, settings);
   settings.engine.type = TypeNamed(
       run.Choice("dtype", {"float32", "float64", "bfloat16"},
                  "The type to compute in; weights and gradients are kept in float32 or wider"));
@@ -73,7 +96,8 @@ void ReadRun(Options run, Settings& settings) {
       run.Int("threads", 0, {.min = 0, .max = 4096},
               "Threads for each rank; 0 takes OMP_NUM_THREADS, or else shares the cores"));
   settings.engine.peak_flops = run.NonNegative(
-      "peak_flops", 0, "One rank's operations a second, for perf/mfu; 0 times a matrix product");
+      "peak_flops", 0,
+      "One rank's operations a second, for perf/mfu; 0 takes a GPU's rating, or times a product");
   settings.run.max_restarts =
       static_cast<int>(run.Int("max_restarts", 0, {.min = 0},
                                "How often local ranks that fail go on from the last checkpoint"));
@@ -190,7 +214,10 @@ absl::Status ReadParallel(Options options, Settings& settings) {
   parallel.timeout = std::chrono::seconds(options.Int(
       "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
   KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
-  KEEL_ASSIGN_OR_RETURN(parallel.backend, MakeNamed<Backend>(options, "backend", "gloo"));
+  parallel.backend_name =
+      options.String("backend", "auto", "The back end; auto picks the device's own");
+  if (parallel.backend_name == "auto") parallel.backend_name = engine.device_kind->backend();
+  KEEL_ASSIGN_OR_RETURN(parallel.backend, Registry<Backend>::Make(parallel.backend_name, options));
   const Layout& layout = parallel.layout;
   KEEL_ASSIGN_OR_RETURN(engine.gradient_sync,
                         MakeForLayout<GradientSync>(options, "gradient_sync", layout,

@@ -15,6 +15,7 @@
 #include "framework/distributed/parallel_state.h"
 #include "framework/engine/engine_settings.h"
 #include "framework/job/trainer.h"
+#include "framework/kernels/choice.h"
 #include "framework/logging/logger.h"
 #include "framework/model/float_types.h"
 #include "framework/optimizer/learning_rate.h"
@@ -29,7 +30,12 @@ struct RunSettings {
   int max_restarts = 0;
   std::chrono::seconds step_timeout{};  // 0: none.
 
-  int ranks_on_host = 1;  // Read takes all ranks to be on this one.
+  absl::Status device_problem;  // It stops only a job that is to run here.
+  bool device_is_auto = true;
+  bool deterministic = true;
+  KernelWishes kernels;
+  int64_t profiled_step = 0;  // 0: none.
+  int ranks_on_host = 1;      // Read takes all ranks to be on this one.
 };
 
 struct ModelSettings {
@@ -43,6 +49,7 @@ struct ParallelSettings {
   Layout layout;
   std::shared_ptr<const Mesh> mesh;
   std::shared_ptr<const Backend> backend;
+  std::string backend_name;
   std::chrono::seconds timeout{};
 };
 

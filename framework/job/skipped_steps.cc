@@ -12,10 +12,10 @@ void SkippedSteps::Watch(int64_t step, const at::Tensor& skipped) {
   watched_.push_back({step, skipped, training_.trained_rows()});
 }
 
-absl::Status SkippedSteps::Settle(int64_t last) {
+absl::Status SkippedSteps::Settle() {
   // A run of fewer steps than the limit must not pass for trained if it skipped them all.
   const int64_t limit = std::min(job_.settings.loop.max_skipped_steps, job_.steps());
-  for (; !watched_.empty() && watched_.front().step <= last; watched_.pop_front()) {
+  for (; !watched_.empty(); watched_.pop_front()) {
     const Watched& next = watched_.front();
     in_a_row_ = next.skipped.item<bool>() ? in_a_row_ + 1 : 0;
     if (in_a_row_ > 0 && training_.world().rank() == 0) KEEL_RETURN_IF_ERROR(Log(next));

@@ -19,8 +19,8 @@ class SkippedSteps {
   // `skipped` is the engine's flag for the step that has just run. It is not read yet.
   void Watch(int64_t step, const at::Tensor& skipped);
 
-  // Reads the flags of the steps up to `last`, and logs those that were skipped.
-  absl::Status Settle(int64_t last);
+  // Reads the flags, and logs the steps that were skipped.
+  absl::Status Settle();
 
   // Of the settled steps.
   int64_t in_a_row() const { return in_a_row_; }

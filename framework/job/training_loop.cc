@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "framework/cluster/verdict.h"
+#include "framework/device/phase.h"
 
 namespace keel {
 namespace {
@@ -69,16 +70,18 @@ absl::Status TrainingLoop::Step(const GradientObserver& observer) {
   const auto due = [&](int64_t every) { return step == steps || (every > 0 && step % every == 0); };
   const bool evaluates =
       job_.eval.examples.size() > 0 && (due(loop.eval_every) || job_.EndsEpoch(step));
-  StepRequest request = {.rate = loop.rate.At(step, steps),
-                         .report = evaluates || due(loop.log_every)};
+  const bool reports = evaluates || due(loop.log_every);
+  if (reports) job_.settings.engine.device_kind->WaitUntilIdle();  // So that its time is its own.
+  const Phase phase("step");
+  StepRequest request = {.rate = loop.rate.At(step, steps), .report = reports};
   absl::Status observed;
   if (observer) request.on_gradients = [&] { observed = observer(step); };
   KEEL_ASSIGN_OR_RETURN(const Metrics trained, training_.RunStep(step, request));
   KEEL_RETURN_IF_ERROR(observed);
 
-  // A step that does not log leaves its flag for the next, by when the device has long set it.
+  // On a device, the flag waits for the next step that logs or is saved.
   skipped_.Watch(step, engine_.skipped());
-  KEEL_RETURN_IF_ERROR(skipped_.Settle(request.report ? step : step - 1));
+  if (reports || engine_.skipped().is_cpu()) KEEL_RETURN_IF_ERROR(skipped_.Settle());
   if (request.report) KEEL_RETURN_IF_ERROR(Log(trained, evaluates));
   absl::Status verdict = skipped_.verdict();
   if (!verdict.ok() && request.report && skipped_.in_a_row() > 0)
@@ -102,7 +105,7 @@ absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
 }
 
 absl::StatusOr<Trainer::State> TrainingLoop::Settle() {
-  KEEL_RETURN_IF_ERROR(skipped_.Settle(done_));
+  KEEL_RETURN_IF_ERROR(skipped_.Settle());
   KEEL_RETURN_IF_ERROR(OnceLogged(skipped_.verdict(), training_.world()));
   for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Sync());
   KEEL_ASSIGN_OR_RETURN(Trainer::State state,

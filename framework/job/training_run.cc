@@ -1,5 +1,6 @@
 #include "framework/job/training_run.h"
 
+#include "framework/device/profile.h"
 #include "framework/distributed/agreement.h"
 #include "framework/job/checkpointer.h"
 #include "framework/job/job_identity.h"
@@ -41,6 +42,15 @@ bool AnyRankSays(bool yes, const Group& world) {
   return votes.item<bool>();
 }
 
+absl::Status ProfileStep(const Job& job, TrainingLoop& loop) {
+  const EngineSettings& engine = job.settings.engine;
+  const fs::path folder = job.settings.run.dir / "profile";
+  loop.training().Note(absl::StrCat("tracing step ", loop.done() + 1, " into ", folder.string()));
+  return Profile(*engine.device_kind, engine.device,
+                 folder / absl::StrCat("rank-", loop.training().world().rank(), ".json"),
+                 [&] { return loop.Step(); });
+}
+
 // Returns early if a rank is asked to stop. The last step is left for the caller to save.
 absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpointer,
                       const RankHooks& hooks) {
@@ -54,7 +64,10 @@ absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpoi
       KEEL_RETURN_IF_ERROR(checkpointer.Save(loop, trainer_state, /*in_background=*/true));
     }
     if (hooks.on_step) hooks.on_step(loop.done() + 1);
-    KEEL_RETURN_IF_ERROR(loop.Step());
+    const int64_t profiled = job.settings.run.profiled_step;
+    const bool profiles =
+        profiled > 0 && loop.done() + 1 == std::min(first + profiled, job.steps());
+    KEEL_RETURN_IF_ERROR(profiles ? ProfileStep(job, loop) : loop.Step());
   }
   return checkpointer.Wait();
 }

@@ -7,118 +7,94 @@
 #include "framework/base/status.h"
 #include "framework/kernels/autograd.h"
 #include "framework/kernels/linear.h"
+#include "framework/kernels/product.h"
+#include "framework/kernels/softmax.h"
 
 namespace keel {
 
 at::Tensor FusedHead::Logits(const at::Tensor& hidden) const {
-  return Widened(at::mm(hidden, weight_.value.t()));
-}
-
-FusedHead::LocalTargets FusedHead::Locate(const at::Tensor& targets) const {
-  const at::Tensor offset = targets.unsqueeze(1) - vocabulary_.begin;
-  const at::Tensor column = offset.clamp(0, vocabulary_.size() - 1);
-  return {column, column == offset};
+  return Product(hidden, weight_.value.t());
 }
 
 FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& targets,
                                     const ScoreSet& wanted, at::Tensor logits) const {
   if (!logits.defined()) logits = Logits(hidden);
-  at::Tensor largest =
-      logits.new_full({logits.size(0), 1}, -std::numeric_limits<double>::infinity());
-  // This rank's part of each sum over the vocabulary, under the score that it is for.
-  Scores parts = {{Score::kLogProb, logits.new_zeros({logits.size(0)})}};
-  if (!vocabulary_.empty()) {
-    const auto [column, is_here] = Locate(targets);
-    largest = logits.amax(1, /*keepdim=*/true);
-    parts[Score::kLogProb] = (logits.gather(1, column) * is_here).squeeze(1);
-  }
+  const bool has_columns = logits.numel() > 0;
+  const auto [sums, top] = has_columns ? KernelFor<SoftmaxKernel>(logits).Sum(logits)
+                                       : SoftmaxKernel::Sums::Empty(logits);
+  if (!has_columns) sums.zero_().select(1, 0).fill_(std::numeric_limits<float>::lowest());
+  const at::Tensor own_largest = sums.select(1, 0);
+  const at::Tensor largest = own_largest.clone(at::MemoryFormat::Contiguous);
   group_.AllReduce(largest, Reduce::kMax).Wait();
-  if (wanted.contains(Score::kMeanLogit)) parts[Score::kMeanLogit] = logits.sum(1);
 
-  Chunk chunk = {.hidden = hidden, .targets = targets, .largest = largest};
-  Scores& scores = chunk.scores;
-  const at::Tensor shifted = logits.sub_(largest);
-  if (wanted.contains(Score::kTopIsRight))
-    scores[Score::kTopIsRight] = TopIsRight(shifted, targets);
-  if (wanted.contains(Score::kEntropy)) {
-    chunk.exponentials = shifted.exp();
-    parts[Score::kEntropy] = shifted.mul_(chunk.exponentials).sum(1);
-  } else {
-    chunk.exponentials = shifted.exp_();
+  // This rank's part of each sum over the vocabulary, under the score that it is for.
+  const at::Tensor shift = own_largest - largest;
+  const at::Tensor factor = shift.exp();
+  Scores parts = {{Score::kLogProb, at::zeros_like(largest)},
+                  {Score::kLogSumExp, sums.select(1, 1) * factor}};
+  if (has_columns) {
+    const at::Tensor offset = targets - vocabulary_.begin;
+    const at::Tensor column = offset.clamp(0, vocabulary_.size() - 1);
+    parts[Score::kLogProb].addcmul_(Widened(logits.gather(1, column.unsqueeze(1)).squeeze(1)),
+                                    (column == offset).to(largest.scalar_type()));
   }
-  parts[Score::kLogSumExp] = chunk.exponentials.sum(1);
-
+  if (wanted.contains(Score::kEntropy))
+    parts[Score::kEntropy] = sums.select(1, 2) * factor + shift * parts[Score::kLogSumExp];
+  if (wanted.contains(Score::kMeanLogit)) parts[Score::kMeanLogit] = sums.select(1, 3);
   std::vector<at::Tensor> rows;
   for (const auto& [score, part] : parts) rows.push_back(part);
-  const at::Tensor sums = at::stack(rows);
-  group_.AllReduce(sums).Wait();
-  for (int64_t row = 0; auto& [score, part] : parts) part = sums[row++];
+  const at::Tensor joined = at::stack(rows);
+  group_.AllReduce(joined).Wait();
+  for (int64_t row = 0; auto& [score, part] : parts) part = joined[row++];
 
   const at::Tensor& total = parts[Score::kLogSumExp];
-  const at::Tensor top = largest.squeeze(1);
-  chunk.total = total.unsqueeze(1);
-  scores[Score::kLogProb] = parts[Score::kLogProb] - top - total.log();
-  if (wanted.contains(Score::kLogSumExp)) scores[Score::kLogSumExp] = top + total.log();
+  Chunk chunk = {.hidden = hidden,
+                 .targets = targets,
+                 .largest = largest,
+                 .log_total = total.log(),
+                 .logits = logits};
+  Scores& scores = chunk.scores;
+  scores[Score::kLogProb] = parts[Score::kLogProb] - largest - chunk.log_total;
+  if (wanted.contains(Score::kLogSumExp)) scores[Score::kLogSumExp] = largest + chunk.log_total;
   if (wanted.contains(Score::kEntropy))
-    scores[Score::kEntropy] = total.log() - parts[Score::kEntropy] / total;
+    scores[Score::kEntropy] = chunk.log_total - parts[Score::kEntropy] / total;
   if (wanted.contains(Score::kMeanLogit))
     scores[Score::kMeanLogit] = parts[Score::kMeanLogit] / whole_vocabulary();
-  return chunk;
-}
-
-// `shifted` is 0 where a logit is the largest. The lowest such id is the largest when negated.
-at::Tensor FusedHead::TopIsRight(const at::Tensor& shifted, const at::Tensor& targets) const {
-  at::Tensor negated_top = at::full_like(targets, -whole_vocabulary());
-  if (!vocabulary_.empty()) {
-    const auto [value, column] = shifted.max(1);
-    negated_top = at::where(value == 0, -(column + vocabulary_.begin), negated_top);
+  if (wanted.contains(Score::kTopIsRight)) {
+    // Of the ids that have the largest logit, the lowest is the largest when negated.
+    const at::Tensor negated =
+        at::where(shift == 0, -(top + vocabulary_.begin), -whole_vocabulary());
+    group_.AllReduce(negated, Reduce::kMax).Wait();
+    scores[Score::kTopIsRight] = (negated == -targets).to(largest.scalar_type());
   }
-  group_.AllReduce(negated_top, Reduce::kMax).Wait();
-  return (negated_top == -targets).to(shifted.scalar_type());
+  return chunk;
 }
 
 // With p the softmax, the slopes in the logits are: one_hot - p for the log-probability, p for the
 // log-sum-exp, -p (log p + entropy) for the entropy, and 1 / vocabulary for the mean.
-at::Tensor FusedHead::LogitsGrad(const Chunk& chunk, const Scores& grads) const {
+at::Tensor FusedHead::Slopes(const Chunk& chunk, const Scores& grads) const {
+  const at::Tensor zeros = at::zeros_like(chunk.largest);
   const auto grad = [&](Score score) {
-    return grads.contains(score) ? grads.at(score).unsqueeze(1).to(chunk.total.scalar_type())
-                                 : at::zeros_like(chunk.total);
+    return grads.contains(score) ? grads.at(score).to(zeros.scalar_type()) : zeros;
   };
-  at::Tensor factor = grad(Score::kLogSumExp) - grad(Score::kLogProb);
-  const at::Tensor p = chunk.exponentials.div_(chunk.total);
-  if (grads.contains(Score::kEntropy)) {
-    const at::Tensor log_p = p.clamp_min(std::numeric_limits<float>::min()).log_();
-    factor = log_p.add_(chunk.scores.at(Score::kEntropy).unsqueeze(1))
-                 .mul_(-grad(Score::kEntropy))
-                 .add_(factor);
-  }
-  at::Tensor result = p.mul_(factor);
-  if (grads.contains(Score::kMeanLogit)) result.add_(grad(Score::kMeanLogit) / whole_vocabulary());
-  const auto [column, is_here] = Locate(chunk.targets);
-  result.scatter_add_(1, column, grad(Score::kLogProb) * is_here);
-  return result;
+  const at::Tensor at_target = grad(Score::kLogProb);
+  const at::Tensor of_p_log_p = -grad(Score::kEntropy);
+  const at::Tensor of_p = grad(Score::kLogSumExp) - at_target;
+  if (grads.contains(Score::kEntropy)) of_p.addcmul_(of_p_log_p, chunk.scores.at(Score::kEntropy));
+  return at::stack({chunk.largest, chunk.log_total, of_p, of_p_log_p,
+                    grad(Score::kMeanLogit) / whole_vocabulary(), at_target},
+                   1);
 }
 
 at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
                                const at::Tensor& logits_grad) const {
-  if (vocabulary_.empty()) return at::zeros_like(chunk.hidden);
-  if (!chunk.exponentials.defined())
-    chunk.exponentials = Logits(chunk.hidden).sub_(chunk.largest).exp_();
-
-  // The logits' gradient is factor * wide. A factor for each token can scale the narrow matrices on
-  // either side, which for the usual loss saves a pass over the wide one.
-  at::Tensor wide;
-  at::Tensor factor = at::ones_like(chunk.total);
-  if (grads.size() == 1 && grads.contains(Score::kLogProb) && !logits_grad.defined()) {
-    const auto [column, is_here] = Locate(chunk.targets);
-    wide = chunk.exponentials.scatter_add_(1, column, -chunk.total * is_here);
-    factor = -grads.at(Score::kLogProb).unsqueeze(1).to(wide.scalar_type()) / chunk.total;
-  } else {
-    wide = LogitsGrad(chunk, grads);
-    if (logits_grad.defined()) wide.add_(logits_grad);
-  }
-  AddProduct(weight_.grad, wide.t(), chunk.hidden * factor);
-  return at::mm(wide.to(chunk.hidden.scalar_type()), weight_.value).mul_(factor);
+  if (vocabulary_.empty() || chunk.hidden.size(0) == 0) return at::zeros_like(chunk.hidden);
+  const at::Tensor wide = chunk.logits.defined() ? std::move(chunk.logits) : Logits(chunk.hidden);
+  KernelFor<SoftmaxKernel>(wide).Differentiate(wide, Slopes(chunk, grads),
+                                               chunk.targets - vocabulary_.begin);
+  if (logits_grad.defined()) wide.add_(logits_grad);
+  AddProduct(weight_.grad, wide.t(), chunk.hidden);
+  return Product(wide, weight_.value);
 }
 
 // Each rank's even part of `count`, multiplied by `times`.

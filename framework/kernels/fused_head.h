@@ -18,23 +18,24 @@ namespace keel {
 // together with the same tokens. Nothing here is tracked by autograd.
 class FusedHead {
  public:
-  // What a chunk's backward pass needs. Only `exponentials` is large.
+  // What a chunk's backward pass needs. Only `logits` is large.
   struct Chunk {
-    at::Tensor hidden;        // [tokens, width]
-    at::Tensor targets;       // [tokens]
-    Scores scores;            // Each target's log-probability, and what else was wanted.
-    at::Tensor largest;       // [tokens, 1], the largest logit.
-    at::Tensor total;         // [tokens, 1], the sum of exp(logit - largest).
-    at::Tensor exponentials;  // [tokens, vocabulary], exp(logit - largest). Reset it to recompute.
+    at::Tensor hidden;     // [tokens, width]
+    at::Tensor targets;    // [tokens]
+    Scores scores;         // Each target's log-probability, and what else was wanted.
+    at::Tensor largest;    // [tokens], the largest logit.
+    at::Tensor log_total;  // [tokens], the log of the sum of exp(logit - largest).
+    at::Tensor logits;     // [tokens, vocabulary]. Reset it to recompute.
   };
 
   FusedHead(Parameter& weight, Range vocabulary, Group group)
       : weight_(weight), vocabulary_(vocabulary), group_(std::move(group)) {}
 
-  // This rank's, in float32 or wider. [tokens, vocabulary]
+  // This rank's, in the type of `hidden`. [tokens, vocabulary]
   at::Tensor Logits(const at::Tensor& hidden) const;
 
-  // Gives those of `wanted` that are of the softmax. It overwrites `logits`, if they are given.
+  // Gives those of `wanted` that are of the softmax. The chunk takes over `logits`, if they are
+  // given.
   Chunk Forward(const at::Tensor& hidden, const at::Tensor& targets, const ScoreSet& wanted = {},
                 at::Tensor logits = {}) const;
 
@@ -54,16 +55,8 @@ class FusedHead {
   int64_t whole_vocabulary() const { return weight_.shape[0]; }
 
  private:
-  // Where each target is among this rank's logits. Both are [tokens, 1].
-  struct LocalTargets {
-    at::Tensor column;
-    at::Tensor is_here;
-  };
-
   std::vector<int64_t> Shares(int64_t count, int64_t times) const;
-  LocalTargets Locate(const at::Tensor& targets) const;
-  at::Tensor TopIsRight(const at::Tensor& shifted, const at::Tensor& targets) const;
-  at::Tensor LogitsGrad(const Chunk& chunk, const Scores& grads) const;
+  at::Tensor Slopes(const Chunk& chunk, const Scores& grads) const;
 
   Parameter& weight_;
   Range vocabulary_;

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/kernels/autograd.h"
+#include "framework/kernels/rms_norm.h"
 
 namespace keel {
 namespace {
@@ -33,19 +34,14 @@ at::Tensor Embedding(const at::Tensor& ids, Parameter& table) {
 }
 
 at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps) {
-  const at::Tensor input = x.detach();
-  const at::Tensor wide = Widened(input);
-  const at::Tensor scale = wide.square().mean(1, /*keepdim=*/true).add_(eps).rsqrt_();
-  const at::Tensor y = (wide * scale).to(x.scalar_type()).mul_(weight.value);
-  return WithBackward(y, {x}, [input, scale, &weight](const at::Tensor& grad) {
-    const at::Tensor unit = Widened(input) * scale;
-    const at::Tensor product = unit * grad;
-    weight.grad.add_(product.sum(0));
-    // The part of the gradient along `unit` would only rescale x, which changes nothing.
-    const at::Tensor along = at::mv(product, Widened(weight.value)).div_(input.size(1));
-    const at::Tensor x_grad =
-        (Widened(grad) * weight.value).addcmul_(unit, along.unsqueeze(1), -1).mul_(scale);
-    return std::vector{x_grad.to(input.scalar_type())};
+  const at::Tensor input = x.detach().contiguous();
+  if (input.numel() == 0)
+    return WithBackward(input.clone(), {x},
+                        [](const at::Tensor& grad) { return std::vector{grad}; });
+  const NormKernel& kernel = KernelFor<NormKernel>(input);
+  const auto [y, scale] = kernel.Forward(input, weight.value, eps);
+  return WithBackward(y, {x}, [&kernel, input, scale, &weight](const at::Tensor& grad) {
+    return std::vector{kernel.Backward(grad.contiguous(), input, scale, weight.value, weight.grad)};
   });
 }
 

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/kernels/autograd.h"
+#include "framework/kernels/product.h"
 
 namespace keel {
 namespace {
@@ -28,7 +29,7 @@ at::Tensor Forward(const at::Tensor& x, const std::vector<Projection>& projectio
   std::vector<at::Tensor> parts = y.split_with_sizes(widths, 1);
   for (size_t i = 0; i < parts.size(); ++i) {
     const Projection& each = projections[i];
-    at::mm_out(parts[i], x, Wanted(each, each.weight->value).t());
+    Multiply(parts[i], x, Wanted(each, each.weight->value).t());
     if (each.bias != nullptr) parts[i].add_(Wanted(each, each.bias->value));
   }
   return y;
@@ -40,7 +41,7 @@ at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x,
   const std::vector<at::Tensor> parts = grad.split_with_sizes(Widths(projections), 1);
   for (size_t i = 0; i < parts.size(); ++i) {
     const Projection& each = projections[i];
-    x_grad.addmm_(parts[i], Wanted(each, each.weight->value), /*beta=*/i == 0 ? 0 : 1);
+    Multiply(x_grad, parts[i], Wanted(each, each.weight->value), /*adds=*/i > 0);
     AddProduct(Wanted(each, each.weight->grad), parts[i].t(), x);
     if (each.bias != nullptr) Wanted(each, each.bias->grad).add_(Widened(parts[i]).sum(0));
   }
@@ -65,7 +66,10 @@ at::Tensor Linear(const Activation& x, const std::vector<Projection>& projection
 }
 
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b) {
-  if (a.size(1) > 0) sum.addmm_(a.to(sum.scalar_type()), b.to(sum.scalar_type()));
+  const at::ScalarType wide = sum.scalar_type();
+  const bool as_they_are = a.scalar_type() == b.scalar_type() &&
+                           (a.scalar_type() == wide || WideType(a.scalar_type()) == wide);
+  Multiply(sum, as_they_are ? a : a.to(wide), as_they_are ? b : b.to(wide), /*adds=*/true);
 }
 
 }  // namespace keel

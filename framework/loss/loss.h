@@ -1,8 +1,9 @@
 // The loss contract. A loss declares its scope by its base class and writes single-device maths;
 // the engine picks the gradient reduction and the reporting path.
 //
-// A loss sees only scored tokens, as flat float64 tensors. It keeps no state between calls, and
-// makes the same calls on its arguments whatever the scores are and however few tokens it is given.
+// A loss sees only scored tokens, as flat float64 tensors on the rank's device. It keeps no state
+// between calls, and makes the same calls on its arguments whatever the scores are and however few
+// tokens it is given.
 #pragma once
 
 #include <cstdint>

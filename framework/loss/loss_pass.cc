@@ -9,6 +9,8 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_join.h>
 
+#include "framework/device/upload.h"
+
 namespace keel {
 namespace {
 
@@ -79,8 +81,9 @@ void LossPass::CallMembers() {
 void LossPass::Call(const LossMember& member) {
   LossCall call = {.pass = *this, .member = member, .tokens = tokens_};
   if (member.side) {
-    call.subset = (tokens_.BatchSequences(Per::kToken) % 2 == *member.side).nonzero().flatten();
-    call.tokens = tokens_.Select(call.subset);
+    const at::Tensor subset = (tokens_.side == *member.side).nonzero().flatten();
+    call.subset = Upload(subset, tokens_.id.device());
+    call.tokens = tokens_.Select(subset);
   }
   const bool by_token = member.loss->scope() == Loss::Scope::kToken;
   if (by_token && call.tokens.size() == 0) return AddTermsOfNoTokens(member);
@@ -141,7 +144,7 @@ void LossPass::AddTerm(const LossCall& call, Term term) {
 // A TokenLoss is never called without a token, which in a sum it could be.
 void LossPass::AddTermsOfNoTokens(const LossMember& member) {
   KEEL_CHECK(expected_ != nullptr);
-  const at::Tensor zeros = at::zeros({tokens_.size()}, at::kDouble);
+  const at::Tensor zeros = at::zeros_like(tokens_.id, at::kDouble);
   for (const TermKind& kind : TermsOf(member, expected_->terms)) {
     terms_.push_back({kind.name, kind.role, PerToken(zeros, kind.average).WeightedBy(zeros)});
     record_.terms.push_back(kind);
@@ -234,6 +237,11 @@ at::Tensor LossCall::Checked(const at::Tensor& x, Per per, std::string_view user
     member.Fail(
         absl::StrCat("gave ", user, " the shape ", x.defined() ? c10::str(x.sizes()) : "none",
                      ", where one value for each ", kUnits[unit], " is [", sizes[unit], "]"));
+  }
+  if (x.device() != tokens.id.device()) {
+    member.Fail(absl::StrCat("gave ", user, " on ", x.device().str(), ", and its scores are on ",
+                             tokens.id.device().str(),
+                             "; make new tensors with a score's options()"));
   }
   return x.to(at::kDouble);
 }

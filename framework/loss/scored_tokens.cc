@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/device/upload.h"
+
 namespace keel {
 
 Pieces WholeExamples(const Batch& batch, const std::vector<int64_t>& examples) {
@@ -25,6 +27,13 @@ Example ViewOf(const Batch& batch, const Piece& piece) {
     if (!whole.masks.empty()) part.masks.push_back(whole.masks[i]);
   }
   return part;
+}
+
+Batch BatchOn(c10::Device device, Batch batch) {
+  for (auto& [key, column] : batch.columns) column.values = Upload(column.values, device);
+  for (at::Tensor* numbers : {&batch.advantage, &batch.old_log_prob, &batch.reference_log_prob})
+    *numbers = Upload(*numbers, device);
+  return batch;
 }
 
 ScoredTokens ScoredTokens::Of(const Batch& batch, const Pieces& pieces) {
@@ -64,16 +73,31 @@ ScoredTokens ScoredTokens::Of(const Batch& batch, const Pieces& pieces) {
   all.full_length = IndexTensor(full_lengths);
   all.batch_sequence = IndexTensor(batch_sequences);
   all.first_sequence = IndexTensor(first_sequences);
+  all.length = IndexTensor(all.lengths);
+  all.side = all.BatchSequences(Per::kToken) % 2;
   return all;
 }
 
 ScoredTokens ScoredTokens::Select(const at::Tensor& indices) const {
   ScoredTokens some = *this;
+  some.side = side.index_select(0, indices);
+  const at::Tensor there = Upload(indices, id.device());
   for (at::Tensor* column :
        {&some.id, &some.position, &some.sequence, &some.place, &some.batch_token}) {
-    *column = column->index_select(0, indices);
+    *column = column->index_select(0, there);
   }
   return some;
+}
+
+ScoredTokens ScoredTokens::On(c10::Device device, const Batch& batch_there) const {
+  ScoredTokens moved = *this;
+  moved.batch = &batch_there;
+  for (at::Tensor* column :
+       {&moved.id, &moved.position, &moved.sequence, &moved.place, &moved.batch_token,
+        &moved.length, &moved.full_length, &moved.batch_sequence, &moved.first_sequence}) {
+    *column = Upload(*column, device);
+  }
+  return moved;
 }
 
 at::Tensor ScoredTokens::BatchSequences(Per per) const {

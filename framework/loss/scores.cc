@@ -90,7 +90,7 @@ at::Tensor TokenScores::sequence_length() const {
 }
 
 at::Tensor TokenScores::response_length() const {
-  return IndexTensor(call_.tokens.lengths).index_select(0, call_.tokens.sequence);
+  return call_.tokens.length.index_select(0, call_.tokens.sequence);
 }
 
 at::Tensor SequenceScores::Sum(const at::Tensor& per_token, Caller caller) const {
@@ -134,9 +134,7 @@ at::Tensor SequenceScores::Scatter(const std::vector<at::Tensor>& sequences) con
   return at::cat(sequences).index_select(0, tokens.place);
 }
 
-at::Tensor SequenceScores::length() const {
-  return IndexTensor(call().tokens.lengths).to(at::kDouble);
-}
+at::Tensor SequenceScores::length() const { return call().tokens.length.to(at::kDouble); }
 
 at::Tensor SequenceScores::sequence_column(std::string_view key) const {
   return ColumnFor(call(), key, Per::kSequence);

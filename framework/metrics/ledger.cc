@@ -7,6 +7,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "framework/base/range.h"
+#include "framework/device/upload.h"
 #include "framework/loss/objective.h"
 
 namespace keel {
@@ -18,11 +19,12 @@ constexpr double kNothing = -std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-Ledger::Ledger(const std::vector<TermKind>& terms, const Batch& batch)
+Ledger::Ledger(const std::vector<TermKind>& terms, const Batch& batch, c10::Device device)
     : terms_(terms),
       batch_(batch),
-      sums_(at::zeros({std::ssize(terms), 2, batch.sequences()}, at::kDouble)),
-      extremes_(at::full({std::ssize(terms)}, kNothing, at::kDouble)) {}
+      sums_(at::zeros({std::ssize(terms), 2, batch.sequences()},
+                      at::device(device).dtype(at::kDouble))),
+      extremes_(at::full({std::ssize(terms)}, kNothing, sums_.options())) {}
 
 void Ledger::Add(const LossPass& pass, bool is_first_rank) {
   const at::NoGradGuard detached;
@@ -40,7 +42,8 @@ void Ledger::Add(const LossPass& pass, bool is_first_rank) {
 
 // What cannot be summed goes into a row that only this rank fills, so one sum carries everything.
 Totals Ledger::Reduce(const Group& world, const std::vector<double>& gauges) const {
-  const at::Tensor mine = at::cat({extremes_, at::tensor(gauges, sums_.options())});
+  const at::Tensor mine =
+      at::cat({extremes_, Upload(at::tensor(gauges, at::kDouble), sums_.device())});
   const at::Tensor rows = sums_.new_zeros({world.size(), mine.size(0)});
   rows[world.rank()].copy_(mine);
   const at::Tensor message = at::cat({sums_.flatten(), rows.flatten()});

@@ -47,7 +47,7 @@ class Totals {
 class Ledger {
  public:
   // Both must outlive the ledger and its totals.
-  Ledger(const std::vector<TermKind>& terms, const Batch& batch);
+  Ledger(const std::vector<TermKind>& terms, const Batch& batch, c10::Device device = c10::kCPU);
 
   void Add(const LossPass& pass, bool is_first_rank);
 

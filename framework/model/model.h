@@ -26,6 +26,10 @@ struct BlockInputs {
   at::Tensor positions;  // [tokens], within each token's own sequence.
   std::shared_ptr<const Attention> attention;
   Recompute recompute = Recompute::kNone;  // A block itself need only honour kSelective.
+
+  // For what each block would work out alike, such as rotary angles, under its owner's address.
+  using Shared = std::map<const void*, std::vector<at::Tensor>>;
+  std::shared_ptr<Shared> shared = std::make_shared<Shared>();
 };
 
 class Block {

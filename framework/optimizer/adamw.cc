@@ -1,7 +1,8 @@
-// Adam with decoupled weight decay, through ATen's fused kernel.
+// Adam with decoupled weight decay.
 
 #include <ATen/ATen.h>
 
+#include "framework/kernels/update.h"
 #include "framework/optimizer/skipping_optimizer.h"
 #include "framework/registry/registry.h"
 
@@ -19,16 +20,23 @@ class AdamW : public SkippingOptimizer {
     }
   }
 
-  void StepUnless(const at::Tensor& skip, const std::vector<OwnedSlice>& slices,
-                  double rate) override {
+  void GuardedStep(const std::vector<OwnedSlice>& slices, double rate,
+                   const Guard& guard) override {
     GetState(slices);
-    steps_.add_(skip.logical_not());
-    const at::Tensor found_inf = skip.to(at::kFloat);
-    for (size_t i = 0; i < slices.size(); ++i) {
-      if (slices[i].elements.empty()) continue;
-      at::_fused_adamw_(slices[i].value, slices[i].grad, means_[i], squares_[i], {}, steps_, rate,
-                        betas_[0], betas_[1], slices[i].parameter->decays() ? weight_decay_ : 0,
-                        eps_, /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/{}, found_inf);
+    steps_.add_(guard.skip.logical_not());
+    for (const bool decays : {true, false}) {
+      AdamKernel::Slices some;
+      for (size_t i = 0; i < slices.size(); ++i) {
+        if (slices[i].elements.empty() || slices[i].parameter->decays() != decays) continue;
+        some.values.push_back(slices[i].value);
+        some.grads.push_back(slices[i].grad);
+        some.means.push_back(means_[i]);
+        some.squares.push_back(squares_[i]);
+      }
+      if (some.values.empty()) continue;
+      KernelFor<AdamKernel>(some.values.front())
+          .Update(some,
+                  {rate, betas_[0], betas_[1], eps_, decays ? weight_decay_ : 0, steps_, guard});
     }
   }
 

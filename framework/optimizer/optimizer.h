@@ -33,6 +33,12 @@ class Optimizer {
     std::map<std::string, at::Tensor> counters;                 // Scalars, the same on all ranks.
   };
 
+  // Scalars on the device, from the norm of the whole gradient.
+  struct Guard {
+    at::Tensor skip;   // Bool. If it is true, nothing may change.
+    at::Tensor scale;  // Float64: the gradients count times this. Undefined without clipping.
+  };
+
   virtual ~Optimizer() = default;
 
   // Given the same slices every time.
@@ -45,10 +51,13 @@ class Optimizer {
   // weight, a run cannot be resumed.
   virtual State GetState(const std::vector<OwnedSlice>& /*slices*/) { return {}; }
 
-  // Changes nothing if `skip`, a bool scalar on the device, is true. This one waits for the device.
-  virtual void StepUnless(const at::Tensor& skip, const std::vector<OwnedSlice>& slices,
-                          double rate) {
-    if (!skip.item<bool>()) Step(slices, rate);
+  // What the engine calls. This one waits for the device, and then clips and calls Step.
+  virtual void GuardedStep(const std::vector<OwnedSlice>& slices, double rate, const Guard& guard) {
+    if (guard.skip.item<bool>()) return;
+    for (const OwnedSlice& slice : slices) {
+      if (guard.scale.defined()) slice.grad.mul_(guard.scale);
+    }
+    Step(slices, rate);
   }
 };
 

@@ -14,12 +14,14 @@ class Sgd : public SkippingOptimizer {
       : momentum_(options.Fraction("momentum", 0, "How much of the last direction is kept")),
         weight_decay_(options.NonNegative("weight_decay", 0, "Never on norm weights or biases")) {}
 
-  void StepUnless(const at::Tensor& skip, const std::vector<OwnedSlice>& slices,
-                  double rate) override {
+  void GuardedStep(const std::vector<OwnedSlice>& slices, double rate,
+                   const Guard& guard) override {
+    const auto& [skip, scale] = guard;
     GetState(slices);
     for (size_t i = 0; i < slices.size(); ++i) {
       const OwnedSlice& slice = slices[i];
       const at::Tensor& direction = slice.grad;
+      if (scale.defined()) direction.mul_(scale);
       if (weight_decay_ > 0 && slice.parameter->decays())
         direction.add_(slice.value, weight_decay_);
       if (momentum_ > 0) {

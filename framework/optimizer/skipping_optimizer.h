@@ -9,11 +9,11 @@
 
 namespace keel {
 
-// One that implements StepUnless, and so never waits for the device.
+// One that implements GuardedStep, and so never waits for the device.
 class SkippingOptimizer : public Optimizer {
  public:
   void Step(const std::vector<OwnedSlice>& slices, double rate) final {
-    StepUnless(at::zeros({}, slices.front().value.options().dtype(at::kBool)), slices, rate);
+    GuardedStep(slices, rate, {at::zeros({}, slices.front().value.options().dtype(at::kBool))});
   }
 
  protected:

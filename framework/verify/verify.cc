@@ -59,7 +59,9 @@ absl::StatusOr<Trial> MakeTrial(const Config& config, const Job& job, const std:
   KEEL_ASSIGN_OR_RETURN(Settings settings, SettingsOf(OnLayout(config, layout)));
   KEEL_RETURN_IF_ERROR(CheckLayoutOf(settings, job.shapes));
   KEEL_RETURN_IF_ERROR(CheckLocalRanks(settings.parallel.layout));
-  return Trial{layout, std::move(settings), layout};
+  // Gloo lets ranks share a GPU.
+  const std::string changes = LacksDevices(settings) ? layout + ",backend=gloo" : layout;
+  return Trial{layout, std::move(settings), changes};
 }
 
 absl::StatusOr<std::vector<Trial>> MakeTrials(const Config& config, const Job& job,
@@ -91,7 +93,9 @@ absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
     chunks = std::max(chunks, size.pp * settings.engine.schedule->chunks_per_stage());
     dp = std::max(dp, size.dp);
   }
-  const auto available = static_cast<double>(AvailableMemoryBytes());
+  // The ranks may all be on one device, and the host holds a rank's traces for comparing.
+  const auto available = static_cast<double>(
+      std::min(AvailableMemoryBytes(), alone.engine.device_kind->MemoryBytes()));
   if (!request.shrink.value_or(needed > 0.8 * available)) return absl::OkStatus();
   KEEL_ASSIGN_OR_RETURN(const Shrunk shrunk, Shrink(job, chunks, dp, folder, config));
   for (auto& [layout, settings, changes] : trials) {
@@ -164,8 +168,10 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
       << ", against one rank with one micro-batch.\nLargest relative differences; "
       << (judges ? absl::StrCat("the tolerance is ", tolerance)
                  : "without --tolerance, only NaN fails")
-      << ".\n\n"
-      << std::flush;
+      << ".\n";
+  if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
+    out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
+  out << "\n" << std::flush;
   KEEL_RETURN_IF_ERROR(Compare(verified, trials, tolerance, launch, out));
   if (judges) out << "\nThe numbers are the same on every layout above.\n";
   return absl::OkStatus();

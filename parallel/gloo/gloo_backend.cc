@@ -1,41 +1,19 @@
-// Collectives on CPU tensors, through c10d's Gloo. The only file that includes it.
+// Collectives through c10d's Gloo. The only file that includes it.
 
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "framework/distributed/backend.h"
+#include "framework/distributed/c10d_communicator.h"
 #include "framework/distributed/store.h"
 #include "framework/registry/registry.h"
+#include "parallel/gloo/through_host.h"
 
 namespace keel {
 namespace {
 
-[[noreturn]] void Fail(std::string_view operation, const std::exception& error) {
-  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-  throw CommunicationError(absl::StrCat(
-      operation,
-      " failed: ", torch_error != nullptr ? torch_error->what_without_backtrace() : error.what()));
-}
-
-class GlooCommunicator : public Communicator {
+class GlooCommunicator : public C10dCommunicator {
  public:
-  explicit GlooCommunicator(c10::intrusive_ptr<c10d::Backend> group) : group_(std::move(group)) {}
-
-  Work AllReduce(const at::Tensor& tensor, Reduce op) override {
-    std::vector<at::Tensor> tensors = {tensor};
-    c10d::AllreduceOptions options;
-    options.reduceOp = op == Reduce::kSum ? c10d::ReduceOp::SUM : c10d::ReduceOp::MAX;
-    return Pending("all-reduce", {group_->allreduce(tensors, options)});
-  }
-
-  Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
-                const at::Tensor& input, const std::vector<int64_t>& input_sizes) override {
-    // c10d wants everything mutable.
-    at::Tensor to = output;
-    at::Tensor from = input;
-    std::vector<int64_t> to_sizes = output_sizes;
-    std::vector<int64_t> from_sizes = input_sizes;
-    return Pending("all-to-all", {group_->alltoall_base(to, from, to_sizes, from_sizes)});
-  }
+  using C10dCommunicator::C10dCommunicator;
 
   // Gloo's own all-gather and reduce-scatter are slow, so these two are made of direct messages.
   Work AllGather(const at::Tensor& output, const at::Tensor& input) override {
@@ -68,20 +46,8 @@ class GlooCommunicator : public Communicator {
 
   Work SendReceive(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
-    std::vector<c10::intrusive_ptr<c10d::Work>> works;
-    try {
-      for (const auto& [peer, tensor] : receives) {
-        std::vector<at::Tensor> tensors = {tensor};
-        works.push_back(group_->recv(tensors, peer, /*tag=*/0));
-      }
-      for (const auto& [peer, tensor] : sends) {
-        std::vector<at::Tensor> tensors = {tensor};
-        works.push_back(group_->send(tensors, peer, /*tag=*/0));
-      }
-    } catch (const std::exception& error) {
-      Fail("a message between ranks", error);
-    }
-    return Pending("a message between ranks", std::move(works));
+    return Run("a message between ranks", TensorsOf(sends, receives),
+               [&] { return Post(sends, receives); });
   }
 
  private:
@@ -92,19 +58,6 @@ class GlooCommunicator : public Communicator {
     std::ranges::generate(peers, [&] { return ++peer % group_->getSize(); });
     return peers;
   }
-
-  static Work Pending(std::string_view operation,
-                      std::vector<c10::intrusive_ptr<c10d::Work>> works) {
-    return Work([operation, works = std::move(works)] {
-      try {
-        for (const auto& work : works) work->wait();
-      } catch (const std::exception& error) {
-        Fail(operation, error);
-      }
-    });
-  }
-
-  c10::intrusive_ptr<c10d::Backend> group_;
 };
 
 class Gloo : public Backend {
@@ -115,14 +68,14 @@ class Gloo : public Backend {
       const auto store = OpenStore(rendezvous, group_name);
       const auto options = c10d::ProcessGroupGloo::Options::create(rendezvous.timeout);
       options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.address)};
-      return std::make_shared<GlooCommunicator>(
-          c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, size, options));
+      return ThroughHost(std::make_shared<GlooCommunicator>(
+          c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, size, options)));
     } catch (const std::exception& error) {
-      Fail("connecting the ranks", error);
+      C10dCommunicator::Fail("connecting the ranks", error);
     }
   }
 };
-KEEL_REGISTER(Backend, "gloo", Gloo, "Gloo over TCP, for CPU tensors");
+KEEL_REGISTER(Backend, "gloo", Gloo, "Gloo over TCP; a GPU's tensors go through the host");
 
 }  // namespace
 }  // namespace keel

@@ -16,9 +16,10 @@ clean_up() {
     ip netns pids "$host" | xargs --no-run-if-empty kill -KILL
     ip netns delete "$host"
   done
+  wait
   rm -rf "$work"
 }
-trap clean_up EXIT
+trap 'clean_up 2>/dev/null' EXIT
 
 fail() {
   tail -n 30 "$work"/host-*.log >&2

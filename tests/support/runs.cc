@@ -7,7 +7,7 @@
 namespace keel {
 
 absl::Status TinyRun::Train(std::string_view settings, int64_t stop_after,
-                            const std::function<void(int64_t)>& on_step) const {
+                            const std::function<void(int rank, int64_t step)>& on_step) const {
   Config config = job_.config(settings);
   config.SetString("run.dir", path().string());
   config.SetString("log.to", "jsonl");
@@ -19,7 +19,7 @@ absl::Status TinyRun::Train(std::string_view settings, int64_t stop_after,
     int64_t current = 0;
     const auto enter = [&](int64_t step) {
       current = step;
-      if (rank == 0 && on_step) on_step(step);
+      if (on_step) on_step(rank, step);
     };
     const auto stops = [&] { return rank + 1 == ranks && current == stop_after; };
     return Rank(rank, {folder}, {enter, stops}).Run(Task::kTrain, job);

@@ -16,9 +16,9 @@ class TinyRun {
   // The job must outlive it.
   explicit TinyRun(const TinyJob& job) : job_(job) {}
 
-  // With `stop_after`, the last rank asks to stop in that step. `on_step` is called on the first.
+  // With `stop_after`, the last rank asks to stop in that step. `on_step` is called on each.
   absl::Status Train(std::string_view settings = "", int64_t stop_after = -1,
-                     const std::function<void(int64_t)>& on_step = nullptr) const;
+                     const std::function<void(int rank, int64_t step)>& on_step = nullptr) const;
   // Fails the test unless it is interrupted.
   void TrainThrough(int64_t step, std::string_view settings = "") const;
 

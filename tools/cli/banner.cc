@@ -63,10 +63,10 @@ std::string DescribeStages(const Job& job) {
 }
 
 // Without instructions for it, bfloat16 is emulated.
-std::optional<std::string> WarnOfSlowType(at::ScalarType type) {
-  if (type != at::kBFloat16) return std::nullopt;
+std::optional<std::string> WarnOfSlowType(const Device& kind, at::ScalarType type) {
+  if (type != at::kBFloat16 || !kind.is_host()) return std::nullopt;
   const double slowdown =
-      MatrixProductFlopsPerSecond(at::kFloat) / MatrixProductFlopsPerSecond(type);
+      MatrixProductFlopsPerSecond(kind, at::kFloat) / MatrixProductFlopsPerSecond(kind, type);
   if (slowdown < 2) return std::nullopt;
   return absl::StrFormat(
       "on this processor a bfloat16 product takes %.0f times as long as a float32 one", slowdown);
@@ -94,6 +94,11 @@ void PrintBanner(const Job& job, Purpose purpose) {
     const bool all = used == job.eval.examples.size();
     add("eval", Summary(job.eval) + (all ? "" : absl::StrCat("; using the first ", used)));
   }
+  const Device& kind = *settings.engine.device_kind;
+  if (!kind.is_host())
+    add("device", absl::StrCat(kind.Describe(0), settings.parallel.layout.ranks() > 1
+                                                     ? "; over " + settings.parallel.backend_name
+                                                     : ""));
   add("layout", DescribeLayout(settings));
   if (settings.parallel.layout.size.pp > 1) add("pipeline", DescribeStages(job));
   add("loss", DescribeLoss(settings));
@@ -107,7 +112,7 @@ void PrintBanner(const Job& job, Purpose purpose) {
                             settings.run.dir.string()));
   }
   for (const std::string& note : job.notes) add("note", note);
-  if (const auto warning = WarnOfSlowType(settings.engine.type)) add("warning", *warning);
+  if (const auto warning = WarnOfSlowType(kind, settings.engine.type)) add("warning", *warning);
   (trains ? std::cout : std::cerr) << text << "\n" << std::flush;
 }
 

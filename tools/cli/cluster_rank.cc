@@ -70,7 +70,8 @@ absl::Status Participate(Task task, const Config& config, const OutsideLaunch& l
   PrepareRankProcess(settings);
   settings.parallel.backend = watchdog.Watch(settings.parallel.backend);
   const RankHooks hooks = {std::bind_front(&Watchdog::EnterStep, &watchdog), StopSignals::Poll};
-  absl::Status status = held.rank.emplace(launch.rank, meeting.rendezvous(), hooks).Run(task, job);
+  absl::Status status =
+      held.rank.emplace(launch.rank, meeting.rendezvous(), hooks, launch.local_rank).Run(task, job);
   if (task == Task::kTrain && launch.rank == 0) {
     Meeting::RemoveProbe(settings.run.dir);
     if (status.ok()) PrintWhereTheModelIs(job);

@@ -39,6 +39,7 @@ absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t
 absl::Status ListCommand(const std::string& kind, const std::string& name,
                          const std::vector<std::string>& plugins);
 absl::Status NewLossCommand(const std::string& name, const std::string& scope);
+absl::Status DoctorCommand();
 
 // The process of one rank, as the launcher starts it. It exits without returning.
 [[noreturn]] void RankCommand(const fs::path& folder, int task, int index);

@@ -110,6 +110,14 @@ class Processes {
 
 }  // namespace
 
+absl::Status CheckRoomForRanks(const Settings& settings) {
+  const Layout& layout = settings.parallel.layout;
+  if (!LacksDevices(settings)) return CheckLocalRanks(layout);
+  return InputError("the layout ", layout.ToString(), " needs ", layout.ranks(),
+                    " GPUs, and this machine has ", settings.engine.device_kind->Count(),
+                    "; with parallel.backend=gloo, ranks can share one, slowly");
+}
+
 absl::Status LaunchLocalRanks(Task task, const Job& job) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
   KEEL_RETURN_IF_ERROR(WriteFile(JobFile(folder.path()), job.resolved_config));

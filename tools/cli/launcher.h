@@ -9,6 +9,9 @@ namespace keel {
 // caller holds StopSignals: ranks that train are then asked to stop, and others are killed.
 absl::Status LaunchLocalRanks(Task task, const Job& job);
 
+// Whether this machine has the memory and the devices for the layout's ranks.
+absl::Status CheckRoomForRanks(const Settings& settings);
+
 int ThreadsPerRank(const Settings& settings);
 
 // Sets up the threads and the allocator of a process that will be a rank.

@@ -52,6 +52,7 @@ std::vector<Kind> Kinds() {
           {"data_format", "data.format", List<DataFormat>},
           {"logger", "log.to", List<Logger>},
           {"parallel_state", "parallel.state", List<Mesh>},
+          {"device", "run.device", List<Device>},
           {"backend", "parallel.backend", List<Backend>},
           {"gradient_sync", "parallel.gradient_sync", List<GradientSync>},
           {"attention", "parallel.sp_attention, parallel.cp_attention", List<AttentionExchange>},

@@ -101,6 +101,8 @@ class CommandLine {
         ->check(CLI::IsMember({"token", "sequence"}))
         ->capture_default_str();
 
+    Add("doctor", "Check this machine: its devices, back ends and fast kernels", DoctorCommand);
+
     CLI::App* rank =
         Add("rank", "", [this]() -> absl::Status { RankCommand(run_, task_, index_); });
     rank->group("");  // Only the launcher calls it.

@@ -36,7 +36,8 @@ create() {
   echo "Creating the $name environment in $prefix"
   rm -rf "$prefix" # What an interrupted attempt left.
   mapfile -t specs < <(packages "$conda_list")
-  "$installer" create --yes --prefix "$prefix" \
+  # The solver takes CUDA packages only if it believes in a driver, and none is needed to build.
+  CONDA_OVERRIDE_CUDA=${CONDA_OVERRIDE_CUDA-13.0} "$installer" create --yes --prefix "$prefix" \
     --override-channels --channel conda-forge "${specs[@]}"
   [[ ! -f $pip_list ]] || "$prefix/bin/python" -m pip install --quiet --requirement "$pip_list"
   touch "$prefix/.complete"

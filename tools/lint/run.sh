@@ -6,7 +6,7 @@
 set -euo pipefail
 
 mapfile -t cpp < <(find framework losses models parallel tests tools trainers \
-  -name '*.cc' -o -name '*.h' | sort)
+  -name '*.cc' -o -name '*.h' -o -name '*.cu' | sort)
 
 if [[ $1 == --fix ]]; then
   clang-format -i "${cpp[@]}"

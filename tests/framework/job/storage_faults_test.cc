@@ -25,8 +25,8 @@ class StorageFaultTest : public testing::Test {
 
 TEST_F(StorageFaultTest, AFullDiskEndsTheRunAndSparesEarlierCheckpoints) {
   const TinyRun run(job_);
-  const absl::Status full = run.Train("checkpoint.keep=1", -1, [&](int64_t step) {
-    if (step != 4) return;
+  const absl::Status full = run.Train("checkpoint.keep=1", -1, [&](int rank, int64_t step) {
+    if (rank != 0 || step != 4) return;
     Must(CreateFolders(PartialCheckpoint(run.path(), 4)));
     fs::create_symlink("/dev/full", PartialCheckpoint(run.path(), 4) / "shard-00001.safetensors");
   });

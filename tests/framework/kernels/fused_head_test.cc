@@ -45,7 +45,7 @@ void ExpectPlainValues(int64_t vocabulary, int ranks, const ScoreSet& wanted, bo
     FusedHead::Chunk chunk = head.Forward(hidden.detach(), targets, wanted);
     EXPECT_EQ(chunk.scores.size(), wanted.size() + (wanted.contains(Score::kLogProb) ? 0 : 1));
     for (const Score score : wanted) EXPECT_TRUE(Close(chunk.scores.at(score), expected.at(score)));
-    if (recompute) chunk.exponentials.reset();
+    if (recompute) chunk.logits.reset();
     const at::Tensor hidden_grad = head.Backward(chunk, grads);
     state.tp.AllReduce(hidden_grad).Wait();
     EXPECT_TRUE(Close(hidden_grad, hidden.grad()));

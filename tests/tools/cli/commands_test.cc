@@ -168,6 +168,7 @@ TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
 }
 
 TEST_F(CommandTest, BadInputGetsOneMessageAndStatusTwoBeforeAnyTraining) {
+  const ScopedVariable no_gpus("CUDA_VISIBLE_DEVICES", "");
   folder_.Write("bad.jsonl", IdsRow({1}, {2}) + R"({"prompt_ids": [1], "respons_ids": [2]})");
   folder_.Write("large.jsonl", IdsRow({1}, {2, 37}));
   folder_.Write("text.jsonl", R"({"prompt": "a", "response": "b"})");
@@ -182,7 +183,8 @@ TEST_F(CommandTest, BadInputGetsOneMessageAndStatusTwoBeforeAnyTraining) {
       {"parallel.dp=0", "parallel.dp = 0 must be"},
       {"parallel.dp=100000", "can start at most"},
       {"parallel.tp=3", "The nearest layouts of 6 ranks that work"},
-      {"run.device=cuda", "CPU only"},
+      {"run.device=cuda", "run.device = cuda, and "},
+      {"run.device=gpu", "cuda"},
       {"checkpoint.allow_changes=all", "may name only model, reference"},
       {"checkpoint.keep=0 checkpoint.every=5", "writes no checkpoints"},
       {"log.to=[console,jsonnl]", "did you mean \"jsonl\"?"},

@@ -1,0 +1,27 @@
+// The named parts of a step, as profilers show them.
+#pragma once
+
+#include <ATen/record_function.h>
+
+namespace keel {
+
+// It lasts until destruction, in libtorch's traces and in those of the device's own tools.
+class Phase {
+ public:
+  struct Marker {
+    void (*push)(const char* name) = nullptr;
+    void (*pop)() = nullptr;
+  };
+  // For a device module, before main.
+  static bool MarkWith(Marker marker) noexcept;
+
+  explicit Phase(const char* name);
+  Phase(const Phase&) = delete;
+  Phase& operator=(const Phase&) = delete;
+  ~Phase();
+
+ private:
+  at::RecordFunction record_{at::RecordScope::USER_SCOPE};
+};
+
+}  // namespace keel

@@ -1,0 +1,30 @@
+// RMS norm, forward and backward.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "framework/kernels/kernel.h"
+
+namespace keel {
+
+// `x` is [tokens, width] and contiguous, with at least one token, and `weight` is [width].
+class NormKernel : public Kernel {
+ public:
+  static constexpr std::string_view kName = "rms_norm";
+
+  struct Normed {
+    at::Tensor y;
+    at::Tensor scale;  // [tokens, 1], 1 / sqrt(mean(x^2) + eps), in the WideType.
+  };
+
+  virtual Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const;
+
+  // Returns the gradient of `x`, and adds to `weight_grad`, which is of the WideType.
+  virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
+                              const at::Tensor& weight, const at::Tensor& weight_grad) const;
+
+  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+};
+
+}  // namespace keel
