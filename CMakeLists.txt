@@ -1,7 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(Keel VERSION 0.1.0 LANGUAGES CXX)
 
-option(KEEL_BUILD_TESTS "Build the tests, which need GoogleTest" ${PROJECT_IS_TOP_LEVEL})
 option(KEEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 include(tools/cmake/Compiler.cmake)
@@ -13,6 +12,10 @@ keel_glob(host_sources ${KEEL_HOST_FOLDERS})
 keel_glob(tensor_sources framework parallel models losses trainers)
 keel_glob(cuda_sources ${KEEL_CUDA_FOLDERS})
 list(REMOVE_ITEM tensor_sources ${host_sources} ${cuda_sources})
+keel_choose_sources(host_sources "${KEEL_HAS_ARROW}" keel_without_arrow
+  WITH framework/data/formats/with_arrow.cc WITHOUT framework/data/formats/without_arrow.cc)
+keel_choose_sources(host_sources "${KEEL_HAS_CURL}" keel_without_curl
+  WITH framework/hub/http.cc WITHOUT framework/hub/without_curl.cc)
 
 add_library(keel_host OBJECT ${host_sources})
 keel_configure(keel_host)
@@ -31,12 +34,15 @@ set_target_properties(keel PROPERTIES DEFINE_SYMBOL "") # So that others can reu
 set_source_files_properties(parallel/gloo/gloo_backend.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${PROJECT_SOURCE_DIR}/parallel/gloo/stand_ins")
 
+set_source_files_properties(framework/kernels/cpu/threads.cc PROPERTIES
+  COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
+target_link_libraries(keel PRIVATE ${OpenMP_CXX_LIBRARIES})
 keel_add_cuda(keel)
 
 add_subdirectory(tools)
 include(tools/cmake/Package.cmake)
 
-if(KEEL_BUILD_TESTS)
+if(KEEL_HAS_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -13,7 +13,8 @@ ifeq ($(filter install,$(MAKECMDGOALS))$(PREFIX),install)
 $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
-.PHONY: all cuda configure install quickstart test test-all test-install test-cluster lint format bench bench-memory bench-data clean
+.PHONY: all cuda configure install bundle quickstart test test-all test-install test-cluster test-cuda \
+	lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -43,6 +44,10 @@ test-install: all
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
 
+test-cuda: all
+	@$(MAKE) --no-print-directory VARIANT=cuda BUILD=$(BUILD)/cuda
+	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda $(BUILD)
+
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)
 
@@ -57,6 +62,9 @@ bench-memory: all
 
 bench-data: all
 	@$(IN_ENV) peer python tools/bench/tokenizing.py --keel $(BUILD)/bin/keel $(BENCH_ARGS)
+
+bundle:
+	@$(IN_ENV) build python3 tools/gpu/bundle.py bundle/keel-deps.tar.gz
 
 clean:
 	rm -rf $(BUILD)

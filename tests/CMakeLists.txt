@@ -1,4 +1,3 @@
-find_package(GTest CONFIG REQUIRED)
 include(GoogleTest)
 
 function(keel_add_tests target)
@@ -10,8 +9,16 @@ function(keel_add_tests target)
                        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 900)
 endfunction()
 
-# Tests that need no libtorch. Those of the command run it as a user would.
 keel_glob(host_tests ${KEEL_HOST_FOLDERS} support/host tools)
+keel_glob(tensor_tests framework losses models parallel peer support trainers)
+list(REMOVE_ITEM tensor_tests ${host_tests})
+keel_choose_sources(host_tests "${KEEL_HAS_ARROW}" keel_without_arrow_tests
+  WITH framework/data/formats/parquet_test.cc WITHOUT framework/data/formats/without_arrow_test.cc)
+keel_choose_sources(host_tests "${KEEL_HAS_CURL}" keel_without_curl_tests
+  WITH framework/hub/data_sets_test.cc framework/hub/download_test.cc framework/hub/hub_test.cc
+  WITHOUT framework/hub/without_curl_test.cc)
+
+# Tests that need no libtorch. Those of the command run it as a user would.
 keel_add_tests(keel_host_tests ${host_tests})
 target_link_libraries(keel_host_tests PRIVATE keel_host GTest::gmock GTest::gtest_main)
 target_precompile_headers(keel_host_tests PRIVATE support/host/precompiled.h)
@@ -26,8 +33,6 @@ foreach(name plugin faults)
   add_dependencies(keel_host_tests keel_command keel_test_${name})
 endforeach()
 
-keel_glob(tensor_tests framework losses models parallel peer support trainers)
-list(REMOVE_ITEM tensor_tests ${host_tests})
 keel_add_tests(keel_tests ${tensor_tests} support/host/rows.cc)
 target_link_libraries(keel_tests PRIVATE keel GTest::gmock)
 target_precompile_headers(keel_tests PRIVATE support/precompiled.h)

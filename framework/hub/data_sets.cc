@@ -11,6 +11,7 @@
 #include "framework/base/text.h"
 #include "framework/hub/address.h"
 #include "framework/hub/file_tree.h"
+#include "framework/hub/http.h"
 #include "framework/hub/names.h"
 #include "framework/hub/remote_repository.h"
 #include "framework/hub/repository_cache.h"
@@ -85,7 +86,7 @@ absl::StatusOr<std::vector<fs::path>> Fetch(std::string_view text) {
     return InputError("the cache ", settings.cache.string(),
                       " has no list of this data set's files", kOfflineRemedy);
   }
-  const bool may_be_stale = cached && !IsCommit(address.repository.revision);
+  const bool may_be_stale = cached && CanDownload() && !IsCommit(address.repository.revision);
   const auto explained = [&](const absl::Status& error) {
     if (!may_be_stale || !IsInputError(error)) return error;
     return InputError(error.message(), " (at the cached commit; delete ", cache.RefPath().string(),

@@ -4,8 +4,6 @@
 #include <cstdio>
 #include <utility>
 
-#include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
@@ -65,17 +63,7 @@ size_t Receive(char* data, size_t /*always 1*/, size_t size, void* context) {
 
 }  // namespace
 
-std::string UrlEncoded(std::string_view text) {
-  std::string encoded;
-  for (const char c : text) {
-    if (absl::ascii_isalnum(c) || absl::StrContains("-._~", c)) {
-      encoded += c;
-    } else {
-      absl::StrAppendFormat(&encoded, "%%%02X", static_cast<unsigned char>(c));
-    }
-  }
-  return encoded;
-}
+bool CanDownload() { return true; }
 
 HttpClient::HttpClient(HubSettings settings)
     : settings_(std::move(settings)), curl_(NewHandle(), curl_easy_cleanup) {

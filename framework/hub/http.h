@@ -21,8 +21,8 @@ absl::Status TransientError(const Pieces&... pieces) {
   return absl::UnavailableError(absl::StrCat(pieces...));
 }
 
-// Percent-encodes `text` as one part of a URL, slashes too.
-std::string UrlEncoded(std::string_view text);
+// False in a build without libcurl, where every request is an input error that says so.
+bool CanDownload();
 
 // Keeps its connections open between requests. For one thread at a time.
 class HttpClient {

@@ -10,6 +10,7 @@
 #include "framework/base/json.h"
 #include "framework/base/text.h"
 #include "framework/hub/address.h"
+#include "framework/hub/http.h"
 #include "framework/hub/names.h"
 #include "framework/hub/remote_repository.h"
 #include "framework/hub/repository_cache.h"
@@ -132,7 +133,10 @@ absl::StatusOr<fs::path> Fetch(std::string_view id, HubFiles files) {
   KEEL_ASSIGN_OR_RETURN(const Repository model, ParseModelAddress(id));
   KEEL_ASSIGN_OR_RETURN(const HubSettings settings, HubSettings::FromEnvironment());
   const RepositoryCache cache(settings.cache, model);
-  if (settings.offline) return OfflineSnapshot(settings, cache, files);
+  if (settings.offline || !CanDownload()) {
+    absl::StatusOr<fs::path> cached = OfflineSnapshot(settings, cache, files);
+    if (cached.ok() || settings.offline) return cached;
+  }
   if (std::optional<fs::path> snapshot = CompleteSnapshot(cache, files))
     return *std::move(snapshot);
 

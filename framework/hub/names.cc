@@ -5,6 +5,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_format.h>
 #include <absl/strings/str_split.h>
 
 namespace keel {
@@ -36,6 +37,18 @@ bool IsRepositoryId(std::string_view id) {
 
 bool IsCommit(std::string_view text) {
   return text.size() == 40 && std::ranges::all_of(text, absl::ascii_isxdigit);
+}
+
+std::string UrlEncoded(std::string_view text) {
+  std::string encoded;
+  for (const char c : text) {
+    if (absl::ascii_isalnum(c) || absl::StrContains("-._~", c)) {
+      encoded += c;
+    } else {
+      absl::StrAppendFormat(&encoded, "%%%02X", static_cast<unsigned char>(c));
+    }
+  }
+  return encoded;
 }
 
 }  // namespace keel

@@ -1,6 +1,7 @@
 // Which names may become part of a path in the cache, or of a URL.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace keel {
@@ -15,5 +16,8 @@ bool IsPathWithinFolder(std::string_view path);
 bool IsRepositoryId(std::string_view id);
 
 bool IsCommit(std::string_view text);
+
+// Percent-encodes `text` as one part of a URL, slashes too.
+std::string UrlEncoded(std::string_view text);
 
 }  // namespace keel

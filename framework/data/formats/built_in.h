@@ -25,6 +25,9 @@ DocumentUnit ReadDocumentUnit(Options& options);
 std::vector<RowBlock> SplitDocuments(const TextFile& file, DocumentUnit unit);
 
 absl::StatusOr<std::vector<RowBlock>> SplitParquet(const fs::path& path);
+// For a file that starts and ends as Parquet does. A build without Arrow refuses it.
+absl::StatusOr<std::vector<RowBlock>> SplitWithArrow(const fs::path& path,
+                                                     const MappedFile& mapping);
 
 struct MegatronFiles {
   // From the name of either one, or from their common prefix.

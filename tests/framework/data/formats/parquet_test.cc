@@ -24,6 +24,11 @@ std::vector<int> NumbersOf(const RowBlock& block) {
   return numbers;
 }
 
+TEST_F(ParquetTest, IsKnownByItsStartWhateverItsName) {
+  Must(Use("auto"));
+  EXPECT_EQ(Must(Read("r.gz", Must(ReadFile(Fixture("rows.parquet"))))).size(), 3);
+}
+
 TEST_F(ParquetTest, GivesTheSameRowsAsJsonlWithNullsAndNestedLists) {
   const RowTexts rows = Must(ReadPath(Fixture("rows.parquet")));
   Must(Use("jsonl"));

@@ -77,7 +77,6 @@ TEST_F(AutoFormatTest, ChoosesByNameAndContents) {
   EXPECT_EQ(Must(Read("r.CSV", "a\n1")), expected);
   EXPECT_THAT(Must(Read("r.tsv", "a\n1,2")), ElementsAre(R"({"a":"1,2"})"));
   EXPECT_THAT(Must(Read("r.txt", "[1] a")), ElementsAre(R"({"text":"[1] a"})"));
-  EXPECT_EQ(Must(Read("r.gz", Must(ReadFile(Fixture("rows.parquet"))))).size(), 3);
 }
 
 TEST_F(AutoFormatTest, TakesTheOptionsOfAllFormats) {
