@@ -20,6 +20,7 @@ keel_choose_sources(host_sources "${KEEL_HAS_CURL}" keel_without_curl
 add_library(keel_host OBJECT ${host_sources})
 keel_configure(keel_host)
 target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
+target_precompile_headers(keel_host PRIVATE tools/cmake/precompiled_host.h)
 # The assembler embeds the script, so the compiler does not list it among the dependencies.
 set_source_files_properties(framework/logging/wandb_script.cc PROPERTIES
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/logging/wandb_script.py)

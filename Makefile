@@ -44,9 +44,13 @@ test-install: all
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
 
+# Without optimisation, which halves the time.
 test-cuda: all
-	@$(MAKE) --no-print-directory VARIANT=cuda BUILD=$(BUILD)/cuda
-	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda $(BUILD)
+	@$(MAKE) --no-print-directory VARIANT=cuda BUILD=$(BUILD)/cuda-check \
+		CMAKE_ARGS="-DCMAKE_BUILD_TYPE=None $(CMAKE_ARGS)"
+	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda-check $(BUILD)
+	@$(IN_ENV) lint python tools/lint/tidy.py $(BUILD)/cuda-check --jobs $(JOBS) \
+		--only framework/cuda parallel/nccl
 
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "framework/distributed/group.h"
+
 namespace keel {
 
 void CallOrder::Join(const std::string& group, int rank, int size) {
@@ -38,9 +40,16 @@ std::shared_ptr<const CallOrder::Call> CallOrder::Make(Call call) {
 
 void CallOrder::Await(const Call& call, std::chrono::seconds patience) {
   std::unique_lock lock(mutex_);
-  if (!changed_.wait_for(lock, patience, [&] { return call.done; }))
+  if (!changed_.wait_for(lock, patience, [&] { return call.done || abandoned_; }))
     throw std::logic_error("deadlock on " + call.group + " at " +
                            (call.collective.empty() ? "a message" : call.collective));
+  if (!call.done) throw CommunicationError("another rank has hung up");
+}
+
+void CallOrder::Abandon() {
+  const std::scoped_lock lock(mutex_);
+  abandoned_ = true;
+  changed_.notify_all();
 }
 
 CallOrder::Call* CallOrder::Current(const std::string& group, int rank) {

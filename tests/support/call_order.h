@@ -34,6 +34,8 @@ class CallOrder {
   void Join(const std::string& group, int rank, int size);
   std::shared_ptr<const Call> Make(Call call);
   void Await(const Call& call, std::chrono::seconds patience);
+  // For a rank that has hung up: nobody waits for a call from now on.
+  void Abandon();
 
  private:
   struct Member {
@@ -51,6 +53,7 @@ class CallOrder {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  bool abandoned_ = false;
   std::map<std::string, Members> groups_;
   std::map<std::thread::id, std::deque<std::shared_ptr<Call>>> queues_;
 };

@@ -5,6 +5,7 @@
 
 #include <ATen/ATen.h>
 #include <ATen/EmptyTensor.h>
+#include <ATen/detail/PrivateUse1HooksInterface.h>
 #include <ATen/native/CPUFallback.h>
 #include <c10/core/impl/DeviceGuardImplInterface.h>
 #include <c10/core/impl/alloc_cpu.h>
@@ -93,6 +94,21 @@ void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   is_in_operator = was_in_operator;
 }
 
+// One device with one stream.
+class Guard : public c10::impl::DeviceGuardImplInterface {
+ public:
+  c10::DeviceType type() const override { return c10::DeviceType::PrivateUse1; }
+  c10::Device getDevice() const override { return {type(), 0}; }
+  c10::Device exchangeDevice(c10::Device /*device*/) const override { return getDevice(); }
+  void setDevice(c10::Device /*device*/) const override {}
+  void uncheckedSetDevice(c10::Device /*device*/) const noexcept override {}
+  c10::Stream getStream(c10::Device /*device*/) const override {
+    return c10::Stream(c10::Stream::DEFAULT, getDevice());
+  }
+  c10::Stream exchangeStream(c10::Stream stream) const override { return stream; }
+  c10::DeviceIndex deviceCount() const noexcept override { return 1; }
+};
+
 // NOLINTBEGIN(bugprone-throwing-static-initialization)
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
   library.impl("empty.memory_format", Empty);
@@ -109,9 +125,13 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<RunOnHost>());
 }
 
-using Guard = c10::impl::NoOpDeviceGuardImpl<c10::DeviceType::PrivateUse1>;
 C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard)
 // NOLINTEND(bugprone-throwing-static-initialization)
+
+class Hooks : public at::PrivateUse1HooksInterface {
+ public:
+  bool hasPrimaryContext(c10::DeviceIndex /*index*/) const override { return true; }
+};
 
 class MirrorKind : public Device {
  public:
@@ -129,6 +149,15 @@ class MirrorKind : public Device {
 KEEL_REGISTER(Device, "test_mirror", MirrorKind, "");
 
 }  // namespace
+
+c10::Device Mirror() {
+  [[maybe_unused]] static const bool registered = [] {
+    c10::register_privateuse1_backend("mirror");
+    at::RegisterPrivateUse1HooksInterface(new Hooks);
+    return true;
+  }();
+  return {c10::DeviceType::PrivateUse1, 0};
+}
 
 at::Tensor HostView(const at::Tensor& tensor) {
   if (tensor.is_cpu()) return tensor;

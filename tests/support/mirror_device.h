@@ -11,7 +11,8 @@
 
 namespace keel {
 
-inline c10::Device Mirror() { return {c10::DeviceType::PrivateUse1, 0}; }
+// The first call makes it the process's accelerator, which autograd needs.
+c10::Device Mirror();
 
 // The same memory as a tensor on the host, which is no stall.
 at::Tensor HostView(const at::Tensor& tensor);

@@ -35,7 +35,7 @@ class Flight {
   Flight(const Flight&) = delete;
   Flight& operator=(const Flight&) = delete;
   ~Flight() {
-    if (!watched_.empty() && std::uncaught_exceptions() == 0)
+    if (!watched_.empty() && std::uncaught_exceptions() == 0 && !testing::Test::HasFailure())
       ADD_FAILURE() << "a call was never waited for";
   }
 
@@ -78,6 +78,10 @@ class Strict : public Communicator {
         rank_(rank) {
     order_->Join(group, rank, size);
   }
+
+  Strict(const Strict&) = delete;
+  Strict& operator=(const Strict&) = delete;
+  ~Strict() override { order_->Abandon(); }
 
   Work AllReduce(const at::Tensor& tensor, Reduce op) override {
     return Start(Collective(op == Reduce::kSum ? "sum" : "maximum", tensor),

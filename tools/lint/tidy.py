@@ -112,11 +112,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--only", type=Path, nargs="+", default=[ROOT], help="folders")
     args = parser.parse_args()
 
     entries = json.loads((args.build / "compile_commands.json").read_text())
     commands = {Path(each["file"]): each["command"] for each in entries}
-    sources = sorted(file for file in commands if file.suffix == ".cc")
+    sources = sorted(
+        file
+        for file in commands
+        if file.suffix == ".cc" and any(file.is_relative_to(each.resolve()) for each in args.only)
+    )
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
         precompiler = Precompiler(Path(folder))

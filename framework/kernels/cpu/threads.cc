@@ -1,6 +1,7 @@
 #include "framework/kernels/cpu/threads.h"
 
 #include <algorithm>
+
 #include <ATen/Parallel.h>
 
 namespace keel {

@@ -59,14 +59,18 @@ TEST_P(DeviceJobTest, StaysOnTheDevice) {
 INSTANTIATE_TEST_SUITE_P(
     Kinds, DeviceJobTest,
     testing::Values("loss.label_smoothing=0.1 loss.z_loss=0.1 loss.report_entropy=true",
-                    "optimizer.name=sgd optimizer.momentum=0.9 model.name=qwen3",
-                    "loss.name=reward", "loss.name=distill loss.divergence=jsd",
+                    "model.name=qwen3", "loss.name=reward", "loss.name=distill loss.divergence=jsd",
                     "loss.name=test_pooled",
                     "loss.name=[ipo,orpo,cpo,simpo,hinge,robust_dpo,apo_zero,apo_down] "
                     "trainer.cache_reference=true",
                     "loss.name=[dpo,dft] loss.dft.on=chosen",
                     "trainer.name=policy loss.name=[grpo,gspo,cispo] loss.grpo.kl_coefficient=0.1 "
                     "loss.grpo.entropy_bonus=0.1"));
+
+TEST(DeviceTest, SgdNeverWaitsEither) {
+  ExpectSameNumbersAndNoStalls(
+      TinyJob(RaggedRows(5, 1), "optimizer.name=sgd optimizer.momentum=0.9"), "");
+}
 
 TEST(DeviceTest, GlooCarriesItsTensorsAndACheckpointMovesToTheCpuAndBack) {
   TinyJob job(RaggedRows(7, 1), absl::StrCat(kRagged, "trainer.steps=4 checkpoint.every=1"));
