@@ -16,11 +16,18 @@ keel_choose_sources(host_sources "${KEEL_HAS_ARROW}" keel_without_arrow
   WITH framework/data/formats/with_arrow.cc WITHOUT framework/data/formats/without_arrow.cc)
 keel_choose_sources(host_sources "${KEEL_HAS_CURL}" keel_without_curl
   WITH framework/hub/http.cc WITHOUT framework/hub/without_curl.cc)
+if(NOT KEEL_HAS_ONEDNN)
+  list(REMOVE_ITEM tensor_sources framework/kernels/cpu/onednn_product.cc)
+endif()
 
 add_library(keel_host OBJECT ${host_sources})
 keel_configure(keel_host)
 target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
 target_precompile_headers(keel_host PRIVATE tools/cmake/precompiled_host.h)
+# Vector loops are built for the baseline, AVX2 and AVX-512, and one is picked at run time.
+keel_glob(simd_sources framework/simd)
+set_source_files_properties(${simd_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
 # The assembler embeds the script, so the compiler does not list it among the dependencies.
 set_source_files_properties(framework/logging/wandb_script.cc PROPERTIES
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/logging/wandb_script.py)
@@ -38,6 +45,9 @@ set_source_files_properties(parallel/gloo/gloo_backend.cc PROPERTIES
 set_source_files_properties(framework/kernels/cpu/threads.cc PROPERTIES
   COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(keel PRIVATE ${OpenMP_CXX_LIBRARIES})
+if(KEEL_HAS_ONEDNN)
+  target_link_libraries(keel PRIVATE DNNL::dnnl)
+endif()
 keel_add_cuda(keel)
 
 add_subdirectory(tools)

@@ -44,7 +44,7 @@ test-install: all
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
 
-# Without optimisation, which halves the time.
+# Without optimisation, to save time.
 test-cuda: all
 	@$(MAKE) --no-print-directory VARIANT=cuda BUILD=$(BUILD)/cuda-check \
 		CMAKE_ARGS="-DCMAKE_BUILD_TYPE=None $(CMAKE_ARGS)"

@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "framework/cuda/softmax_launch.h"
-#include "framework/kernels/softmax_math.h"
+#include "framework/simd/softmax_math.h"
 
 namespace keel {
 namespace {

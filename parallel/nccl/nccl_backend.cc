@@ -9,6 +9,8 @@
 #include "framework/distributed/device_backend.h"
 #include "framework/distributed/store.h"
 #include "framework/registry/registry.h"
+#include <exception>
+#include <iostream>
 
 namespace keel {
 namespace {
@@ -18,7 +20,14 @@ class NcclCommunicator : public C10dCommunicator {
   using C10dCommunicator::C10dCommunicator;
   NcclCommunicator(const NcclCommunicator&) = delete;
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
-  ~NcclCommunicator() override { group_->shutdown(); }
+  // After a failure, waiting for the calls in flight could take for ever.
+  ~NcclCommunicator() override {
+    try {
+      std::uncaught_exceptions() > 0 ? group_->abort() : group_->shutdown();
+    } catch (const std::exception& error) {
+      std::cerr << "warning    closing NCCL failed: " << error.what() << "\n";
+    }
+  }
 
   // As one NCCL group, its messages advance together, and none holds up another. Within one, c10d
   // gives no work for each.

@@ -10,7 +10,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(KEEL_HOST_FOLDERS
     framework/base framework/chat framework/cluster framework/config framework/data framework/hub
     framework/jinja framework/logging framework/registry framework/report framework/run
-    framework/tokenizer)
+    framework/simd framework/tokenizer)
 
 find_program(KEEL_CCACHE ccache)
 if(KEEL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

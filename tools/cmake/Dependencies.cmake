@@ -1,11 +1,12 @@
 # Finds what Keel links. Defines Keel::libtorch, KEEL_HOST_LIBRARIES, and KEEL_PUBLIC_LIBRARIES,
-# which are those that the installed headers use. KEEL_HAS_ARROW, KEEL_HAS_CURL and KEEL_HAS_TESTS
+# which are those that the installed headers use. KEEL_HAS_ARROW, _CURL, _ONEDNN and _TESTS
 # say which optional parts the build has.
 
 set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON) # A project that fetches Keel links them through it.
 
 find_package(absl CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json 3.11 CONFIG REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
@@ -33,7 +34,8 @@ set(KEEL_PUBLIC_LIBRARIES
     absl::status absl::statusor absl::str_format absl::strings nlohmann_json::nlohmann_json)
 set(KEEL_HOST_LIBRARIES
     ${KEEL_PUBLIC_LIBRARIES} absl::crc32c absl::flat_hash_map absl::flat_hash_set absl::time
-    Keel::pcre2 Keel::utf8proc Keel::xxhash Threads::Threads tomlplusplus::tomlplusplus ZLIB::ZLIB)
+    hwy::hwy Keel::pcre2 Keel::utf8proc Keel::xxhash Threads::Threads tomlplusplus::tomlplusplus
+    ZLIB::ZLIB)
 
 # A pinned environment has every package, so one that is missing there is a fault.
 set(keel_usually AUTO)
@@ -42,6 +44,7 @@ if(DEFINED ENV{KEEL_ENV})
 endif()
 set(KEEL_WITH_ARROW ${keel_usually} CACHE STRING "Read Parquet through Arrow: ON, OFF or AUTO")
 set(KEEL_WITH_CURL ${keel_usually} CACHE STRING "Download through libcurl: ON, OFF or AUTO")
+set(KEEL_WITH_ONEDNN AUTO CACHE STRING "Multiply through oneDNN: ON, OFF or AUTO")
 if(NOT PROJECT_IS_TOP_LEVEL)
   set(keel_usually OFF)
 endif()
@@ -63,6 +66,7 @@ macro(keel_find_optional out choice lost package)
 endmacro()
 keel_find_optional(KEEL_HAS_ARROW "${KEEL_WITH_ARROW}" "it cannot read Parquet" Parquet CONFIG)
 keel_find_optional(KEEL_HAS_CURL "${KEEL_WITH_CURL}" "it cannot download" CURL 7.87)
+keel_find_optional(KEEL_HAS_ONEDNN "${KEEL_WITH_ONEDNN}" "its products are libtorch's" dnnl CONFIG)
 keel_find_optional(KEEL_HAS_TESTS "${KEEL_BUILD_TESTS}" "the tests are off" GTest CONFIG)
 if(KEEL_HAS_TESTS AND NOT TARGET GTest::gmock)
   if(NOT KEEL_BUILD_TESTS STREQUAL AUTO)

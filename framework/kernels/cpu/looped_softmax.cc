@@ -6,7 +6,7 @@
 
 #include "framework/kernels/cpu/threads.h"
 #include "framework/kernels/softmax.h"
-#include "framework/kernels/softmax_math.h"
+#include "framework/simd/softmax_math.h"
 
 namespace keel {
 namespace {

@@ -2,6 +2,8 @@
 
 #include "framework/kernels/choice.h"
 
+#include <hwy/targets.h>
+
 #include <ATen/Parallel.h>
 
 #include "framework/kernels/attention_kernel.h"
@@ -30,14 +32,14 @@ class SlightlyWrong : public AttentionKernel {
 };
 KEEL_OFFER_KERNEL(AttentionKernel, "test_wrong", SlightlyWrong, c10::kCPU, 100);
 
-TEST(KernelChoiceTest, EachKernelAgreesWithItsReferenceOnOneThreadAndOnThree) {
+int CheckEachKernel() {
   int checked = 0;
-  for (const int threads : {3, 1}) {
-    at::set_num_threads(threads);
-    for (const auto& [kind, family] : KernelFamily::All()) {
-      for (const KernelFamily::Offer& offer : family.OffersFor(c10::kCPU)) {
-        for (const at::ScalarType type : {at::kFloat, at::kDouble, at::kBFloat16}) {
-          const KernelUse use = {c10::kCPU, type, {2, 22, 64, 136}};
+  for (const auto& [kind, family] : KernelFamily::All()) {
+    for (const KernelFamily::Offer& offer : family.OffersFor(c10::kCPU)) {
+      for (const at::ScalarType type : {at::kFloat, at::kDouble, at::kBFloat16}) {
+        for (const std::vector<int64_t>& head_dims :
+             {std::vector<int64_t>{2, 22}, {16, 48, 64, 112}}) {
+          const KernelUse use = {c10::kCPU, type, head_dims};
           if (!offer.kernel->Obstacle(use).empty()) continue;
           EXPECT_EQ(family.Check(*offer.kernel, use), absl::OkStatus())
               << kind << " " << offer.name << " " << type;
@@ -46,7 +48,40 @@ TEST(KernelChoiceTest, EachKernelAgreesWithItsReferenceOnOneThreadAndOnThree) {
       }
     }
   }
-  EXPECT_GE(checked, 18);
+  return checked;
+}
+
+TEST(KernelChoiceTest, EachKernelAgreesWithItsReferenceOnOneThreadAndOnThree) {
+  for (const int threads : {3, 1}) {
+    at::set_num_threads(threads);
+    EXPECT_GE(CheckEachKernel(), 31);
+  }
+}
+
+TEST(KernelChoiceTest, SoDoTheVectorLoopsOfNarrowerProcessors) {
+  const int64_t supported = hwy::SupportedTargets();
+  for (const int64_t widest : {HWY_AVX2, HWY_SSE2}) {
+    hwy::SetSupportedTargetsForTest(supported & ~(widest - 1));  // Lower bits are wider sets.
+    EXPECT_GE(CheckEachKernel(), 31);
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
+TEST(KernelChoiceTest, AFloat32JobOnTheFastKernelsFollowsOneOnThePlain) {
+  const TinyJob job(
+      RaggedRows(8, 1) + IdsPair(RandomIds(70, 1), RandomIds(200, 2), RandomIds(97, 3)),
+      "run.dtype=float32 loss.name=simpo model.head_dim=16 model.initializer_range=0.1");
+  std::string plain;
+  for (const auto& [kind, family] : KernelFamily::All())
+    absl::StrAppend(&plain, " run.kernels.", kind, "=plain");
+  const Outcome expected = job.Run(plain);
+  for (const char* layout : {"run.kernels.attention=vector", "cp=3", "sp=2 tp=2"}) {
+    for (const auto& [name, gradient] : job.Run(layout).gradients) {
+      const at::Tensor& wanted = expected.gradients.at(name);
+      EXPECT_LT(((gradient - wanted).norm() / wanted.norm()).item<double>(), 1e-4)
+          << layout << " " << name;
+    }
+  }
 }
 
 TEST(KernelChoiceTest, AMismatchIsReportedAndTheKernelIsNotUsed) {

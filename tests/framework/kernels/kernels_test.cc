@@ -54,6 +54,23 @@ TEST_P(KernelsTest, Linear) {
              Random({tokens(), 7}), {&first, &second, &bias});
 }
 
+TEST_P(KernelsTest, LinearWithWeightsThatLieEndToEnd) {
+  const std::vector<at::Tensor> values = Random({9, 7}).split_with_sizes({5, 3, 1});
+  const std::vector<at::Tensor> grads = at::zeros({9, 7}, at::kDouble).split_with_sizes({5, 3, 1});
+  Parameter first = {.value = values[0], .grad = grads[0]};
+  Parameter second = {.value = values[1], .grad = grads[1]};
+  Parameter apart = MakeParameter(values[2]);  // Only its values follow on.
+  Parameter bias = MakeParameter(Random({3}));
+  ExpectSame(
+      [&](const at::Tensor& x) { return Linear({x}, {{&first}, {&second, &bias}, {&apart}}); },
+      [&](const at::Tensor& x) {
+        return at::cat({at::linear(x, Use(first)), at::linear(x, Use(second), Use(bias)),
+                        at::linear(x, Use(apart))},
+                       1);
+      },
+      Random({tokens(), 7}), {&first, &second, &apart, &bias});
+}
+
 TEST_P(KernelsTest, RmsNorm) {
   Parameter weight = MakeParameter(Random({19}));
   ExpectSame([&](const at::Tensor& x) { return RmsNorm(x, weight, 0.1); },
