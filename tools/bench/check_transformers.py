@@ -9,7 +9,8 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
 
 from arguments import positive
-from tokens import Example, read_examples
+from example import Example
+from tokens import read_examples
 
 TOLERANCE = 1e-4
 

@@ -1,53 +1,89 @@
-"""Times Keel against TRL on SFT and DPO, with the same rows, token ids, precision and cores.
+"""Measures Keel against TRL, the processor's ceiling, and itself on more ranks and more work.
 
-Exits 1 if the losses disagree, or if Keel is not clearly the faster.
+Prints a table as each job ends. Exits 1 if a run fails, losses disagree or a goal is missed.
 """
 
 import argparse
 import importlib.metadata
-import math
 import os
 import platform
 import re
-import shutil
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from arguments import positive, setting
-from comparison import WARM_UP_STEPS, Comparison, markdown_table
-from jobs import GLOBAL_BATCH, JOBS, Job
-from runner import Run, Runner
+from huggingface_hub import snapshot_download
 
-MICRO_BATCHES = (1, 2, 4, 8)
+from comparison import Figure, markdown_table
+from growth import growth
+from jobs import JOBS, Job
+from long_dpo import long_dpo
+from options import parse_arguments, peer_choices
+from process import RunError
+from runner import Runner
+from scaling import scaling
+from speed import speed
+from start import start
+
 PEER_PACKAGES = ("trl", "transformers", "torch")
 
 
-def fastest_micro_batch(runner: Runner, job: Job) -> int:
-    """Times TRL's first step at growing sizes, until it gets slower."""
-    best, best_seconds = MICRO_BATCHES[0], math.inf
-    for size in MICRO_BATCHES:
-        run = runner.run_trl(job, steps=1, micro_batch=size)
-        show_progress(f"{job.name}, TRL at micro-batch {size}", run)
-        if run.step_seconds[0] >= best_seconds:
-            break
-        best, best_seconds = size, run.step_seconds[0]
-    return best
+def measure(runner: Runner, args: argparse.Namespace) -> tuple[str, Iterator[Figure]]:
+    """The job's conditions, and its figures, which are measured as they are read."""
+    rounds, choices = args.rounds, peer_choices(args)
+    match runner.job.name:
+        case "growth":
+            return "A tiny model with new weights, on random ids", growth(runner, rounds)
+        case "start":
+            return "The first log's time, less that of its step of one row", start(runner, rounds)
+        case "scaling":
+            steps = args.scaling_steps
+            what = f"Two ranks of one thread against one. {timing(runner.job, steps)}"
+            return what, scaling(runner, steps, rounds, args.layouts)
+        case "long_dpo":
+            steps = args.long_steps
+            return timing(runner.job, steps), long_dpo(runner, steps, rounds, choices)
+        case _:
+            return timing(runner.job, args.steps), speed(runner, args.steps, rounds, choices)
 
 
-def compare(runner: Runner, job: Job, steps: int, rounds: int, micro_batch: int) -> Comparison:
-    keel, trl = [], []
-    for number in range(1, rounds + 1):
-        keel.append(runner.run_keel(job, steps))
-        show_progress(f"{job.name}, round {number}, Keel", keel[-1])
-        trl.append(runner.run_trl(job, steps, micro_batch))
-        show_progress(f"{job.name}, round {number}, TRL", trl[-1])
-    return Comparison(job.name, micro_batch, keel, trl)
+def timing(job: Job, steps: int) -> str:
+    timed = {1: "one, with no warm-up", 2: "the second"}.get(steps, f"2 to {steps}")
+    return f"Examples a step: {job.examples_a_step}. Steps timed: {timed}"
 
 
-def show_progress(label: str, run: Run) -> None:
-    seconds = ", ".join(f"{each:.2f}" for each in run.step_seconds)
-    print(f"{label}: {seconds} s", file=sys.stderr)
+def report(runner: Runner, args: argparse.Namespace) -> list[str]:
+    """Prints a job's table, and returns what it missed. A failed run ends only its own job."""
+    job = runner.job
+    what, measured = measure(runner, args)
+    figures: list[Figure] = []
+    try:
+        figures.extend(measured)
+    except RunError as error:
+        print(error, file=sys.stderr)
+        figures.append(Figure("Runs", "one failed", "none fails", met=False))
+    overrides = " ".join(job.keel_overrides) or "none"
+    table = markdown_table([figure.cells() for figure in figures])
+    print(f"## {job.name}\n\n{what}. Keel's overrides: {overrides}.\n\n{table}\n", flush=True)
+    return [
+        f"{job.name}: {each.measure}: {each.value}; the goal is {each.goal}."
+        for each in figures
+        if not each.met
+    ]
+
+
+def chosen_job(name: str, args: argparse.Namespace) -> Job:
+    job = JOBS[name]
+    added = [override for scope, override in args.keel_option if scope in ("", name)]
+    last_of_key = {each.partition("=")[0]: each for each in (*job.keel_overrides, *added)}
+    return replace(job, keel_overrides=tuple(last_of_key.values()))
+
+
+def model_folder(model: str) -> Path:
+    if Path(model).is_dir():
+        return Path(model).resolve()
+    return Path(snapshot_download(model, allow_patterns=["*.json", "*.safetensors"]))
 
 
 def thread_count() -> int:
@@ -59,63 +95,35 @@ def processor() -> str:
     return name[1] if name else platform.machine()
 
 
-def conditions(runner: Runner, steps: int, rounds: int) -> str:
+def conditions(args: argparse.Namespace) -> Iterator[str]:
     versions = ", ".join(f"{name} {importlib.metadata.version(name)}" for name in PEER_PACKAGES)
-    lines = [
-        f"Model: {runner.model}, float32, {GLOBAL_BATCH} examples a step",
-        f"Processor: {processor()}; threads: {runner.threads}",
-        f"Peer: {versions}",
-        f"Median (range) of steps {WARM_UP_STEPS + 1} to {steps}; rounds: {rounds}",
-        *(f"Keel option: {override}" for override in runner.keel_overrides),
-        *(f"TRL option: {key}={value}" for key, value in runner.trl_options.items()),
-    ]
-    return "\n".join(lines)
-
-
-def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("--keel", type=Path, default="build/bin/keel", help="the binary (%(default)s)")
-    add("--data", type=Path, default="data/gsm8k", help="the GSM8K folder (%(default)s)")
-    add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub id or a folder")
-    add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), help="which to run (all)")
-    add("--steps", type=positive, default=4, help="steps a run, warm-up included (%(default)s)")
-    add("--rounds", type=positive, default=1, help="runs of each side (%(default)s)")
-    add("--peer-micro-batch", type=int, choices=MICRO_BATCHES, help="skips the search for TRL's")
-    repeated: dict[str, Any] = {"action": "append", "default": [], "metavar": "KEY=VALUE"}
-    add("--keel-option", help="an override for `keel train`", **repeated)
-    add("--peer-option", type=setting, help="a TRL setting, such as torch_compile=true", **repeated)
-    args = parser.parse_args()
-
-    if args.steps <= WARM_UP_STEPS:
-        parser.error(f"--steps must be over {WARM_UP_STEPS}, since the warm-up is not timed")
-    for name in args.jobs:
-        if not (rows := args.data / JOBS[name].file).is_file():
-            parser.error(f"{rows} is missing; fetch it with: tools/data/gsm8k.py {args.data}")
-    if not shutil.which(args.keel.resolve()):
-        parser.error(f"{args.keel} is not a program; build it with: make")
-    return args
+    yield f"Model: {args.model}, float32"
+    yield f"Processor: {processor()}; threads: {thread_count()}"
+    yield f"Peer: {versions}"
+    yield from (f"TRL option: {key}={value}" for key, value in args.peer_option)
+    if args.peer_micro_batch:
+        yield "TRL's micro-batch size is given, not searched for"
+    yield f"Figures are the median (range) of the timed steps; rounds: {args.rounds}"
+    yield "The ceiling is the faster library's best rate just before or after each run of Keel"
 
 
 def main() -> None:
-    args = parse_arguments()
-    runner = Runner(
-        keel=args.keel.resolve(),
-        model=str(Path(args.model).resolve()) if Path(args.model).is_dir() else args.model,
-        data=args.data.resolve(),
-        threads=thread_count(),
-        keel_overrides=args.keel_option,
-        trl_options=dict(args.peer_option),
-    )
-    comparisons = []
-    for job in (JOBS[name] for name in args.jobs):
-        micro_batch = args.peer_micro_batch or fastest_micro_batch(runner, job)
-        comparisons.append(compare(runner, job, args.steps, args.rounds, micro_batch))
-
-    table = markdown_table([each.cells() for each in comparisons])
-    print(table, conditions(runner, args.steps, args.rounds), sep="\n\n")
-    if failures := [failure for each in comparisons for failure in each.failures()]:
-        sys.exit("\n".join(failures))
+    args = parse_arguments(__doc__)
+    model = model_folder(args.model)
+    print("".join(f"- {line}\n" for line in conditions(args)), flush=True)
+    missed = []
+    for name in args.jobs:
+        runner = Runner(
+            job=chosen_job(name, args),
+            keel=args.keel.resolve(),
+            model=model,
+            data=args.data.resolve(),
+            threads=thread_count(),
+            trl_options=dict(args.peer_option),
+        )
+        missed += report(runner, args)
+    if missed:
+        sys.exit("\n".join(missed))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,19 @@
-"""The work that both sides of the benchmark do."""
+"""The work that the benchmark times, and its goals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
-GLOBAL_BATCH = 8
 LEARNING_RATE = 1e-5
 CLIP_NORM = 1.0
 DPO_BETA = 0.1
+LONG_RESPONSE_TOKENS = 4096
+
+
+@dataclass(frozen=True)
+class Goals:
+    # Over the peer. Without one, the peer does not run.
+    speed_up: float | None = None
+    share_of_ceiling: float | None = None
+    share_of_peer_memory: float | None = None
 
 
 @dataclass(frozen=True)
@@ -16,7 +24,17 @@ class Job:
     # From Keel's option to the key in the rows.
     response_keys: dict[str, str]
     keel_loss: dict[str, object]
+    examples_a_step: int = 8
+    goals: Goals = field(default_factory=Goals)
+    keel_overrides: tuple[str, ...] = ()
+    # Relative. Two sides round differently in float32, and each Adam step magnifies that.
+    loss_tolerance: float = 1e-3
 
+    def has_reference(self) -> bool:
+        return self.keel_loss["name"] == "dpo"
+
+
+LESS_MEMORY = ("trainer.micro_batch_tokens=768", "parallel.recompute=selective")
 
 SFT = Job(
     name="sft",
@@ -24,6 +42,8 @@ SFT = Job(
     prompt_key="question",
     response_keys={"response_key": "answer"},
     keel_loss={"name": "cross_entropy"},
+    goals=Goals(speed_up=1.7, share_of_ceiling=0.85, share_of_peer_memory=0.75),
+    keel_overrides=LESS_MEMORY,
 )
 DPO = Job(
     name="dpo",
@@ -31,5 +51,28 @@ DPO = Job(
     prompt_key="prompt",
     response_keys={"chosen_key": "chosen", "rejected_key": "rejected"},
     keel_loss={"name": "dpo", "beta": DPO_BETA},
+    goals=Goals(speed_up=1.8, share_of_ceiling=0.85, share_of_peer_memory=0.75),
+    keel_overrides=LESS_MEMORY,
 )
-JOBS = {job.name: job for job in (SFT, DPO)}
+GRPO = Job(
+    name="grpo",
+    file="rollouts.jsonl",
+    prompt_key="prompt",
+    response_keys={"responses_key": "responses"},
+    keel_loss={"name": "grpo"},
+    goals=Goals(share_of_ceiling=0.80),
+)
+LONG_DPO = replace(
+    DPO,
+    name="long_dpo",
+    file="long_pairs.jsonl",
+    examples_a_step=1,
+    goals=Goals(speed_up=1.5, share_of_peer_memory=1 / 3),
+    keel_overrides=(),
+    # The margin is a difference of sums near 50,000, which float32 holds only to 0.004.
+    loss_tolerance=1e-2,
+)
+SCALING = replace(SFT, name="scaling", examples_a_step=32, goals=Goals(), keel_overrides=())
+START = replace(SCALING, name="start", examples_a_step=1)
+GROWTH = replace(SCALING, name="growth", file="ids.jsonl", examples_a_step=8)
+JOBS = {job.name: job for job in (SFT, DPO, GRPO, LONG_DPO, SCALING, START, GROWTH)}

@@ -1,105 +1,119 @@
-"""Runs one side of the benchmark in a process of its own, and measures it.
+"""Runs a job with Keel or with TRL."""
 
-Nothing here imports PyTorch, since a child's peak memory starts from its parent's.
-"""
-
+import itertools
 import json
-import os
-import shlex
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from jobs import CLIP_NORM, GLOBAL_BATCH, LEARNING_RATE, Job
+from example import Example
+from jobs import CLIP_NORM, LEARNING_RATE, LONG_RESPONSE_TOKENS, Job
+from process import Run, RunError, measure
 
 TRL_WORKER = Path(__file__).with_name("trl_worker.py")
 
 
 @dataclass(frozen=True)
-class Run:
-    losses: list[float]
-    step_seconds: list[float]
-    peak_bytes: int
+class PeerSettings:
+    micro_batch: int = 1
+    padding_free: bool = False
+    compiled: bool = False
+
+    def __str__(self) -> str:
+        padding = "padding-free" if self.padding_free else "padded"
+        mode = "torch.compile" if self.compiled else "eager"
+        return f"micro-batch {self.micro_batch}, {padding}, {mode}"
 
 
 @dataclass(frozen=True)
 class Runner:
+    job: Job
     keel: Path
-    model: str
+    model: Path
     data: Path
     threads: int
-    keel_overrides: Sequence[str]
     trl_options: Mapping[str, object]
+    # If given, Keel trains new weights of these sizes, and `model` gives only the tokenizer.
+    sizes: Mapping[str, object] | None = None
 
-    def run_keel(self, job: Job, steps: int) -> Run:
-        with tempfile.TemporaryDirectory() as scratch:
-            config, run_dir = Path(scratch, "job.toml"), Path(scratch, "run")
-            config.write_text(self._keel_config(job, steps, run_dir), encoding="utf-8")
-            command = [str(self.keel), "train", str(config), *self.keel_overrides]
-            return self._measure(command, run_dir, steps)
+    def run_keel(self, steps: int, overrides: Sequence[str] = ()) -> Run:
+        label = " ".join((f"{self.job.name}, Keel", *overrides))
+        with self._keel_command("train", steps) as (command, run_dir):
+            return measure(label, [*command, *overrides], self.threads, run_dir, steps)
 
-    def run_trl(self, job: Job, steps: int, micro_batch: int) -> Run:
+    def run_trl(self, steps: int, settings: PeerSettings) -> Run:
+        options = {"padding_free": settings.padding_free, "torch_compile": settings.compiled}
         with tempfile.TemporaryDirectory() as run_dir:
             command = [
                 sys.executable,
                 str(TRL_WORKER),
-                job.name,
+                self.job.name,
                 f"--model={self.model}",
                 f"--data={self.data}",
                 f"--steps={steps}",
-                f"--micro-batch={micro_batch}",
+                f"--micro-batch={settings.micro_batch}",
                 f"--run-dir={run_dir}",
-                f"--options={json.dumps(self.trl_options)}",
+                f"--options={json.dumps({**options, **self.trl_options})}",
             ]
-            return self._measure(command, Path(run_dir), steps)
+            label = f"{self.job.name}, TRL, {settings}"
+            return measure(label, command, self.threads, Path(run_dir), steps)
 
-    def _keel_config(self, job: Job, steps: int, run_dir: Path) -> str:
-        rows = {"train": str(self.data / job.file), "prompt_key": job.prompt_key}
+    def examples(self, steps: int) -> list[Example]:
+        """Those of the first steps. This leaves the data in Keel's cache."""
+        count = steps * self.job.examples_a_step
+        with self._keel_command("inspect", steps) as (command, _), tempfile.TemporaryFile() as rows:
+            result = subprocess.run(
+                [*command, "--json"], stdout=rows, stderr=subprocess.PIPE, text=True
+            )
+            if result.returncode != 0:
+                raise RunError(result.stderr)
+            rows.seek(0)
+            examples = [parse_example(line) for line in itertools.islice(rows, count)]
+        if len(examples) < count:
+            raise RunError(f"{self.job.file} has {len(examples)} rows, fewer than {count}.")
+        return examples
+
+    def model_config(self) -> dict[str, Any]:
+        return dict(json.loads((self.model / "config.json").read_text()))
+
+    @contextmanager
+    def _keel_command(self, verb: str, steps: int) -> Iterator[tuple[list[str], Path]]:
+        """Gives the command and its run folder."""
+        with tempfile.TemporaryDirectory() as scratch:
+            config, run_dir = Path(scratch, "job.toml"), Path(scratch, "run")
+            config.write_text(self._keel_config(steps, run_dir), encoding="utf-8")
+            yield [str(self.keel), verb, str(config), *self.job.keel_overrides], run_dir
+
+    def _keel_config(self, steps: int, run_dir: Path) -> str:
+        job = self.job
         return to_toml(
             run={"dir": str(run_dir), "device": "cpu", "dtype": "float32"},
-            model={"path": self.model},
-            data={**rows, **job.response_keys, "shuffle": False},
+            model=self.sizes or {"path": str(self.model)},
+            data={
+                "train": str(self.data / job.file),
+                "tokenizer": str(self.model),
+                "prompt_key": job.prompt_key,
+                **job.response_keys,
+                "max_length": 2 * LONG_RESPONSE_TOKENS,
+                "shuffle": False,
+            },
             loss=job.keel_loss,
-            trainer={"steps": steps, "global_batch": GLOBAL_BATCH},
+            trainer={"steps": steps, "global_batch": job.examples_a_step},
             optimizer={"lr": LEARNING_RATE, "schedule": "constant", "clip_norm": CLIP_NORM},
             checkpoint={"keep": 0},
         )
 
-    def _measure(self, command: list[str], run_dir: Path, steps: int) -> Run:
-        environment = os.environ | {
-            "OMP_NUM_THREADS": str(self.threads),
-            "MKL_NUM_THREADS": str(self.threads),
-            "HF_HUB_DISABLE_TELEMETRY": "1",
-        }
-        peak_bytes = run_for_peak_bytes(command, environment)
-        metrics = run_dir / "metrics.jsonl"
-        lines = metrics.read_text().splitlines() if metrics.is_file() else []
-        if len(lines) != steps:
-            sys.exit(f"{shlex.join(command)} logged {len(lines)} steps, not {steps}.")
-        logged = [json.loads(line) for line in lines]
-        return Run(
-            # JSON has no NaN, so one may arrive as null.
-            losses=[float("nan" if step["loss"] is None else step["loss"]) for step in logged],
-            step_seconds=[step["perf/step_seconds"] for step in logged],
-            peak_bytes=peak_bytes,
-        )
 
-
-def run_for_peak_bytes(command: list[str], environment: Mapping[str, str]) -> int:
-    """Runs a command and returns its peak resident memory. Shows its output only if it fails."""
-    with subprocess.Popen(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    ) as process:
-        assert process.stdout
-        output = process.stdout.read().decode(errors="replace")
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"{output}\n{shlex.join(command)} failed with status {process.returncode}.")
-    return usage.ru_maxrss * 1024
+def parse_example(line: bytes) -> Example:
+    """Reads a line of `keel inspect --json`."""
+    sequences = json.loads(line)["sequences"]
+    prompt = sequences[0]["scored"].index(1)
+    return Example(sequences[0]["ids"][:prompt], [each["ids"][prompt:] for each in sequences])
 
 
 def to_toml(**tables: Mapping[str, object]) -> str:

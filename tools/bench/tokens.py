@@ -4,19 +4,11 @@ import itertools
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from transformers import PreTrainedTokenizerBase
 
-
-@dataclass(frozen=True)
-class Example:
-    prompt: list[int]
-    responses: list[list[int]]
-
-    def longest_sequence(self) -> int:
-        return len(self.prompt) + max(map(len, self.responses))
+from example import Example
 
 
 def read_examples(
@@ -32,7 +24,9 @@ def read_examples(
         sys.exit(f"{path} has {len(rows)} rows, fewer than the {limit or 1} needed.")
     try:
         return [
-            Example(
+            Example(row["prompt_ids"], [row[f"{key}_ids"] for key in response_keys])
+            if "prompt_ids" in row
+            else Example(
                 tokenizer.encode(row[prompt_key]),
                 [encode_response(tokenizer, row[key]) for key in response_keys],
             )

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import time
 from pathlib import Path
 
@@ -10,8 +11,9 @@ from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainerCallback
 from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
 
 from arguments import positive
-from jobs import CLIP_NORM, DPO, DPO_BETA, GLOBAL_BATCH, JOBS, LEARNING_RATE, SFT
-from tokens import Example, read_examples
+from example import Example, in_steps
+from jobs import CLIP_NORM, DPO_BETA, JOBS, LEARNING_RATE, Job
+from tokens import read_examples
 
 
 class StepTimer(TrainerCallback):
@@ -73,13 +75,13 @@ def dpo_trainer(
     )
 
 
-def sort_within_steps(examples: list[Example]) -> list[Example]:
+def sort_within_steps(job: Job, examples: list[Example]) -> list[Example]:
     """Keeps each step's examples, but puts like lengths together so that TRL pads less."""
-    steps = (examples[i : i + GLOBAL_BATCH] for i in range(0, len(examples), GLOBAL_BATCH))
+    steps = in_steps(examples, job.examples_a_step)
     return [each for step in steps for each in sorted(step, key=Example.longest_sequence)]
 
 
-def settings(steps: int, micro_batch: int, run_dir: Path) -> dict[str, object]:
+def settings(job: Job, steps: int, micro_batch: int, run_dir: Path) -> dict[str, object]:
     return {
         # By default TRL computes in bfloat16, recomputes activations, truncates and shuffles.
         "model_init_kwargs": {"dtype": "float32", "attn_implementation": "sdpa"},
@@ -90,7 +92,7 @@ def settings(steps: int, micro_batch: int, run_dir: Path) -> dict[str, object]:
         "use_cpu": True,
         "max_steps": steps,
         "per_device_train_batch_size": micro_batch,
-        "gradient_accumulation_steps": GLOBAL_BATCH // micro_batch,
+        "gradient_accumulation_steps": job.examples_a_step // micro_batch,
         "optim": "adamw_torch_fused",
         "learning_rate": LEARNING_RATE,
         "lr_scheduler_type": "constant",
@@ -114,6 +116,8 @@ def main() -> None:
     parser.add_argument("--options", type=json.loads, default={}, help="TRL settings, as JSON")
     args = parser.parse_args()
 
+    # Rows differ in length, and torch.compile would otherwise compile again after the warm-up.
+    os.environ["ACCELERATE_DYNAMO_USE_DYNAMIC"] = "true"
     job = JOBS[args.job]
     tokenizer = AutoTokenizer.from_pretrained(args.model)
     examples = read_examples(
@@ -121,11 +125,11 @@ def main() -> None:
         tokenizer,
         job.prompt_key,
         list(job.response_keys.values()),
-        limit=args.steps * GLOBAL_BATCH,
+        limit=args.steps * job.examples_a_step,
     )
-    make_trainer = {SFT.name: sft_trainer, DPO.name: dpo_trainer}[job.name]
-    common = settings(args.steps, args.micro_batch, args.run_dir) | args.options
-    trainer = make_trainer(args.model, tokenizer, sort_within_steps(examples), common)
+    make_trainer = dpo_trainer if job.has_reference() else sft_trainer
+    common = settings(job, args.steps, args.micro_batch, args.run_dir) | args.options
+    trainer = make_trainer(args.model, tokenizer, sort_within_steps(job, examples), common)
     timer = StepTimer()
     trainer.add_callback(timer)
     trainer.train()

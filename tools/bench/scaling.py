@@ -1,0 +1,59 @@
+"""Times two ranks of one thread against one rank of one thread."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from comparison import Figure, at_least, loss_agreement, speed_ups, spread, timed_seconds
+from process import Run
+from runner import Runner
+
+
+@dataclass(frozen=True)
+class Layout:
+    overrides: tuple[str, ...]
+    speed_up: float
+
+
+LAYOUTS = {
+    "dp": Layout(("parallel.dp=2",), 1.8),
+    "sp": Layout(("parallel.sp=2",), 1.5),
+    "cp": Layout(("parallel.cp=2",), 1.5),
+    "pp": Layout(("parallel.pp=2",), 1.5),
+    "zero3": Layout(("parallel.dp=2", "parallel.zero=3"), 1.5),
+    "tp": Layout(("parallel.tp=2",), 1.5),
+}
+# `tp` must divide the heads, so it gets new weights with these, and the model's other sizes.
+EVEN_HEADS = {"num_attention_heads": 8, "num_key_value_heads": 4, "head_dim": 64}
+KEPT_SIZES = (
+    "vocab_size",
+    "hidden_size",
+    "intermediate_size",
+    "num_hidden_layers",
+    "tie_word_embeddings",
+)
+
+
+def scaling(runner: Runner, steps: int, rounds: int, layouts: Sequence[str]) -> Iterator[Figure]:
+    runner = replace(runner, threads=1)
+    if names := [name for name in layouts if name != "tp"]:
+        yield from against_one_rank("One rank", runner, steps, rounds, names)
+    if "tp" in layouts:
+        config = runner.model_config()
+        even = replace(runner, sizes={key: config[key] for key in KEPT_SIZES} | EVEN_HEADS)
+        yield from against_one_rank("One rank, 8 and 4 heads", even, steps, rounds, ["tp"])
+
+
+def against_one_rank(
+    label: str, runner: Runner, steps: int, rounds: int, names: Sequence[str]
+) -> Iterator[Figure]:
+    one: list[Run] = []
+    two: dict[str, list[Run]] = {name: [] for name in names}
+    for _ in range(rounds):
+        one.append(runner.run_keel(steps))
+        for name, runs in two.items():
+            runs.append(runner.run_keel(steps, LAYOUTS[name].overrides))
+    yield spread(f"{label}, seconds a step", timed_seconds(one))
+    for name, runs in two.items():
+        yield spread(f"{name}, seconds a step", timed_seconds(runs))
+        yield at_least(f"{name}, speed-up", speed_ups(runs, one), LAYOUTS[name].speed_up)
+        yield loss_agreement(f"{name}, largest loss gap", runs, one, runner.job.loss_tolerance)

@@ -1,0 +1,91 @@
+"""Times a job against the matrix-product ceiling and against TRL, alternating them."""
+
+from collections.abc import Iterator, Sequence
+
+from ceiling import Rates, best_of, ceiling_meter
+from comparison import (
+    Figure,
+    at_least,
+    at_most,
+    loss_agreement,
+    ratios,
+    speed_ups,
+    spread,
+    timed,
+    timed_seconds,
+)
+from example import Example, in_steps
+from jobs import GRPO, Job
+from operations import step_operations
+from peer import Choices, Peer
+from process import Run
+from runner import Runner
+
+Steps = Sequence[Sequence[Example]]
+
+
+def speed(runner: Runner, steps: int, rounds: int, choices: Choices) -> Iterator[Figure]:
+    job, peer = runner.job, Peer(runner, choices)
+    batches = list(in_steps(runner.examples(steps), job.examples_a_step))
+    keel, trl, ceilings = [], [], []
+    with ceiling_meter(runner.threads) as measure_ceiling:
+        for _ in range(rounds):
+            # The peer goes first, so that its search does not come between the two sides.
+            if job.goals.speed_up:
+                trl.append(peer.run(steps))
+            before = measure_ceiling()
+            keel.append(runner.run_keel(steps))
+            ceilings.append(best_of(before, measure_ceiling()))
+
+    yield spread("Keel, seconds a step", timed_seconds(keel))
+    yield spread("Keel, peak GiB", peak_gibibytes(keel))
+    yield from against_ceiling(runner, batches, keel, ceilings)
+    if job.name == GRPO.name:
+        yield from prompts_computed_once(batches, keel[0])
+    if trl:
+        yield Figure("TRL, settings used", str(peer.settings))
+        yield from (Figure(f"TRL, {each}", reason) for each, reason in peer.rejected.items())
+        yield from against_peer(job, keel, trl)
+
+
+def against_ceiling(
+    runner: Runner, batches: Steps, keel: Sequence[Run], ceilings: Sequence[Rates]
+) -> Iterator[Figure]:
+    config, job = runner.model_config(), runner.job
+    needed = [step_operations(config, step, job.has_reference()) / 1e9 for step in timed(batches)]
+    rates = ratios(needed * len(keel), timed_seconds(keel))
+    limits = [max(ceiling.values()) / 1e9 for ceiling in ceilings for _ in needed]
+    yield spread("GFLOP that a step needs", needed)
+    yield spread("Keel, needed GFLOP/s", rates)
+    for library in ceilings[0]:
+        yield spread(f"Ceiling, GFLOP/s in {library}", [each[library] / 1e9 for each in ceilings])
+    yield at_least("Share of the ceiling", ratios(rates, limits), job.goals.share_of_ceiling)
+
+
+def against_peer(job: Job, keel: Sequence[Run], trl: Sequence[Run]) -> Iterator[Figure]:
+    memory = ratios(peak_gibibytes(keel), peak_gibibytes(trl))
+    yield spread("TRL, seconds a step", timed_seconds(trl))
+    yield spread("TRL, peak GiB", peak_gibibytes(trl))
+    yield at_least("Speed-up over TRL", speed_ups(keel, trl), job.goals.speed_up)
+    yield at_most("Share of TRL's peak memory", memory, job.goals.share_of_peer_memory)
+    yield loss_agreement("Largest loss gap", keel, trl, job.loss_tolerance)
+
+
+def prompts_computed_once(batches: Steps, run: Run) -> Iterator[Figure]:
+    groups = [group for step in batches for group in step]
+    # Keel gives each response its own copy of the prompt's last token, which predicts its first.
+    lengths = [group.fewest_tokens() + len(group.responses) - 1 for group in groups]
+    once = sum(lengths)
+    repeats = sum((len(group.responses) - 1) * (len(group.prompt) - 1) for group in groups)
+    steps = zip(run.metric("perf/tokens_per_second"), run.step_seconds(), strict=True)
+    logged = sum(round(rate * seconds) for rate, seconds in steps)
+    yield Figure("Tokens, were each prompt repeated", f"{once + repeats:,}")
+    yield Figure("Tokens that Keel logs", f"{logged:,}", f"at most {once:,}", logged <= once)
+    # Keel logs a prompt once even where it cuts the group, and computes the prompt for each part.
+    limit = run.settings["trainer"]["micro_batch_tokens"]
+    cut = sum(length > limit for length in lengths)
+    yield Figure(f"Groups over a micro-batch of {limit:,} tokens", str(cut), "0", cut == 0)
+
+
+def peak_gibibytes(runs: Sequence[Run]) -> list[float]:
+    return [run.peak_bytes / 2**30 for run in runs]
