@@ -124,7 +124,7 @@ ChatEncoder::ChatEncoder(std::unique_ptr<ChatTemplate> chat_template, const Toke
   }
 }
 
-absl::StatusOr<ScoredTokens> ChatEncoder::Encode(const Conversation& conversation,
+absl::StatusOr<MaskedTokens> ChatEncoder::Encode(const Conversation& conversation,
                                                  const Value& variables) const {
   const Value& messages = conversation.messages;
   KEEL_ASSIGN_OR_RETURN(const Transcript transcript,
@@ -142,7 +142,7 @@ absl::StatusOr<ScoredTokens> ChatEncoder::Encode(const Conversation& conversatio
     }
   }
   text.tokens.ids.resize(scored.size());
-  return ScoredTokens{std::move(text.tokens.ids), std::move(scored)};
+  return MaskedTokens{std::move(text.tokens.ids), std::move(scored)};
 }
 
 }  // namespace keel

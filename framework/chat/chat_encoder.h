@@ -13,7 +13,7 @@
 
 namespace keel {
 
-struct ScoredTokens {
+struct MaskedTokens {
   std::vector<TokenId> ids;
   std::vector<uint8_t> scored;  // 1 or 0 for each id.
 };
@@ -27,7 +27,7 @@ class ChatEncoder {
 
   // The tokens of the whole rendered conversation, up to the last that is scored. Those are the
   // content and the one end token of each assistant turn after the prompt.
-  absl::StatusOr<ScoredTokens> Encode(const Conversation& conversation,
+  absl::StatusOr<MaskedTokens> Encode(const Conversation& conversation,
                                       const ChatTemplate::Value& variables) const;
 
  private:

@@ -66,6 +66,8 @@ class Cuda : public Device {
     at::Context& context = at::globalContext();
     context.setDeterministicAlgorithms(deterministic, /*warn_only=*/false);
     context.setDeterministicFillUninitializedMemory(false);
+    // Partial sums in bfloat16 would round differently for each size of micro-batch.
+    context.setAllowBF16ReductionCuBLAS(false);
     const c10::Device device(c10::kCUDA, static_cast<c10::DeviceIndex>(index));
     c10::cuda::set_device(device.index());
     context.lazyInitDevice(c10::kCUDA);

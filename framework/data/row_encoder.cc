@@ -98,9 +98,9 @@ absl::StatusOr<OwnedExample> RowEncoder::FromChat(const Fields& row, const RowPa
   KEEL_ASSIGN_OR_RETURN(const auto conversations, ConversationsOf(parts, is_pair));
   KEEL_ASSIGN_OR_RETURN(const ChatTemplate::Value variables, TemplateVariables(row));
   KEEL_ASSIGN_OR_RETURN(const ChatEncoder* chat, SharedChatEncoder(FirstOf(parts)));
-  std::vector<ScoredTokens> sequences;
+  std::vector<MaskedTokens> sequences;
   for (size_t i = 0; i < conversations.size(); ++i) {
-    absl::StatusOr<ScoredTokens> tokens = chat->Encode(conversations[i], variables);
+    absl::StatusOr<MaskedTokens> tokens = chat->Encode(conversations[i], variables);
     if (!tokens.ok()) return WithContext(tokens.status(), parts.responses[i].name);
     sequences.push_back(*std::move(tokens));
   }

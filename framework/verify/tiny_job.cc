@@ -16,6 +16,7 @@ constexpr int kRows = 11;
 
 constexpr std::string_view kJob = R"(
 [run]
+device = "cpu"
 dtype = "float64"
 peak_flops = 1
 

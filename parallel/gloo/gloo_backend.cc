@@ -1,5 +1,11 @@
 // Collectives through c10d's Gloo. The only file that includes it.
 
+#include <pthread.h>
+
+#include <future>
+#include <iostream>
+#include <mutex>
+
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include "framework/distributed/backend.h"
@@ -60,6 +66,37 @@ class GlooCommunicator : public C10dCommunicator {
   }
 };
 
+// Gloo's socket thread spins while another thread holds a connection's lock. Where cores are
+// scarce, waking it must therefore not push that thread aside, which is what the batch policy
+// means. A new thread inherits its maker's.
+std::shared_ptr<::gloo::transport::Device> MakeDevice(const std::string& address) {
+  return std::async(std::launch::async,
+                    [&] {
+                      const sched_param no_priority{};
+                      pthread_setschedparam(pthread_self(), SCHED_BATCH, &no_priority);
+                      return c10d::ProcessGroupGloo::createDeviceForHostname(address);
+                    })
+      .get();
+}
+
+// The Gloo of libtorch 2.10 announces each connection on standard output, where results go.
+class MutedOutput {
+ public:
+  MutedOutput() { Count(1); }
+  MutedOutput(const MutedOutput&) = delete;
+  MutedOutput& operator=(const MutedOutput&) = delete;
+  ~MutedOutput() { Count(-1); }
+
+ private:
+  static void Count(int change) {
+    static std::mutex mutex;
+    static int muting = 0;
+    const std::scoped_lock lock(mutex);
+    muting += change;
+    std::cout.clear(muting > 0 ? std::ios::failbit : std::ios::goodbit);
+  }
+};
+
 class Gloo : public Backend {
  public:
   std::shared_ptr<Communicator> Connect(const Rendezvous& rendezvous, const std::string& group_name,
@@ -67,7 +104,8 @@ class Gloo : public Backend {
     try {
       const auto store = OpenStore(rendezvous, group_name);
       const auto options = c10d::ProcessGroupGloo::Options::create(rendezvous.timeout);
-      options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(rendezvous.address)};
+      options->devices = {MakeDevice(rendezvous.address)};
+      const MutedOutput muted;
       return ThroughHost(std::make_shared<GlooCommunicator>(
           c10::make_intrusive<c10d::ProcessGroupGloo>(store, rank, size, options)));
     } catch (const std::exception& error) {

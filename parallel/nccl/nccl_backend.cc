@@ -3,14 +3,15 @@
 // Each group has a stream of its own. A call makes that stream wait for the rank's, and Wait does
 // the reverse; the host waits for neither. So what is queued in between overlaps the transfer.
 
+#include <exception>
+#include <iostream>
+
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
 #include "framework/distributed/c10d_communicator.h"
 #include "framework/distributed/device_backend.h"
 #include "framework/distributed/store.h"
 #include "framework/registry/registry.h"
-#include <exception>
-#include <iostream>
 
 namespace keel {
 namespace {

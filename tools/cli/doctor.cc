@@ -28,6 +28,9 @@ class Doctor {
     ExamineBackend(*kind, "gloo", 3);
     if (kind->backend() != "gloo")
       ExamineBackend(*kind, std::string(kind->backend()), kind->Count());
+    ExamineKernels(kind->Claim(0, /*deterministic=*/true));
+    if (kind->is_host()) return;
+    Say("", "With run.deterministic = false:");
     ExamineKernels(kind->Claim(0, /*deterministic=*/false));
   }
 

@@ -53,7 +53,8 @@ class Bench:
             checkpoint={"keep": 0},
         )
         self._keel = [str(stage.keel), "train", str(job), "run.dtype=bfloat16"]
-        self._keel.append(f"run.dir={self.run_dir}")
+        # The peer does not sum in a fixed order either.
+        self._keel += [f"run.dir={self.run_dir}", "run.deterministic=false"]
         self._peer = [
             sys.executable,
             str(PEER_WORKER),

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
-"""Checks that each folder includes only what its layer may. Prints each breach and exits 1."""
+"""Checks that each folder includes only what its layer may, and that no two headers define types
+of one name, which the linker would silently mix up. Prints each breach and exits 1."""
 
 import argparse
 import re
@@ -25,6 +26,8 @@ HOST_FOLDERS_FILE = "tools/cmake/Compiler.cmake"
 LIBTORCH = re.compile(r"(ATen|c10|caffe2|torch)/")
 ATEN_OR_STANDARD = re.compile(r"(ATen|c10)/.+|[a-z_]+")
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"(?P<quoted>[^"]+)"|<(?P<angled>[^>]+)>)')
+NAMESPACE = re.compile(r"^namespace (\S+) \{", re.MULTILINE)
+TYPE = re.compile(r"^(?:struct|class|enum class) (\w+)(?: :[^{;]*)? \{", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,16 @@ class Project:
             for include in includes:
                 if reason := layer_breach(source, include) or self._host_breach(source, include):
                     yield f"{source}:{include.line}: {reason}"
+
+    def namesakes(self) -> Iterator[str]:
+        first: dict[str, str] = {}
+        for header in self.includes:
+            if not header.endswith(".h") :
+                continue
+            text = (self.root / header).read_text()
+            for name in TYPE.findall(text):
+                if first.setdefault(f"{NAMESPACE.findall(text)[:1]}{name}", header) != header:
+                    yield f"{header}: {name} is also a type in {first[name]}"
 
     def _host_breach(self, source: str, include: Include) -> str | None:
         for folder in self.host_folders:
@@ -112,7 +125,8 @@ def main() -> None:
         default=Path(__file__).resolve().parents[2],
         help="the tree to check (this one)",
     )
-    breaches = list(Project(parser.parse_args().root).breaches())
+    project = Project(parser.parse_args().root)
+    breaches = [*project.breaches(), *project.namesakes()]
     for breach in breaches:
         print(breach)
     sys.exit(1 if breaches else 0)

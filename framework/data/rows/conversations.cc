@@ -95,7 +95,7 @@ absl::StatusOr<std::vector<Conversation>> ConversationsOf(const RowParts& parts,
   return conversations;
 }
 
-OwnedExample ExampleOf(const std::vector<ScoredTokens>& sequences) {
+OwnedExample ExampleOf(const std::vector<MaskedTokens>& sequences) {
   const std::vector<TokenId>& first = sequences[0].ids;
   auto shared = std::ssize(first);
   for (const auto& [ids, scored] : sequences) {

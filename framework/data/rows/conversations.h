@@ -15,6 +15,6 @@ namespace keel {
 absl::StatusOr<std::vector<Conversation>> ConversationsOf(const RowParts& parts, bool is_pair);
 
 // The prompt is the unscored tokens that all sequences start with.
-OwnedExample ExampleOf(const std::vector<ScoredTokens>& sequences);
+OwnedExample ExampleOf(const std::vector<MaskedTokens>& sequences);
 
 }  // namespace keel

@@ -18,6 +18,7 @@ inline constexpr int kTinyVocabulary = 37;
 // A config with a two-layer model in float64 that trains on rows.jsonl, beside it, in file order.
 inline constexpr std::string_view kTinyJob = R"(
 [run]
+device = "cpu"
 dtype = "float64"
 peak_flops = 1e9
 

@@ -29,6 +29,11 @@ def check(files):
 
 
 class CheckLayersTest(unittest.TestCase):
+    def test_two_headers_may_not_define_one_name(self):
+        result = check({"framework/a.h": "struct Same {};", "losses/b.h": "class Same : Base {"})
+        self.assertEqual(result.returncode, 1)
+        self.assertIn("Same is also a type in framework/a.h", result.stdout)
+
     def assert_allowed(self, source, *headers):
         result = check({source: "".join(f"#include {header}\n" for header in headers)})
         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "", ""))
