@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(Keel VERSION 0.1.0 LANGUAGES CXX)
 
 option(KEEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
+option(KEEL_UNITY_BUILD "Compile each folder as one file, which shortens a full build" ON)
 
 include(tools/cmake/Compiler.cmake)
 include(tools/cmake/Dependencies.cmake)
@@ -29,7 +30,7 @@ keel_glob(simd_sources framework/simd)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
 # The assembler embeds the script, so the compiler does not list it among the dependencies.
-set_source_files_properties(framework/logging/wandb_script.cc PROPERTIES
+set_source_files_properties(framework/logging/wandb_script.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/logging/wandb_script.py)
 
 # One shared library, so that the command, the tests and plugins all see one registry.

@@ -108,9 +108,11 @@ Value Normalized(const Value& messages) {
   return result;
 }
 
+}  // namespace
+
 // A template that cannot be parsed keeps its error until it is needed.
-struct Parsed {
-  explicit Parsed(const Source& source)
+struct ParsedTemplate {
+  explicit ParsedTemplate(const Source& source)
       : origin(source.origin), program(jinja::Template::Parse(source.text)) {}
 
   absl::StatusOr<std::string> Render(std::span<const jinja::Variable> variables) const {
@@ -124,11 +126,9 @@ struct Parsed {
   absl::StatusOr<jinja::Template> program;
 };
 
-}  // namespace
-
 struct ChatTemplate::Parts {
-  Parsed standard;
-  Parsed with_tools;
+  ParsedTemplate standard;
+  ParsedTemplate with_tools;
   SpecialTokens special_tokens;
 };
 
@@ -142,10 +142,11 @@ absl::StatusOr<std::unique_ptr<ChatTemplate>> ChatTemplate::Load(const fs::path&
     return InputError(folder.string(), " has no chat template: there is no chat_template.jinja, ",
                       "and no chat_template in tokenizer_config.json");
   }
-  const Parsed standard(sources.at("default"));
+  const ParsedTemplate standard(sources.at("default"));
   KEEL_RETURN_IF_ERROR(WithContext(standard.program.status(), standard.origin));
   KEEL_ASSIGN_OR_RETURN(SpecialTokens tokens, FindSpecialTokens(folder, config));
-  Parts parts{standard, sources.contains("tool_use") ? Parsed(sources.at("tool_use")) : standard,
+  Parts parts{standard,
+              sources.contains("tool_use") ? ParsedTemplate(sources.at("tool_use")) : standard,
               std::move(tokens)};
   return std::unique_ptr<ChatTemplate>(new ChatTemplate(std::make_unique<Parts>(std::move(parts))));
 }

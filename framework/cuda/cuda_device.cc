@@ -11,6 +11,7 @@
 #include <c10/core/AllocatorConfig.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
+#include <c10/cuda/CUDAStream.h>
 
 #include "framework/device/device.h"
 #include "framework/device/phase.h"
@@ -72,6 +73,14 @@ class Cuda : public Device {
     c10::cuda::set_device(device.index());
     context.lazyInitDevice(c10::kCUDA);
     return device;
+  }
+
+  bool IsBusy(int index) const override {
+    try {
+      return !c10::cuda::getDefaultCUDAStream(static_cast<c10::DeviceIndex>(index)).query();
+    } catch (const c10::Error&) {
+      return false;  // It has failed, which the rank's own thread will report.
+    }
   }
 
   void WaitUntilIdle() const override { c10::cuda::device_synchronize(); }

@@ -36,6 +36,9 @@ class Device {
   // Makes the calling thread compute on one. With `deterministic`, sums are taken in a fixed order.
   virtual c10::Device Claim(int index, bool deterministic) const = 0;
 
+  // Whether it has work queued. Any thread may ask, and does not wait.
+  virtual bool IsBusy(int /*index*/) const { return false; }
+
   // These are about the device that was claimed.
   virtual void WaitUntilIdle() const {}
   virtual int64_t PeakMemoryBytes() const = 0;

@@ -12,8 +12,6 @@
 namespace keel::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 class Lexer {
  public:
   explicit Lexer(std::string_view source) : source_(source), rest_(source) {}
@@ -50,18 +48,19 @@ class Lexer {
   // Reads up to the next tag, and says whether there is one.
   bool ReadText() {
     size_t tag = rest_.find('{');
-    while (tag != kNowhere && At(tag + 1) != '{' && At(tag + 1) != '%' && At(tag + 1) != '#') {
+    while (tag != std::string_view::npos && At(tag + 1) != '{' && At(tag + 1) != '%' &&
+           At(tag + 1) != '#') {
       tag = rest_.find('{', tag + 1);
     }
     std::string_view text = rest_.substr(0, tag);
-    if (tag != kNowhere && At(tag + 2) == '-') {
+    if (tag != std::string_view::npos && At(tag + 2) == '-') {
       text = WithoutTrailingSpace(text);
-    } else if (tag != kNowhere && At(tag + 1) != '{' && At(tag + 2) != '+') {
+    } else if (tag != std::string_view::npos && At(tag + 1) != '{' && At(tag + 2) != '+') {
       text = WithoutIndentation(text);
     }
     if (!text.empty()) Emit(Token::kText, text);
     Skip(std::min(tag, rest_.size()));
-    return tag != kNowhere;
+    return tag != std::string_view::npos;
   }
 
   std::string_view WithoutIndentation(std::string_view text) const {
@@ -74,7 +73,7 @@ class Lexer {
 
   void SkipComment() {
     const size_t end = rest_.find("#}");
-    if (end == kNowhere) FailAt(line_, "a comment has no end");
+    if (end == std::string_view::npos) FailAt(line_, "a comment has no end");
     Skip(end > 0 && (At(end - 1) == '-' || At(end - 1) == '+') ? end - 1 : end);
     SkipClosing("#}");
   }
@@ -117,7 +116,7 @@ class Lexer {
     for (const std::string_view symbol : {"==", "!=", "<=", ">=", "//", "**"}) {
       if (rest_.starts_with(symbol)) return Take(Token::kSymbol, 2);
     }
-    if (std::string_view("+-*/%~<>=()[]{}.,:|").find(At(0)) == kNowhere) {
+    if (std::string_view("+-*/%~<>=()[]{}.,:|").find(At(0)) == std::string_view::npos) {
       FailAt(line_, "unexpected character \"", FirstCharacter(rest_), "\"");
     }
     Take(Token::kSymbol, 1);
@@ -161,7 +160,7 @@ class Lexer {
     const char c = At(0);
     if (c >= '0' && c <= '7') return ReadCodePoint(8, 1, 3);
     Skip(1);
-    if (const size_t at = std::string_view("ntrabfv\\'\"").find(c); at != kNowhere) {
+    if (const size_t at = std::string_view("ntrabfv\\'\"").find(c); at != std::string_view::npos) {
       return {"\n\t\r\a\b\f\v\\'\""[at]};
     }
     if (c == '\n') return "";

@@ -143,7 +143,7 @@ Value Select(const Value& self, const Arguments& arguments) {
   return Generator(std::move(items));
 }
 
-Value Join(const Value& self, const Arguments& arguments) {
+Value JoinItems(const Value& self, const Arguments& arguments) {
   const auto [separator, path] =
       arguments.Bind({{"d", Value::Borrowed("")}, {"attribute", Value::None()}});
   const Items items = ItemsOf(self);
@@ -179,7 +179,7 @@ const Builtins& ListFilters() {
       {"dictsort", DictSort},
       {"first", Plain<First>},
       {"items", Plain<Pairs>},
-      {"join", Join},
+      {"join", JoinItems},
       {"last", Plain<Last>},
       {"length", Plain<Length>},
       {"list", Plain<List>},

@@ -27,7 +27,7 @@ Value Trim(const Value& self, const Arguments& arguments) {
   return CallMethod(ToString(self), "strip", arguments);
 }
 
-Value Replace(const Value& self, const Arguments& arguments) {
+Value ReplaceFilter(const Value& self, const Arguments& arguments) {
   const auto [old, replacement, most] =
       arguments.Bind({{"old"}, {"new"}, {"count", Value::None()}});
   const Value count = most.is(Kind::kNone) ? Value::Int(-1) : most;
@@ -104,7 +104,7 @@ const Builtins& ValueFilters() {
       {"float", Float},
       {"int", Int},
       {"lower", Plain<LowerCase>},
-      {"replace", Replace},
+      {"replace", ReplaceFilter},
       {"safe", Plain<Safe>},
       {"string", Plain<ToString>},
       {"tojson", Json},

@@ -93,10 +93,10 @@ const Kind& KernelFor(const at::Tensor& x) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-throwing-static-initialization)
-#define KEEL_OFFER_KERNEL(Kind, name, Class, device, preference)                           \
-  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelOffered, __LINE__) = []() noexcept { \
-    return ::keel::KernelFamily::Of<Kind>().Add(                                           \
-        {name, device, preference, std::make_shared<Class>()});                            \
+#define KEEL_OFFER_KERNEL(Kind, name, Class, device, preference)                              \
+  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelOffered, __COUNTER__) = []() noexcept { \
+    return ::keel::KernelFamily::Of<Kind>().Add(                                              \
+        {name, device, preference, std::make_shared<Class>()});                               \
   }()
 // NOLINTEND(bugprone-macro-parentheses, bugprone-throwing-static-initialization)
 

@@ -30,9 +30,9 @@ std::vector<Round> Rounds(std::span<const AttentionBlock> blocks) {
 }
 
 // The queries or the keys of a round, end to end. Where they already lie so, nothing is copied.
-class Rows {
+class PackedRows {
  public:
-  Rows(const Round& round, Range AttentionBlock::* side, c10::Device device)
+  PackedRows(const Round& round, Range AttentionBlock::* side, c10::Device device)
       : span_(round.front().*side) {
     std::vector<int32_t> starts = {0};
     bool is_one_span = true;
@@ -85,8 +85,8 @@ struct Call {
                  round.front().causal};
   }
 
-  Rows queries;
-  Rows keys;
+  PackedRows queries;
+  PackedRows keys;
   VarlenAttention::Sequences sequences;
 };
 

@@ -83,6 +83,6 @@ class Registry {
 
 // Registers `Module` under `name`, at namespace scope. A module without options needs no
 // constructor.
-#define KEEL_REGISTER(Base, name, Module, summary)                            \
-  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelRegistered, __LINE__) = \
+#define KEEL_REGISTER(Base, name, Module, summary)                               \
+  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelRegistered, __COUNTER__) = \
       ::keel::Registry<Base>::Add<Module>(name, summary)

@@ -12,7 +12,7 @@
 namespace keel {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kCheckpointFormat = 1;
 constexpr std::string_view kVersionKey = "keel_checkpoint_format";
 constexpr std::string_view kChecksumFile = "manifest.xxh128";
 
@@ -117,9 +117,10 @@ absl::StatusOr<Manifest> Manifest::Read(const fs::path& folder) {
   absl::StatusOr<Json> json = ParseJsonObject(*text);
   if (!json.ok()) return Damage(path, " is cut short or altered: ", json.status().message());
   // Ahead of the checksum, which a later format may keep in another way.
-  if (const Json& version = (*json)[kVersionKey]; version.is_number() && version > kFormatVersion) {
+  if (const Json& version = (*json)[kVersionKey];
+      version.is_number() && version > kCheckpointFormat) {
     return InputError(path, " gives ", kVersionKey, " ", version.dump(),
-                      ", and this release of Keel reads up to ", kFormatVersion);
+                      ", and this release of Keel reads up to ", kCheckpointFormat);
   }
   const absl::StatusOr<std::string> line = ReadFile(folder / kChecksumFile);
   if (!line.ok()) return Damage(line.status().message());
@@ -135,7 +136,7 @@ absl::StatusOr<Manifest> Manifest::Read(const fs::path& folder) {
 }
 
 absl::Status Manifest::Write(const fs::path& folder) const {
-  Json json = {{kVersionKey, kFormatVersion},
+  Json json = {{kVersionKey, kCheckpointFormat},
                {"step", step},
                {"skipped_in_a_row", skipped_in_a_row},
                {"data",

@@ -15,7 +15,7 @@
 namespace keel {
 namespace {
 
-constexpr int kFormatVersion = 1;
+constexpr int kRunFormat = 1;
 constexpr std::string_view kMarkerFile = "run.json";
 constexpr std::string_view kLockFile = "run.lock";
 
@@ -57,7 +57,7 @@ absl::StatusOr<RunLock> RunLock::Take(const fs::path& run) {
   KEEL_RETURN_IF_ERROR(lock.Lock(
       run, Descriptor(open((run / kLockFile).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666))));
   if (is_new) {
-    const Json marker = {{"keel_run_format", kFormatVersion}};
+    const Json marker = {{"keel_run_format", kRunFormat}};
     KEEL_RETURN_IF_ERROR(WriteFile(run / kMarkerFile, marker.dump() + "\n"));
   }
   return lock;
@@ -71,9 +71,9 @@ absl::Status CheckRunFormat(const fs::path& run) {
     return InputError(run.string(), " is not a run folder: it has no ", kMarkerFile);
   KEEL_ASSIGN_OR_RETURN(Json marker, ReadJsonObject(run / kMarkerFile));
   const Json& version = marker["keel_run_format"];
-  if (version == kFormatVersion) return absl::OkStatus();
+  if (version == kRunFormat) return absl::OkStatus();
   return InputError((run / kMarkerFile).string(), " gives keel_run_format ", version.dump(),
-                    ", and this release of Keel reads ", kFormatVersion);
+                    ", and this release of Keel reads ", kRunFormat);
 }
 
 fs::path ModelFolderOfRun(const fs::path& run) { return run / "model"; }

@@ -33,7 +33,7 @@ struct Tile {
   // Moves on to the next queries, if there are any.
   bool Next() {
     first += count;
-    count = std::min(kQueries, block.queries - first);
+    count = std::min(kQueries, block.end_query - first);
     width = (count + kLanes - 1) / kLanes * kLanes;
     if (count > 0) Transpose(block.q, scale, q);
     return count > 0;
@@ -60,7 +60,7 @@ struct Tile {
 
   const Block& block;
   const float scale = 1 / std::sqrt(static_cast<float>(block.size));
-  int64_t first = 0;
+  int64_t first = block.first_query;
   int64_t count = 0;
   int64_t width = 0;  // The count, in whole vectors.
 

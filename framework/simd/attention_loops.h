@@ -20,12 +20,14 @@ class AttentionLoops {
 
   // A causal block is square, and starts `output` and `log_sum_exp`. Another is merged into them.
   struct Block {
-    int64_t queries = 0;
     int64_t keys = 0;
     int64_t size = 0;
     bool causal = false;
     Rows q, k, v;
     Rows output, log_sum_exp;
+    // Only these of its queries are worked on.
+    int64_t first_query = 0;
+    int64_t end_query = 0;
   };
 
   // All but the first are added to.

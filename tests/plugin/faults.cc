@@ -2,25 +2,47 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <stdexcept>
 
 #include <keel/trainer.h>
 
+#include "framework/device/device.h"
+
 namespace keel {
 namespace {
+
+std::atomic<bool> device_is_held_up = false;
+
+// As a GPU looks from the host while one of its collectives waits for another rank.
+class HeldUp : public Device {
+ public:
+  int Count() const override { return 1; }
+  bool is_host() const override { return true; }
+  std::string Describe(int /*index*/) const override { return "a stand-in"; }
+  int64_t MemoryBytes() const override { return int64_t{1} << 40; }
+  c10::Device Claim(int /*index*/, bool /*deterministic*/) const override { return c10::kCPU; }
+  bool IsBusy(int /*index*/) const override { return device_is_held_up; }
+  int64_t PeakMemoryBytes() const override { return 0; }
+};
+KEEL_REGISTER(Device, "held_up", HeldUp, "Is busy once the trainer stalls");
 
 class Faulty : public Trainer {
  public:
   explicit Faulty(Options& options)
-      : fault_(
-            options.Choice("fault", {"hang", "throw", "die", "die_once", "suspend", "pause"}, "")),
+      : fault_(options.Choice(
+            "fault", {"hang", "stall", "throw", "die", "die_once", "suspend", "pause"}, "")),
         rank_(options.Int("on_rank", 0, {}, "")),
         step_(options.Int("at_step", 0, {}, "")) {}
 
   Responses responses() const override { return Responses::kOne; }
 
   absl::StatusOr<Metrics> Step(Training& training, int64_t step) override {
+    if (step == step_ && fault_ == "stall") {
+      device_is_held_up = training.world().rank() != rank_;
+      while (true) pause();
+    }
     if (step == step_ && training.world().rank() == rank_) Fail(training.run_folder());
     return Trainer::Step(training, step);
   }

@@ -24,7 +24,7 @@ TINY = {
     "num_attention_heads": 4,
 }
 LENGTHS = {"prompt_ids": 8, "response_ids": 24}
-ROWS = 20_000
+ROWS = 100_000
 STEPS = 100
 ROWS_A_STEP = 64
 
@@ -33,8 +33,10 @@ def growth(runner: Runner, rounds: int) -> Iterator[Figure]:
     # Each pair is a run and one of FACTOR times its size.
     scales = (1, FACTOR) * rounds
 
+    # A fixed cost would hide the growth.
+    idle = min(train(runner, rows=ROWS_A_STEP).seconds_to_exit for _ in range(3))
     runs = [train(runner, rows=ROWS * scale) for scale in scales]
-    yield from time_growth(ROWS, "rows", [run.seconds_to_exit for run in runs])
+    yield from time_growth(ROWS, "rows", [run.seconds_to_exit - idle for run in runs])
 
     runs = [train(runner, rows_a_step=ROWS_A_STEP * scale) for scale in scales]
     tokens = ROWS_A_STEP * sum(LENGTHS.values())

@@ -34,6 +34,7 @@ class Job:
         return self.keel_loss["name"] == "dpo"
 
 
+# As in configs/gsm8k_sft.toml and gsm8k_dpo.toml.
 LESS_MEMORY = ("trainer.micro_batch_tokens=768", "parallel.recompute=selective")
 
 SFT = Job(

@@ -10,6 +10,7 @@ from process import Run, RunError
 from runner import PeerSettings, Runner
 
 MICRO_BATCHES = (1, 2, 4, 8)
+CLEARLY_SLOWER = 1.05
 
 
 @dataclass(frozen=True)
@@ -43,20 +44,21 @@ class Peer:
         return runs[self.settings]
 
     def _fastest_batching(self) -> PeerSettings:
-        """Times the first step at growing sizes, until it gets slower."""
+        """Times the step after the warm-up at growing sizes, until it is clearly slower."""
         ladders = self._ladders()
         plainest = ladders[0][0]
         if sum(map(len, ladders)) == 1:
             return plainest
-        baseline = self._runner.run_trl(1, plainest)
-        seconds = {plainest: baseline.step_seconds()[0]}
+        baseline = self._runner.run_trl(2, plainest)
+        seconds = {plainest: baseline.step_seconds()[-1]}
         for ladder in ladders:
-            previous = math.inf
+            best = math.inf
             for each in ladder:
                 run = baseline if each == plainest else self._attempt(each, baseline)
-                if not run or run.step_seconds()[0] >= previous:
+                if not run or run.step_seconds()[-1] > CLEARLY_SLOWER * best:
                     break
-                previous = seconds[each] = run.step_seconds()[0]
+                seconds[each] = run.step_seconds()[-1]
+                best = min(best, seconds[each])
         return min(seconds, key=seconds.__getitem__)
 
     def _ladders(self) -> list[list[PeerSettings]]:

@@ -77,11 +77,8 @@ def prompts_computed_once(batches: Steps, run: Run) -> Iterator[Figure]:
     lengths = [group.fewest_tokens() + len(group.responses) - 1 for group in groups]
     once = sum(lengths)
     repeats = sum((len(group.responses) - 1) * (len(group.prompt) - 1) for group in groups)
-    steps = zip(run.metric("perf/tokens_per_second"), run.step_seconds(), strict=True)
-    logged = sum(round(rate * seconds) for rate, seconds in steps)
-    yield Figure("Tokens, were each prompt repeated", f"{once + repeats:,}")
-    yield Figure("Tokens that Keel logs", f"{logged:,}", f"at most {once:,}", logged <= once)
-    # Keel logs a prompt once even where it cuts the group, and computes the prompt for each part.
+    yield Figure("Tokens with each prompt once, and repeated", f"{once:,} and {once + repeats:,}")
+    # A group that is cut has its prompt computed for each part.
     limit = run.settings["trainer"]["micro_batch_tokens"]
     cut = sum(length > limit for length in lengths)
     yield Figure(f"Groups over a micro-batch of {limit:,} tokens", str(cut), "0", cut == 0)

@@ -90,6 +90,7 @@ absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launc
                      .ranks = launch.ranks,
                      .step_timeout = settings.run.step_timeout,
                      .hosts_store = meeting.hosts_store(),
+                     .device_is_busy = DeviceProbe(settings, launch.local_rank),
                      .end_process = [](const absl::Status& status) {
                        std::cout.flush();
                        std::_Exit(Conclude(status));

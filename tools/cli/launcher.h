@@ -17,4 +17,7 @@ int ThreadsPerRank(const Settings& settings);
 // Sets up the threads and the allocator of a process that will be a rank.
 void PrepareRankProcess(const Settings& settings);
 
+// For the watchdog: whether the device of that rank of this host has work queued.
+std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host);
+
 }  // namespace keel

@@ -17,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kPause(20);
+constexpr std::chrono::milliseconds kBetweenLooks(20);
 constexpr std::string_view kProbeFile = "run.probe";
 
 std::string NewName() {
@@ -65,7 +65,7 @@ absl::Status Meeting::Welcome(Clock::time_point deadline) {
   rendezvous_.key_prefix = absl::StrCat("keel-", NewName(), "/");
   std::vector<int> missing(launch_.ranks - 1);
   std::iota(missing.begin(), missing.end(), 1);
-  for (; Clock::now() < deadline; std::this_thread::sleep_for(kPause)) {
+  for (; Clock::now() < deadline; std::this_thread::sleep_for(kBetweenLooks)) {
     std::erase_if(missing, [&](int rank) {
       const std::string asking = absl::StrCat("asking/", rank);
       if (!store_->check({asking})) return false;
@@ -112,7 +112,7 @@ absl::Status Meeting::CheckShared(const fs::path& folder) const {
   if (launch_.rank == 0) KEEL_RETURN_IF_ERROR(WriteFile(probe, mark));
   const std::string first = FromFirst("run.dir", folder.string());
   for (const Clock::time_point deadline = Clock::now() + kLag; Clock::now() < deadline;
-       std::this_thread::sleep_for(kPause)) {
+       std::this_thread::sleep_for(kBetweenLooks)) {
     std::error_code ignored;
     const fs::directory_iterator refreshes_the_names(folder, ignored);
     if (ReadFile(probe).value_or("") == mark) return absl::OkStatus();

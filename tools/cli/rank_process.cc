@@ -47,6 +47,7 @@ absl::Status RunLocalRank(const fs::path& folder, Task task, int index) {
                      .rank = index,
                      .ranks = settings.parallel.layout.ranks(),
                      .step_timeout = settings.run.step_timeout,
+                     .device_is_busy = DeviceProbe(settings, index),
                      .end_process = std::bind_front(Exit, folder, index)});
   settings.parallel.backend = watchdog.Watch(settings.parallel.backend);
   const Descriptor step_file(
@@ -68,6 +69,12 @@ int ThreadsPerRank(const Settings& settings) {
   const char* asked = std::getenv("OMP_NUM_THREADS");
   if (asked != nullptr && absl::SimpleAtoi(asked, &threads) && threads > 0) return threads;
   return std::max(AvailableCores() / settings.run.ranks_on_host, 1);
+}
+
+std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host) {
+  return [kind = settings.engine.device_kind, index_on_host] {
+    return kind->IsBusy(index_on_host % kind->Count());
+  };
 }
 
 void PrepareRankProcess(const Settings& settings) {

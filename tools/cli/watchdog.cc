@@ -39,14 +39,17 @@ void Watchdog::WaitForOthers(const std::function<void()>& wait) {
   } catch (const CommunicationError& error) {
     const bool timed_out = absl::StrContainsIgnoreCase(error.what(), "timed out") ||
                            absl::StrContainsIgnoreCase(error.what(), "timeout");
-    Fail(timed_out ? absl::DeadlineExceededError(
-                         absl::StrCat("the wait for an answer passed parallel.timeout_seconds = ",
-                                      setup_.rendezvous.timeout.count()))
-                   : absl::AbortedError(error.what()),
-         /*was_waiting=*/true);
+    Fail(timed_out ? Overdue() : absl::AbortedError(error.what()), /*was_waiting=*/true);
     throw;
   }
+  last_contact_ = Clock::now();
   --waits_;
+}
+
+absl::Status Watchdog::Overdue() const {
+  return absl::DeadlineExceededError(
+      absl::StrCat("the wait for an answer passed parallel.timeout_seconds = ",
+                   setup_.rendezvous.timeout.count()));
 }
 
 void Watchdog::EnterStep(int64_t step) {
@@ -76,12 +79,18 @@ RankReport Watchdog::Report() {
   return report;
 }
 
+bool Watchdog::WaitsOnDevice() {
+  return setup_.ranks > 1 && Report().step > 0 && setup_.device_is_busy();
+}
+
 absl::Status Watchdog::Inquire() {
   const auto store = OpenStore(setup_.rendezvous, "watchdog");
   while (Report().error.ok() && !store->check({"alarm"})) std::this_thread::sleep_for(kPause);
   const Clock::time_point deadline = Clock::now() + kAnswerTime;
   Fail(absl::OkStatus(), /*was_waiting=*/false);  // Only starts the clock.
-  store->set(absl::StrCat(setup_.rank), Report().ToText());
+  RankReport mine = Report();
+  mine.waiting |= WaitsOnDevice();
+  store->set(absl::StrCat(setup_.rank), mine.ToText());
   store->set("alarm", "raised");
 
   std::vector<std::optional<RankReport>> reports(setup_.ranks);
@@ -125,6 +134,9 @@ void Watchdog::KeepTime() {
                absl::StrCat("it passed run.step_timeout_seconds = ", setup_.step_timeout.count())),
            /*was_waiting=*/false);
     }
+    const bool is_out_of_touch = Clock::now() - last_contact_.load() > setup_.rendezvous.timeout;
+    if (is_out_of_touch && report.error.ok() && WaitsOnDevice())
+      Fail(Overdue(), /*was_waiting=*/true);
   }
 }
 

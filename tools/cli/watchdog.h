@@ -25,6 +25,8 @@ class Watchdog {
     int ranks = 1;
     std::chrono::seconds step_timeout{};  // 0: none.
     bool hosts_store = false;
+    // A GPU's collectives hold up the device, and the host then blocks in any call at all.
+    std::function<bool()> device_is_busy;
     std::function<void(const absl::Status&)> end_process;  // It does not return.
   };
 
@@ -44,7 +46,9 @@ class Watchdog {
   using Clock = std::chrono::steady_clock;
 
   void Fail(const absl::Status& error, bool was_waiting);
+  absl::Status Overdue() const;
   RankReport Report();
+  bool WaitsOnDevice();
   absl::Status Inquire();
   void Listen();
   void KeepTime();
@@ -53,6 +57,7 @@ class Watchdog {
 
   Setup setup_;
   std::atomic<int> waits_ = 0;
+  std::atomic<Clock::time_point> last_contact_ = Clock::now();
   std::mutex ending_;
 
   std::mutex mutex_;  // For the rest.

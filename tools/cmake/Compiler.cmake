@@ -24,6 +24,14 @@ endif()
 function(keel_glob out)
   list(TRANSFORM ARGN APPEND "/*.cc" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
+  # A folder is one unit of a unity build, except those that users add their own files to.
+  foreach(file ${files})
+    cmake_path(GET file PARENT_PATH folder)
+    if(NOT folder MATCHES "^(losses|models|trainers|plugin_template)$")
+      string(MAKE_C_IDENTIFIER ${folder} group)
+      set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
   set(${out} ${files} PARENT_SCOPE)
 endfunction()
 
@@ -35,6 +43,9 @@ function(keel_configure target)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ${KEEL_UNITY_BUILD}
+    UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_RELOCATABLE ON # So that clones share ccache's results.
     COMPILE_WARNING_AS_ERROR ${KEEL_WARNINGS_AS_ERRORS}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

@@ -23,9 +23,20 @@ MODEL = {
     "head_dim": 64,
 }
 SMALL_MODEL = MODEL | {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
-VERIFIED = (("cross_entropy", "float64"), ("dpo", "float64"), ("cross_entropy", "bfloat16"))
+# The fast kernels run only in bfloat16, where `keel verify` has no bound of its own. Rounding moves
+# this model's gradients by a few hundredths, and a wrong sum by a half or more.
+VERIFIED = (
+    ("loss.name=cross_entropy", "run.dtype=float64"),
+    ("loss.name=dpo", "run.dtype=float64"),
+    ("loss.name=simpo", "run.dtype=float32"),
+    ("loss.name=cross_entropy", "run.dtype=bfloat16", "--tolerance=0.2"),
+)
 RESUMED = (("run.dtype=bfloat16",), ("run.dtype=float32", "parallel.dp=2", "parallel.zero=3"))
 STEPS_BEFORE_STOP = 3
+
+
+def count_gpus(stage: Stage) -> int:
+    return torch.cuda.device_count() if stage.device == "cuda" else 0
 
 
 def write_job(stage: Stage) -> Path:
@@ -45,10 +56,9 @@ def write_job(stage: Stage) -> Path:
     )
 
 
-def verify(stage: Stage, job: Path, loss: str, dtype: str) -> str | None:
+def verify(stage: Stage, job: Path, options: tuple[str, ...]) -> str | None:
     """Returns the fault, if there is one."""
-    command = [str(stage.keel), "verify", str(job), f"loss.name={loss}", f"run.dtype={dtype}"]
-    status = subprocess.run([*command, "--no-shrink"]).returncode
+    status = subprocess.run([str(stage.keel), "verify", str(job), *options, "--no-shrink"]).returncode
     return f"keel verify ended with status {status}" if status else None
 
 
@@ -78,6 +88,8 @@ def resume(stage: Stage, job: Path, overrides: tuple[str, ...]) -> str | None:
     folder = stage.folder / ",".join(overrides)
     steps = 20 if stage.small else 100
     options = [*overrides, f"trainer.steps={steps}", "checkpoint.every=10", "log.to=[jsonl]"]
+    if count_gpus(stage) < 2:
+        options.append("parallel.backend=gloo")
 
     def command(name: str) -> list[str]:
         return [str(stage.keel), "train", str(job), f"run.dir={folder / name}", *options]
@@ -102,15 +114,15 @@ def resume(stage: Stage, job: Path, overrides: tuple[str, ...]) -> str | None:
 
 def checks(stage: Stage) -> Iterator[tuple[str, Callable[[], str | None]]]:
     job = write_job(stage)
-    for loss, dtype in VERIFIED:
-        yield f"Layouts of {loss} in {dtype}", partial(verify, stage, job, loss, dtype)
+    for options in VERIFIED:
+        yield f"Layouts with {' '.join(options)}", partial(verify, stage, job, options)
     for overrides in RESUMED:
         yield f"Resuming with {' '.join(overrides)}", partial(resume, stage, job, overrides)
 
 
 def main() -> None:
     stage = start_stage("verify", stage_parser(__doc__).parse_args())
-    gpus = torch.cuda.device_count() if stage.device == "cuda" else 0
+    gpus = count_gpus(stage)
     verdicts: dict[str, str] = {}
     for name, check in checks(stage):
         print(f"\n== {name}")

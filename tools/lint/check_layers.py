@@ -58,7 +58,7 @@ class Project:
     def namesakes(self) -> Iterator[str]:
         first: dict[str, str] = {}
         for header in self.includes:
-            if not header.endswith(".h") :
+            if not header.endswith(".h"):
                 continue
             text = (self.root / header).read_text()
             for name in TYPE.findall(text):

@@ -108,6 +108,13 @@ def passes(source: Path, command: str, precompiler: Precompiler) -> bool:
     return True
 
 
+def sources_in(unit: Path) -> list[Path]:
+    """Those that a unity build's file joins. Each is checked alone, so a missing include shows."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [ROOT / name for name in PROJECT_INCLUDE.findall(unit.read_text())]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a folder with compile_commands.json")
@@ -116,7 +123,9 @@ def main() -> None:
     args = parser.parse_args()
 
     entries = json.loads((args.build / "compile_commands.json").read_text())
-    commands = {Path(each["file"]): each["command"] for each in entries}
+    commands = {
+        source: each["command"] for each in entries for source in sources_in(Path(each["file"]))
+    }
     sources = sorted(
         file
         for file in commands

@@ -14,6 +14,7 @@ namespace {
 class VectorNorm : public ForFloats<NormKernel> {
  public:
   Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const override {
+    if (!Takes(x, weight)) return NormKernel::Forward(x, weight, eps);
     const Normed normed = {at::empty_like(x), x.new_empty({x.size(0), 1})};
     const LayerLoops& loops = LayerLoops::Best();
     const FloatRows in(x), y(normed.y), scale(normed.scale), weights(weight);
@@ -28,6 +29,7 @@ class VectorNorm : public ForFloats<NormKernel> {
   // result.
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                       const at::Tensor& weight, const at::Tensor& weight_grad) const override {
+    if (!Takes(x, weight)) return NormKernel::Backward(grad, x, scale, weight, weight_grad);
     constexpr int64_t kBunch = 32;
     const int64_t width = x.size(1);
     at::Tensor x_grad = at::empty_like(x);
@@ -42,12 +44,20 @@ class VectorNorm : public ForFloats<NormKernel> {
     weight_grad.add_(partial.sum(0));
     return x_grad;
   }
+
+ private:
+  // A plugin may bring any shapes and types that broadcast.
+  static bool Takes(const at::Tensor& x, const at::Tensor& weight) {
+    return x.dim() == 2 && weight.sizes() == x.sizes().slice(1) && weight.is_contiguous() &&
+           weight.scalar_type() == at::kFloat;
+  }
 };
 KEEL_OFFER_KERNEL(NormKernel, "vector", VectorNorm, c10::kCPU, 2);
 
 class VectorSwiGlu : public ForFloats<SwiGluKernel> {
  public:
   at::Tensor Forward(const at::Tensor& gate_and_up) const override {
+    if (gate_and_up.dim() != 2) return SwiGluKernel::Forward(gate_and_up);
     const int64_t width = gate_and_up.size(1) / 2;
     at::Tensor y = gate_and_up.new_empty({gate_and_up.size(0), width});
     const LayerLoops& loops = LayerLoops::Best();
@@ -59,6 +69,7 @@ class VectorSwiGlu : public ForFloats<SwiGluKernel> {
   }
 
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& gate_and_up) const override {
+    if (gate_and_up.dim() != 2) return SwiGluKernel::Backward(grad, gate_and_up);
     at::Tensor input_grad = at::empty_like(gate_and_up);
     const LayerLoops& loops = LayerLoops::Best();
     const FloatRows grads(grad), in(gate_and_up), out(input_grad);

@@ -7,7 +7,7 @@ namespace keel {
 namespace {
 
 using testing::ElementsAre;
-using Lists = std::vector<std::vector<double>>;
+using NumberLists = std::vector<std::vector<double>>;
 
 class NumbersTest : public DataTest {
  protected:
@@ -42,15 +42,16 @@ TEST_F(NumbersTest, AGroupIsAListOfTexts) {
 
 TEST_F(NumbersTest, ARowMayGiveCoarserNumbersThanTheColumnTakes) {
   Expect(Responses::kGroup, Per::kToken);
-  EXPECT_EQ(Read(Group("[[1, 2], [3]]")).lists, (Lists{{1, 2}, {3}}));
+  EXPECT_EQ(Read(Group("[[1, 2], [3]]")).lists, (NumberLists{{1, 2}, {3}}));
   EXPECT_EQ(Read(Group("[1.5, true]")).per, Per::kSequence);
-  EXPECT_EQ(Read(Group("[1.5, true]")).lists, (Lists{{1.5, 1}}));
+  EXPECT_EQ(Read(Group("[1.5, true]")).lists, (NumberLists{{1.5, 1}}));
   EXPECT_EQ(Read(Group("7")).per, Per::kExample);
 }
 
 TEST_F(NumbersTest, WithOneResponseAListIsForItsTokensAndItsEndToken) {
   Expect(Responses::kOne, Per::kToken);
-  EXPECT_EQ(Read(R"({"prompt": "p", "response": "ab", "w": [1, 2, 3]})").lists, (Lists{{1, 2, 3}}));
+  EXPECT_EQ(Read(R"({"prompt": "p", "response": "ab", "w": [1, 2, 3]})").lists,
+            (NumberLists{{1, 2, 3}}));
   EXPECT_THAT(Load(R"({"prompt": "p", "response": "ab", "w": [1]})"),
               IsRefused("\"w\" has 1 item for 3 tokens"));
 }
@@ -58,7 +59,7 @@ TEST_F(NumbersTest, WithOneResponseAListIsForItsTokensAndItsEndToken) {
 TEST_F(NumbersTest, TruncationCutsThemWithTheirTokens) {
   Expect(Responses::kGroup, Per::kToken);
   settings_.max_length = 2;
-  EXPECT_EQ(Read(Group("[[1, 2], [3]]")).lists, (Lists{{1}, {3}}));
+  EXPECT_EQ(Read(Group("[[1, 2], [3]]")).lists, (NumberLists{{1}, {3}}));
 }
 
 TEST_F(NumbersTest, WrongOnesAreNamed) {
@@ -93,7 +94,7 @@ TEST_F(NumbersTest, ARowThatIsAllTextSpellsThem) {
     return Encode(absl::StrCat(R"({"prompt_ids": "[1]", "responses_ids": "[[2, 3], [4]]", "W": ")",
                                cell, "\"}"));
   };
-  const std::vector<std::pair<std::string, Lists>> cases = {
+  const std::vector<std::pair<std::string, NumberLists>> cases = {
       {"[[1, 2], [3]]", {{1, 2}, {3}}}, {" .5", {{0.5}}}, {"TRUE", {{1}}}, {"", {{9}}}};
   for (const auto& [cell, lists] : cases)
     EXPECT_EQ(Must(with(cell)).numbers[0].lists, lists) << cell;
@@ -114,7 +115,7 @@ TEST_F(NumbersTest, AWrittenRowLoadsAsItWas) {
   example = OwnedExample::Of(
       Must(Load(ToJsonLine(example, settings_, Responses::kGroup, rules_.numbers))).examples[0]);
   EXPECT_EQ(example.responses, (Parts{{2, 3, 4}, {5, 6}}));
-  const auto is = [](const Lists& lists) {
+  const auto is = [](const NumberLists& lists) {
     return testing::Field(&OwnedExample::Column::lists, lists);
   };
   EXPECT_THAT(example.numbers,

@@ -20,5 +20,12 @@ TEST(PackingTest, PacksKeepToTheBudgetAndALongExampleIsAlone) {
   EXPECT_EQ(Pack({}, tokens, 10), Lists{});
 }
 
+TEST(PackingTest, PacksAreEvenUnlessThatWouldBreakTheBudget) {
+  const std::vector<int64_t> alike = {3, 3, 3, 3};
+  EXPECT_EQ(Pack({0, 1, 2, 3}, alike, 10), (Lists{{0, 2}, {1, 3}}));
+  const std::vector<int64_t> snug = {3, 3, 2, 2, 2};  // Dealt in turn, they make 7 and 5.
+  EXPECT_EQ(Pack({0, 1, 2, 3, 4}, snug, 6), (Lists{{0, 1}, {2, 3, 4}}));
+}
+
 }  // namespace
 }  // namespace keel

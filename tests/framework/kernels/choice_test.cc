@@ -7,6 +7,7 @@
 #include <ATen/Parallel.h>
 
 #include "framework/kernels/attention_kernel.h"
+#include "framework/kernels/layers.h"
 #include "tests/support/jobs.h"
 
 namespace keel {
@@ -82,6 +83,15 @@ TEST(KernelChoiceTest, AFloat32JobOnTheFastKernelsFollowsOneOnThePlain) {
           << layout << " " << name;
     }
   }
+}
+
+TEST(KernelChoiceTest, ShapesThatTheVectorLoopsDoNotKnowGoToTheReference) {
+  const KernelUse use;
+  ASSERT_EQ(Must(ChooseKernels(use, {})).names.at("swiglu"), "vector");
+  const at::Tensor x = use.Sample({3, 4, 10}, 0);
+  EXPECT_TRUE(at::allclose(SwiGlu(x), at::silu(x.slice(2, 0, 5)) * x.slice(2, 5)));
+  Parameter too_short = {.value = at::ones({9})};
+  EXPECT_THROW(RmsNorm(x[0], too_short, 0.1), c10::Error);
 }
 
 TEST(KernelChoiceTest, AMismatchIsReportedAndTheKernelIsNotUsed) {

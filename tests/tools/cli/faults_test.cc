@@ -81,6 +81,16 @@ TEST_F(FaultTest, ARankThatHangsOrIsSuspendedOrThrowsIsNamedWithTheStep) {
   }
 }
 
+TEST_F(FaultTest, RanksThatWaitOnTheirDevicesAreNotBlamedForOneThatHangs) {
+  for (const std::string limit : {"parallel.timeout_seconds", "run.step_timeout_seconds"}) {
+    fs::remove_all(run_);
+    const Finished run =
+        Keel(Train("run.device=held_up parallel.dp=2 " + limit + "=6" + Faulty("stall", 1, 2)));
+    EXPECT_EQ(run.status, 1);
+    EXPECT_THAT(run.err, AllOf(HasSubstr("keel: rank 1 hung in step 2: "), HasSubstr(limit)));
+  }
+}
+
 TEST_F(FaultTest, AStepLimitEndsARankForWhichNobodyWaits) {
   const Finished run = Keel(Train("run.step_timeout_seconds=3" + Faulty("hang", 0, 2)));
   EXPECT_EQ(run.status, 1);
