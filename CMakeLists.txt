@@ -47,7 +47,12 @@ set_source_files_properties(framework/kernels/cpu/threads.cc PROPERTIES
   COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(keel PRIVATE ${OpenMP_CXX_LIBRARIES})
 if(KEEL_HAS_ONEDNN)
-  target_link_libraries(keel PRIVATE DNNL::dnnl)
+  # It is opened at run time; the source says why.
+  get_target_property(onednn_library DNNL::dnnl LOCATION)
+  get_target_property(onednn_includes DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
+  target_include_directories(keel SYSTEM PRIVATE ${onednn_includes})
+  set_source_files_properties(framework/kernels/cpu/onednn_product.cc PROPERTIES
+    COMPILE_DEFINITIONS KEEL_ONEDNN_LIBRARY="${onednn_library}")
 endif()
 keel_add_cuda(keel)
 

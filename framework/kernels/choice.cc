@@ -28,7 +28,7 @@ absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& famil
   std::vector<std::string> names;
   for (const KernelFamily::Offer& offer : family.OffersFor(use.device.type())) {
     names.push_back(offer.name);
-    if (!wish.empty() && wish != offer.name) continue;
+    if (wish.empty() ? offer.preference < 0 : wish != offer.name) continue;
     if (const std::string obstacle = offer.kernel->Obstacle(use); !obstacle.empty()) {
       if (wish.empty()) continue;
       return InputError("run.kernels.", kind, " = ", wish, " cannot be used: ", obstacle);

@@ -58,7 +58,9 @@ def write_job(stage: Stage) -> Path:
 
 def verify(stage: Stage, job: Path, options: tuple[str, ...]) -> str | None:
     """Returns the fault, if there is one."""
-    status = subprocess.run([str(stage.keel), "verify", str(job), *options, "--no-shrink"]).returncode
+    status = subprocess.run(
+        [str(stage.keel), "verify", str(job), *options, "--no-shrink"]
+    ).returncode
     return f"keel verify ended with status {status}" if status else None
 
 

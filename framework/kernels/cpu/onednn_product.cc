@@ -1,5 +1,6 @@
-// The matrix product through oneDNN. MKL, which libtorch uses, is slower on processors not Intel's.
+// The matrix product through oneDNN. MKL, which libtorch uses, is slower on AMD's processors.
 
+#include <dlfcn.h>
 #include <oneapi/dnnl/dnnl.h>
 
 #include <ATen/ATen.h>
@@ -9,6 +10,15 @@
 
 namespace keel {
 namespace {
+
+// libtorch has a copy of oneDNN, which it does not export. If the two were linked together, they
+// would share some templates' symbols, and the second would fall back to code that is seven times
+// slower.
+decltype(&dnnl_sgemm) Sgemm() {
+  static void* const library = dlopen(KEEL_ONEDNN_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
+  static void* const function = library != nullptr ? dlsym(library, "dnnl_sgemm") : nullptr;
+  return reinterpret_cast<decltype(&dnnl_sgemm)>(function);
+}
 
 // A matrix as BLAS takes it: rows or columns that are dense.
 struct Operand {
@@ -27,7 +37,8 @@ struct Operand {
 class OneDnnProduct : public ForFloats<ProductKernel> {
  public:
   std::string Obstacle(const KernelUse& use) const override {
-    return __builtin_cpu_is("intel") ? "MKL suits this processor" : ForFloats::Obstacle(use);
+    if (use.type == at::kFloat && Sgemm() == nullptr) return KEEL_ONEDNN_LIBRARY " does not load";
+    return ForFloats::Obstacle(use);
   }
 
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
@@ -45,15 +56,24 @@ class OneDnnProduct : public ForFloats<ProductKernel> {
                                bool adds) {
     const Operand left(a);
     const Operand right(b);
-    const dnnl_status_t status = dnnl_sgemm(
-        left.form(), right.form(), a.size(0), b.size(1), a.size(1), 1,
-        left.tensor.const_data_ptr<float>(), left.stride(), right.tensor.const_data_ptr<float>(),
-        right.stride(), adds ? 1 : 0, out.data_ptr<float>(), out.stride(0));
+    const dnnl_status_t status = Sgemm()(left.form(), right.form(), a.size(0), b.size(1), a.size(1),
+                                         1, left.tensor.const_data_ptr<float>(), left.stride(),
+                                         right.tensor.const_data_ptr<float>(), right.stride(),
+                                         adds ? 1 : 0, out.data_ptr<float>(), out.stride(0));
     if (status == dnnl_out_of_memory) throw std::bad_alloc();
     KEEL_CHECK(status == dnnl_success);
   }
 };
-KEEL_OFFER_KERNEL(ProductKernel, "onednn", OneDnnProduct, c10::kCPU, 1);
+
+bool IsAmd() {
+#ifdef __x86_64__
+  __builtin_cpu_init();  // This runs before main.
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+KEEL_OFFER_KERNEL(ProductKernel, "onednn", OneDnnProduct, c10::kCPU, IsAmd() ? 1 : -1);
 
 }  // namespace
 }  // namespace keel
