@@ -17,6 +17,7 @@ from typing import Any
 PACKAGES = (
     "cli11",
     "libabseil",
+    "libhwy",
     "libutf8proc",
     "libzlib",
     "nlohmann_json",
@@ -25,7 +26,6 @@ PACKAGES = (
     "xxhash",
     "zlib",
 )
-PACKAGES_IF_PRESENT = ("libhwy",)
 PACKED_PATHS = ("include/", "lib/lib", "lib/cmake/", "share/cmake/")
 # It holds the path of its maker's test data.
 UNUSED_FILES = ("include/test_data.hpp",)
@@ -39,7 +39,7 @@ def packed_records(environment: Path) -> list[dict[str, Any]]:
     by_name = {record["name"]: record for record in records}
     if missing := [name for name in PACKAGES if name not in by_name]:
         sys.exit(f"{environment} lacks {', '.join(missing)}.")
-    return [by_name[name] for name in (*PACKAGES, *PACKAGES_IF_PRESENT) if name in by_name]
+    return [by_name[name] for name in PACKAGES]
 
 
 def check_portable(file: Path, environment: Path) -> None:
