@@ -5,6 +5,7 @@
 #include <absl/strings/str_replace.h>
 
 #include "framework/job/thread_ranks.h"
+#include "framework/run/run_folder.h"
 #include "framework/verify/verify.h"
 #include "tests/support/jobs.h"
 
@@ -62,6 +63,7 @@ TEST_P(ArchitectureTest, ASavedRunLoadsAsItEnded) {
       JobFor(Fixture(GetParam()),
              "tp=2 pp=2 log.to=jsonl data.eval=tests/data/losses/rows.jsonl run.dir=" +
                  run.path().string());
+  const RunLock lock = Must(RunLock::Take(run.path()));
   Must(LaunchThreads(Task::kTrain, Must(Job::Load(config, Purpose::kTrain))));
   EXPECT_NEAR(Must(TryRun(JobFor(run / "model")))["loss"],
               Must(ReadMetrics(run / kMetricsFile))[0].At("eval/loss"), 1e-5);

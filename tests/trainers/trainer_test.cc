@@ -51,6 +51,7 @@ TEST(TrainerTest, HooksRunInOrderAndTheStateIsSaved) {
               "trainer.eval_every=2 log.every=9 "
               "log.to=jsonl dp=2");
   const Config config = job.WithEvaluation().config("run.dir=" + run.path().string());
+  const RunLock lock = Must(RunLock::Take(run.path()));
   Must(LaunchThreads(Task::kTrain, Must(Job::Load(config, Purpose::kTrain))));
 
   const NamedTensors state = Must(SafetensorsFile::Open(run / kTrainerStateFile)).tensors();

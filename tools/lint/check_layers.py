@@ -62,8 +62,9 @@ class Project:
                 continue
             text = (self.root / header).read_text()
             for name in TYPE.findall(text):
-                if first.setdefault(f"{NAMESPACE.findall(text)[:1]}{name}", header) != header:
-                    yield f"{header}: {name} is also a type in {first[name]}"
+                earlier = first.setdefault(f"{NAMESPACE.findall(text)[:1]}{name}", header)
+                if earlier != header:
+                    yield f"{header}: {name} is also a type in {earlier}"
 
     def _host_breach(self, source: str, include: Include) -> str | None:
         for folder in self.host_folders:
