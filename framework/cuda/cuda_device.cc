@@ -103,7 +103,7 @@ class Cuda : public Device {
 };
 KEEL_REGISTER(Device, "cuda", Cuda, "NVIDIA's GPUs");
 
-[[maybe_unused]] const bool kMarksPhases =
+[[maybe_unused]] const bool marks_phases =
     Phase::MarkWith({[](const char* name) { nvtxRangePushA(name); }, [] { nvtxRangePop(); }});
 
 }  // namespace

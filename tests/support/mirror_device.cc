@@ -78,17 +78,17 @@ void CheckIsHere(const c10::IValue& argument, const std::string& name) {
 
 void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   // Their results, or the sizes of those, are needed on the host.
-  static const std::set<std::string> kWaiting = {"aten::_local_scalar_dense",
-                                                 "aten::equal",
-                                                 "aten::index",
-                                                 "aten::masked_select",
-                                                 "aten::nonzero",
-                                                 "aten::repeat_interleave",
-                                                 "aten::_unique2"};
+  static const std::set<std::string> that_wait = {"aten::_local_scalar_dense",
+                                                  "aten::equal",
+                                                  "aten::index",
+                                                  "aten::masked_select",
+                                                  "aten::nonzero",
+                                                  "aten::repeat_interleave",
+                                                  "aten::_unique2"};
   const std::string& name = op.schema().name();
   for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size()))
     CheckIsHere(argument, name);
-  if (kWaiting.contains(name)) stalls.push_back(name);
+  if (that_wait.contains(name)) stalls.push_back(name);
   const bool was_in_operator = std::exchange(is_in_operator, true);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
   is_in_operator = was_in_operator;

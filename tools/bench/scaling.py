@@ -1,6 +1,7 @@
 """Times two ranks of one thread against one rank of one thread."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from comparison import Figure, at_least, loss_agreement, speed_ups, spread, timed_seconds
@@ -18,7 +19,8 @@ LAYOUTS = {
     "dp": Layout(("parallel.dp=2",), 1.8),
     "sp": Layout(("parallel.sp=2",), 1.5),
     "cp": Layout(("parallel.cp=2",), 1.5),
-    "pp": Layout(("parallel.pp=2",), 1.5),
+    # A pipeline needs several micro-batches for each stage.
+    "pp": Layout(("parallel.pp=2", "trainer.micro_batch_tokens=768"), 1.5),
     "zero3": Layout(("parallel.dp=2", "parallel.zero=3"), 1.5),
     "tp": Layout(("parallel.tp=2",), 1.5),
 }
@@ -36,23 +38,41 @@ KEPT_SIZES = (
 def scaling(runner: Runner, steps: int, rounds: int, layouts: Sequence[str]) -> Iterator[Figure]:
     runner = replace(runner, threads=1)
     if names := [name for name in layouts if name != "tp"]:
-        yield from against_one_rank("One rank", runner, steps, rounds, names)
+        yield from against_one_rank("One rank", runner, steps, rounds, names, with_limit=True)
     if "tp" in layouts:
         config = runner.model_config()
         even = replace(runner, sizes={key: config[key] for key in KEPT_SIZES} | EVEN_HEADS)
         yield from against_one_rank("One rank, 8 and 4 heads", even, steps, rounds, ["tp"])
 
 
+def beside_a_twin(runner: Runner, steps: int) -> Run:
+    """The slower of two that run at once. It shows what two of these cores can give."""
+    with ThreadPoolExecutor(2) as pool:
+        runs = list(pool.map(runner.run_keel, (steps, steps)))
+    return max(runs, key=lambda run: sum(run.step_seconds()))
+
+
 def against_one_rank(
-    label: str, runner: Runner, steps: int, rounds: int, names: Sequence[str]
+    label: str,
+    runner: Runner,
+    steps: int,
+    rounds: int,
+    names: Sequence[str],
+    with_limit: bool = False,
 ) -> Iterator[Figure]:
     one: list[Run] = []
+    crowded: list[Run] = []
     two: dict[str, list[Run]] = {name: [] for name in names}
     for _ in range(rounds):
         one.append(runner.run_keel(steps))
+        if with_limit:
+            crowded.append(beside_a_twin(runner, steps))
         for name, runs in two.items():
             runs.append(runner.run_keel(steps, LAYOUTS[name].overrides))
     yield spread(f"{label}, seconds a step", timed_seconds(one))
+    if with_limit:
+        limits = [2 * each for each in speed_ups(crowded, one)]
+        yield spread("Two separate jobs at once, speed-up", limits)
     for name, runs in two.items():
         yield spread(f"{name}, seconds a step", timed_seconds(runs))
         yield at_least(f"{name}, speed-up", speed_ups(runs, one), LAYOUTS[name].speed_up)

@@ -79,6 +79,7 @@ class Doctor {
               .emplace_back(TypeName(type));
         }
         std::vector<std::string> parts;
+        parts.reserve(types.size());
         for (const auto& [outcome, names] : types)
           parts.push_back(absl::StrCat(ListOf(names, "and"), " ", outcome));
         Say("kernel",

@@ -18,8 +18,8 @@ function(keel_add_cuda target)
   # Torch's package has turned TORCH_CUDA_ARCH_LIST into flags.
   add_library(keel_cuda_kernels OBJECT framework/cuda/softmax_launch.cu)
   target_include_directories(keel_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
-  set_target_properties(keel_cuda_kernels PROPERTIES
-    CUDA_STANDARD 20 CUDA_ARCHITECTURES OFF POSITION_INDEPENDENT_CODE ON)
+  set_target_properties(keel_cuda_kernels PROPERTIES CUDA_ARCHITECTURES OFF POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(keel_cuda_kernels PRIVATE -std=c++20) # CMake knows it only from 3.25.2.
 
   keel_glob(sources ${KEEL_CUDA_FOLDERS})
   target_sources(${target} PRIVATE ${sources} $<TARGET_OBJECTS:keel_cuda_kernels>)

@@ -51,6 +51,13 @@ def clang_flags(command: str) -> list[str]:
     return flags + toolchain_flags(compiler)
 
 
+def sources_in(unit: Path) -> list[Path]:
+    """Those that a unity build's file joins. They are checked together, which is much quicker."""
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [ROOT / name for name in PROJECT_INCLUDE.findall(unit.read_text())]
+
+
 def with_headers(source: Path) -> list[Path]:
     found = [source]
     for file in found:
@@ -59,10 +66,15 @@ def with_headers(source: Path) -> list[Path]:
     return found
 
 
+def configs_of(unit: Path) -> list[Path]:
+    """The nearest first. A unity file lies in the build folder, and takes its sources'."""
+    folders = sources_in(unit)[0].parents
+    return [file for folder in folders if (file := folder / ".clang-tidy").is_file()]
+
+
 def fingerprint(source: Path, flags: list[str]) -> str:
-    configs = [file for folder in source.parents if (file := folder / ".clang-tidy").is_file()]
     parts = [str(shutil.which("clang-tidy")), str(source), *flags]
-    parts += [file.read_text() for file in configs + with_headers(source)]
+    parts += [file.read_text() for file in configs_of(source) + with_headers(source)]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
@@ -98,7 +110,8 @@ def passes(source: Path, command: str, precompiler: Precompiler) -> bool:
     if stamp.exists():
         return True
     headers = f"--header-filter=^{re.escape(str(ROOT))}/"
-    tidy = ["clang-tidy", "--quiet", headers, str(source), "--", *flags]
+    config = [] if sources_in(source) == [source] else [f"--config-file={configs_of(source)[0]}"]
+    tidy = ["clang-tidy", "--quiet", headers, *config, str(source), "--", *flags]
     tidy += precompiler.flags_for(command)
     result = subprocess.run(tidy, capture_output=True, text=True, check=False)
     if result.returncode != 0:
@@ -106,13 +119,6 @@ def passes(source: Path, command: str, precompiler: Precompiler) -> bool:
         return False
     stamp.touch()
     return True
-
-
-def sources_in(unit: Path) -> list[Path]:
-    """Those that a unity build's file joins. Each is checked alone, so a missing include shows."""
-    if unit.parent.name != "Unity":
-        return [unit]
-    return [ROOT / name for name in PROJECT_INCLUDE.findall(unit.read_text())]
 
 
 def main() -> None:
@@ -123,19 +129,18 @@ def main() -> None:
     args = parser.parse_args()
 
     entries = json.loads((args.build / "compile_commands.json").read_text())
-    commands = {
-        source: each["command"] for each in entries for source in sources_in(Path(each["file"]))
-    }
-    sources = sorted(
-        file
-        for file in commands
-        if file.suffix == ".cc" and any(file.is_relative_to(each.resolve()) for each in args.only)
-    )
+    commands = {Path(each["file"]): each["command"] for each in entries}
+
+    def is_wanted(source: Path) -> bool:
+        folders = (each.resolve() for each in args.only)
+        return source.suffix == ".cc" and any(map(source.is_relative_to, folders))
+
+    sources = sorted(unit for unit in commands if any(map(is_wanted, sources_in(unit))))
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
         precompiler = Precompiler(Path(folder))
         results = list(pool.map(lambda file: passes(file, commands[file], precompiler), sources))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
+    print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
     sys.exit(0 if results and all(results) else 1)
 
 

@@ -51,6 +51,7 @@ class ClusterTest : public CommandTest {
 
   std::vector<Finished> Wait() {
     std::vector<Finished> finished;
+    finished.reserve(ranks_.size());
     for (Command& rank : ranks_) finished.push_back(rank.Wait());
     return finished;
   }
