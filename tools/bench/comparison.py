@@ -4,8 +4,11 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from process import Run
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def ratios(tops: Sequence[float], bottoms: Sequence[float]) -> list[float]:
     return [top / bottom for top, bottom in zip(tops, bottoms, strict=True)]
 
 
-def timed[T](steps: Sequence[T]) -> Sequence[T]:
+def timed(steps: Sequence[T]) -> Sequence[T]:
     """Leaves out the first step as a warm-up, unless it is the only one."""
     return steps[1:] or steps
 

@@ -102,3 +102,6 @@ find_package(Torch 2.10 CONFIG REQUIRED)
 add_library(Keel::libtorch INTERFACE IMPORTED)
 target_link_libraries(Keel::libtorch INTERFACE torch)
 target_include_directories(Keel::libtorch INTERFACE ${TORCH_INCLUDE_DIRS})
+# PyTorch's wheels export their own copy of std::filesystem, which crashes. The real one must be first.
+set(KEEL_LINK_OPTIONS LINKER:--push-state,--no-as-needed,-lstdc++,--pop-state)
+target_link_options(Keel::libtorch INTERFACE ${KEEL_LINK_OPTIONS})
