@@ -23,7 +23,7 @@ MODEL = {
     "head_dim": 64,
 }
 SMALL_MODEL = MODEL | {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
-# The fast kernels run only in bfloat16, where `keel verify` has no bound of its own. Rounding moves
+# Fast attention runs only in bfloat16, where `keel verify` has no bound of its own. Rounding moves
 # this model's gradients by a few hundredths, and a wrong sum by a half or more.
 VERIFIED = (
     ("loss.name=cross_entropy", "run.dtype=float64"),
