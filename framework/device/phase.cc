@@ -1,9 +1,12 @@
 #include "framework/device/phase.h"
 
+#include <atomic>
+
 namespace keel {
 namespace {
 
 constinit Phase::Marker device_marker;
+constinit std::atomic<uint64_t> phases_begun = 0;
 
 }  // namespace
 
@@ -12,7 +15,10 @@ bool Phase::MarkWith(Marker marker) noexcept {
   return true;
 }
 
+uint64_t Phase::Begun() { return phases_begun; }
+
 Phase::Phase(const char* name) {
+  ++phases_begun;
   if (record_.isActive()) record_.before(name);
   if (device_marker.push != nullptr) device_marker.push(name);
 }

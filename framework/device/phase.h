@@ -1,6 +1,8 @@
 // The named parts of a step, as profilers show them.
 #pragma once
 
+#include <cstdint>
+
 #include <ATen/record_function.h>
 
 namespace keel {
@@ -14,6 +16,9 @@ class Phase {
   };
   // For a device module, before main.
   static bool MarkWith(Marker marker) noexcept;
+
+  // How many this process has begun. It stands still only while the host is blocked.
+  static uint64_t Begun();
 
   explicit Phase(const char* name);
   Phase(const Phase&) = delete;

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <stdexcept>
 
+#include <keel/modules.h>
 #include <keel/trainer.h>
 
 #include "framework/device/device.h"
@@ -27,6 +28,19 @@ class HeldUp : public Device {
   int64_t PeakMemoryBytes() const override { return 0; }
 };
 KEEL_REGISTER(Device, "held_up", HeldUp, "Is busy once the trainer stalls");
+
+class Crawling : public Schedule {
+ public:
+  void Run(Stage& stage) const override {
+    device_is_held_up = true;
+    for (int64_t i = 0; i < stage.micro_batches(); ++i) {
+      sleep(1);
+      stage.Forward({.micro_batch = i}, {});
+      if (stage.trains()) stage.Backward({.micro_batch = i}, {});
+    }
+  }
+};
+KEEL_REGISTER(Schedule, "crawling", Crawling, "Keeps the device busy for a second a micro-batch");
 
 class Faulty : public Trainer {
  public:

@@ -5,6 +5,7 @@
 
 #include <absl/strings/match.h>
 
+#include "framework/device/phase.h"
 #include "framework/distributed/store.h"
 #include "framework/job/guarded.h"
 #include "framework/job/training_run.h"
@@ -42,7 +43,7 @@ void Watchdog::WaitForOthers(const std::function<void()>& wait) {
     Fail(timed_out ? Overdue() : absl::AbortedError(error.what()), /*was_waiting=*/true);
     throw;
   }
-  last_contact_ = Clock::now();
+  last_progress_ = Clock::now();
   --waits_;
 }
 
@@ -121,7 +122,7 @@ void Watchdog::Listen() {
 
 // It never touches the store, where a call can block for as long as a link is down.
 void Watchdog::KeepTime() {
-  for (;; std::this_thread::sleep_for(kPause)) {
+  for (uint64_t phases = 0;; std::this_thread::sleep_for(kPause)) {
     std::unique_lock lock(mutex_);
     const RankReport report = report_;
     const bool gives_up = Clock::now() > give_up_;
@@ -134,9 +135,11 @@ void Watchdog::KeepTime() {
                absl::StrCat("it passed run.step_timeout_seconds = ", setup_.step_timeout.count())),
            /*was_waiting=*/false);
     }
-    const bool is_out_of_touch = Clock::now() - last_contact_.load() > setup_.rendezvous.timeout;
-    if (is_out_of_touch && report.error.ok() && WaitsOnDevice())
-      Fail(Overdue(), /*was_waiting=*/true);
+    // A device's queue is short, so a host that goes on to new work is not held up by a collective.
+    if (const uint64_t begun = Phase::Begun(); std::exchange(phases, begun) != begun)
+      last_progress_ = Clock::now();
+    const bool is_held_up = Clock::now() - last_progress_.load() > setup_.rendezvous.timeout;
+    if (is_held_up && report.error.ok() && WaitsOnDevice()) Fail(Overdue(), /*was_waiting=*/true);
   }
 }
 

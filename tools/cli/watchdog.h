@@ -57,7 +57,7 @@ class Watchdog {
 
   Setup setup_;
   std::atomic<int> waits_ = 0;
-  std::atomic<Clock::time_point> last_contact_ = Clock::now();
+  std::atomic<Clock::time_point> last_progress_ = Clock::now();
   std::mutex ending_;
 
   std::mutex mutex_;  // For the rest.

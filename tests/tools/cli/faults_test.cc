@@ -6,6 +6,7 @@
 
 #include "framework/run/checkpoint_folders.h"
 #include "tests/support/host/command.h"
+#include "tests/support/host/rows.h"
 
 namespace keel {
 namespace {
@@ -89,6 +90,15 @@ TEST_F(FaultTest, RanksThatWaitOnTheirDevicesAreNotBlamedForOneThatHangs) {
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, AllOf(HasSubstr("keel: rank 1 hung in step 2: "), HasSubstr(limit)));
   }
+}
+
+TEST_F(FaultTest, ABusyDeviceMayWorkForLongerThanTheTimeOutWithoutACollective) {
+  folder_.Write("rows.jsonl", RaggedRows(16, 1));
+  MustKeel(
+      Train("run.device=held_up parallel.dp=2 parallel.schedule=crawling trainer.steps=1 "
+            "trainer.global_batch=16 trainer.micro_batch_tokens=1 parallel.timeout_seconds=6" +
+            Faulty("hang", 0, 2)));
+  EXPECT_GT(MetricsOf("runs/job").at(0).At("perf/step_seconds"), 7);
 }
 
 TEST_F(FaultTest, AStepLimitEndsARankForWhichNobodyWaits) {
