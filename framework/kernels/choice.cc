@@ -38,9 +38,9 @@ absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& famil
       family.Choose(use, offer.kernel.get());
       return offer.name;
     }
-    mismatches.push_back(absl::StrCat("the ", kind, " kernel ", Quoted(offer.name),
-                                      " disagrees with its reference in ", TypeName(use.type),
-                                      ", and is not used: ", checked.message()));
+    mismatches.push_back(absl::StrCat(
+        "the ", kind, " kernel ", Quoted(offer.name), " fails the check against its reference in ",
+        TypeName(use.type), ", and is not used: ", checked.message()));
   }
   names.emplace_back(kPlainKernel);
   if (!wish.empty() && std::ranges::count(names, wish) == 0) {

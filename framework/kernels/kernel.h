@@ -50,7 +50,7 @@ class KernelFamily {
   struct Offer {
     std::string name;
     std::optional<c10::DeviceType> device;  // Nothing for any.
-    int preference = 0;                     // The highest comes first.
+    int preference = 0;                     // The highest comes first. Below 0: only if named.
     std::shared_ptr<const Kernel> kernel;
   };
 

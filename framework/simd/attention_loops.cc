@@ -41,9 +41,16 @@ struct Tile {
 
   // [queries, size] -> [size, width], with zeros past the last query.
   void Transpose(Rows rows, float factor, float* columns) const {
-    for (int64_t i = 0; i < width; ++i) {
-      for (int64_t d = 0; d < block.size; ++d)
-        columns[d * kQueries + i] = i < count ? factor * rows[first + i][d] : 0;
+    const hn::RebindToSigned<decltype(kFloats)> places;
+    const auto starts = hn::Iota(places, 0) * hn::Set(places, static_cast<int32_t>(rows.stride));
+    const int64_t size = block.size;
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const auto present = hn::FirstN(kFloats, count - i);
+      const float* corner = rows[first + i];
+      for (int64_t d = 0; d < size; ++d) {
+        hn::StoreU(hn::MaskedGatherIndex(present, kFloats, corner + d, starts) * All(factor),
+                   kFloats, columns + d * kQueries + i);
+      }
     }
   }
 
@@ -54,8 +61,10 @@ struct Tile {
     TileProduct{scores, kQueries, block.k[key], block.k.stride, 1, q, kQueries, block.size, false}
         .Run(keys, width);
     if (!block.causal) return;
-    for (int64_t j = std::max<int64_t>(first + 1 - key, 0); j < keys; ++j)
-      std::fill_n(scores + j * kQueries, key + j - first, -INFINITY);
+    for (int64_t j = std::max<int64_t>(first + 1 - key, 0); j < keys; ++j) {
+      float* const row = scores + j * kQueries;
+      Across(key + j - first, [&](auto at) HWY_ATTR { at.Store(All(-INFINITY), row); });
+    }
   }
 
   const Block& block;

@@ -7,10 +7,10 @@
 #define KEEL_SIMD_LANES_H
 #endif
 
-#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include <cstdint>
+#include <numbers>
 
 HWY_BEFORE_NAMESPACE();
 namespace keel::HWY_NAMESPACE {
@@ -49,10 +49,24 @@ HWY_INLINE void Across(int64_t size, const Body& body) {
   if (first < size) body(Places<false>{first, size - first});
 }
 
-// For x up to 80. Results too small to matter are 0, since subnormal numbers are slow; NaN stays
-// NaN.
+// For x up to 80, which lets it take half the operations of Highway's. Results too small to matter
+// are 0, since subnormal numbers are slow; NaN stays NaN.
 HWY_INLINE Floats Exp(Floats x) {
-  return hn::IfThenElse(x >= All(-80), hn::Exp(kFloats, x), hn::IfThenElseZero(hn::IsNaN(x), x));
+  // exp(x) = 2^n exp(r). Adding this rounds to n, and leaves the exponent of 2^n in the last bits.
+  const Floats rounder = All(0x1.8p23F + 127);
+  const Floats rounded = hn::MulAdd(x, All(std::numbers::log2e_v<float>), rounder);
+  const Floats n = rounded - rounder;
+  const hn::RebindToUnsigned<decltype(kFloats)> bits;
+  const Floats power = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(bits, rounded)));
+  // log(2) in two parts, of which the first has few enough bits for an exact product.
+  constexpr double kCoarse = 0x1.62ep-1;
+  const Floats r =
+      hn::NegMulAdd(n, All(std::numbers::ln2 - kCoarse), hn::NegMulAdd(n, All(kCoarse), x));
+  // The polynomial with the least relative error for |r| <= log(2) / 2, which is 3e-9.
+  Floats sum = hn::MulAdd(All(0.00138144667F), r, All(0.00836878043F));
+  sum = hn::MulAdd(hn::MulAdd(sum, r, All(0.0416683942F)), r, All(0.166665201F));
+  sum = hn::MulAdd(hn::MulAdd(hn::MulAdd(sum, r, All(0.499999934F)), r, All(1)), r, All(1));
+  return hn::IfThenZeroElse(x < All(-80), sum * power);
 }
 
 }  // namespace keel::HWY_NAMESPACE

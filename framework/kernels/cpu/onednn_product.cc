@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl.h>
 
+#include <stdexcept>
+
 #include <ATen/ATen.h>
 
 #include "framework/kernels/cpu/for_floats.h"
@@ -13,10 +15,11 @@ namespace {
 
 // libtorch has a copy of oneDNN, which it does not export. If the two were linked together, they
 // would share some templates' symbols, and the second would fall back to code that is seven times
-// slower.
+// slower. If it has gone, the kernel fails its check, and the user is told.
 decltype(&dnnl_sgemm) Sgemm() {
   static void* const library = dlopen(KEEL_ONEDNN_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   static void* const function = library != nullptr ? dlsym(library, "dnnl_sgemm") : nullptr;
+  if (function == nullptr) throw std::runtime_error(KEEL_ONEDNN_LIBRARY " does not load");
   return reinterpret_cast<decltype(&dnnl_sgemm)>(function);
 }
 
@@ -36,11 +39,6 @@ struct Operand {
 
 class OneDnnProduct : public ForFloats<ProductKernel> {
  public:
-  std::string Obstacle(const KernelUse& use) const override {
-    if (use.type == at::kFloat && Sgemm() == nullptr) return KEEL_ONEDNN_LIBRARY " does not load";
-    return ForFloats::Obstacle(use);
-  }
-
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                 bool adds) const override {
     // The strides of a single row or column mean nothing.

@@ -100,9 +100,9 @@ TEST(KernelChoiceTest, AMismatchIsReportedAndTheKernelIsNotUsed) {
   for (const char* wish : {"auto", "test_wrong"}) {
     testing::internal::CaptureStderr();
     const absl::StatusOr<Outcome> run = job.TryRun(absl::StrCat("run.kernels.attention=", wish));
-    EXPECT_THAT(
-        testing::internal::GetCapturedStderr(),
-        AllOf(HasSubstr("warning"), HasSubstr("the attention kernel \"test_wrong\" disagrees")));
+    EXPECT_THAT(testing::internal::GetCapturedStderr(),
+                AllOf(HasSubstr("warning"),
+                      HasSubstr("the attention kernel \"test_wrong\" fails the check")));
     EXPECT_TRUE(Close(Must(run).gradients, plain.gradients));
   }
 }
