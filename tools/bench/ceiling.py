@@ -5,14 +5,22 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from process import environment
 
 WORKER = Path(__file__).with_name("ceiling_worker.py")
 
-# Operations a second, by library.
-Rates = dict[str, float]
+
+@dataclass(frozen=True)
+class Rates:
+    """In operations a second."""
+
+    # Over several seconds, by library, each at the size that suits it best.
+    sustained: dict[str, float]
+    # Of the one fastest product. Only on an unsteady machine is it much higher.
+    burst: float
 
 
 @contextmanager
@@ -30,10 +38,11 @@ def ceiling_meter(threads: int) -> Iterator[Callable[[], Rates]]:
             print(file=worker.stdin, flush=True)
             if not (line := worker.stdout.readline()):
                 sys.exit(f"{WORKER} failed.")
-            return dict(json.loads(line))
+            return Rates(**json.loads(line))
 
         yield measure
 
 
-def best_of(first: Rates, second: Rates) -> Rates:
-    return {library: max(rate, second[library]) for library, rate in first.items()}
+def between(before: Rates, after: Rates) -> Rates:
+    means = {name: (rate + after.sustained[name]) / 2 for name, rate in before.sustained.items()}
+    return Rates(means, max(before.burst, after.burst))

@@ -69,7 +69,7 @@ LONG_DPO = replace(
     file="long_pairs.jsonl",
     examples_a_step=1,
     goals=Goals(speed_up=1.5, share_of_peer_memory=1 / 3),
-    keel_overrides=(),
+    keel_overrides=("parallel.recompute=selective",),
     # The margin is a difference of sums near 50,000, which float32 holds only to 0.004.
     loss_tolerance=1e-2,
 )

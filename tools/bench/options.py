@@ -29,7 +29,7 @@ def parse_arguments(description: str) -> argparse.Namespace:
     add("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a hub id or a folder")
     add("--jobs", nargs="+", choices=JOBS, default=list(JOBS), help="which to run (all)")
     add("--layouts", nargs="+", choices=LAYOUTS, default=list(LAYOUTS), help="for scaling (all)")
-    add("--rounds", type=positive, default=1, help="runs of each side (%(default)s)")
+    add("--rounds", type=positive, default=2, help="runs of each side (%(default)s)")
     add("--steps", type=positive, default=4, help="steps a run, warm-up included (%(default)s)")
     add("--long-steps", type=positive, default=3, help="the same for long_dpo (%(default)s)")
     add("--scaling-steps", type=positive, default=2, help="for scaling; 1 has no warm-up (2)")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ceiling import Rates, best_of, ceiling_meter
+from ceiling import Rates, between, ceiling_meter
 from comparison import (
     Figure,
     at_least,
@@ -35,7 +35,7 @@ def speed(runner: Runner, steps: int, rounds: int, choices: Choices) -> Iterator
                 trl.append(peer.run(steps))
             before = measure_ceiling()
             keel.append(runner.run_keel(steps))
-            ceilings.append(best_of(before, measure_ceiling()))
+            ceilings.append(between(before, measure_ceiling()))
 
     yield spread("Keel, seconds a step", timed_seconds(keel))
     yield spread("Keel, peak GiB", peak_gibibytes(keel))
@@ -54,12 +54,16 @@ def against_ceiling(
     config, job = runner.model_config(), runner.job
     needed = [step_operations(config, step, job.has_reference()) / 1e9 for step in timed(batches)]
     rates = ratios(needed * len(keel), timed_seconds(keel))
-    limits = [max(ceiling.values()) / 1e9 for ceiling in ceilings for _ in needed]
+    limits = [max(each.sustained.values()) / 1e9 for each in ceilings for _ in needed]
+    bursts = [each.burst / 1e9 for each in ceilings for _ in needed]
     yield spread("GFLOP that a step needs", needed)
     yield spread("Keel, needed GFLOP/s", rates)
-    for library in ceilings[0]:
-        yield spread(f"Ceiling, GFLOP/s in {library}", [each[library] / 1e9 for each in ceilings])
+    for name in ceilings[0].sustained:
+        yield spread(
+            f"Ceiling, GFLOP/s in {name}", [each.sustained[name] / 1e9 for each in ceilings]
+        )
     yield at_least("Share of the ceiling", ratios(rates, limits), job.goals.share_of_ceiling)
+    yield spread("Share of the one fastest product's rate", ratios(rates, bursts))
 
 
 def against_peer(job: Job, keel: Sequence[Run], trl: Sequence[Run]) -> Iterator[Figure]:
