@@ -9,12 +9,12 @@
 namespace keel {
 
 std::vector<int64_t> LayersOfChunks(const ModelShape& shape, int chunks,
-                                    const std::vector<int64_t>& chosen) {
+                                    const std::vector<int64_t>& chosen, double scored_share) {
   if (c10::sum_integers(chosen) == shape.layers) return chosen;
   KEEL_CHECK(chunks <= shape.layers);
   if (chunks == 1) return {shape.layers};
-  const double head_in_layers =
-      static_cast<double>(shape.head_weights()) / static_cast<double>(shape.layer_weights());
+  const double head_in_layers = scored_share * static_cast<double>(shape.head_weights()) /
+                                static_cast<double>(shape.layer_weights());
   const double fair_share = (static_cast<double>(shape.layers) + head_in_layers) / chunks;
   const int64_t last = std::clamp<int64_t>(std::llround(fair_share - head_in_layers), 1,
                                            shape.layers - (chunks - 1));

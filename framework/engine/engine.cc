@@ -60,6 +60,9 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   std::optional<Ledger> ledger;
   if (request.report) ledger.emplace(plan.objective.record.terms, plan.batch, settings_.device);
 
+  // Made later, the state would take the memory that activations have just left, and the second
+  // step would be the first to need all of it.
+  if (!skipped_.defined()) OptimizerState();
   model_.store().BeginGradients();
   const int64_t exchanged = RunPasses(plan, ledger ? &*ledger : nullptr, /*trains=*/true, nullptr);
   const at::Tensor norm = SumGradients(request);

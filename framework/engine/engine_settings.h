@@ -28,6 +28,7 @@ struct EngineSettings {
   double peak_flops = 0;  // Of one rank, a second. 0: measure it.
   double bucket_bytes = 0;
   std::vector<int64_t> chunk_layers;  // For each chunk of the pipeline. Empty: balance them.
+  double scored_share = 1;            // Of the data's tokens, for that balance.
 
   LossSum loss;
   std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.

@@ -10,10 +10,11 @@ namespace {
 
 // The embedding joins the first chunk's layers, and the final block the last's.
 std::vector<Range> BlocksOfChunks(const ModelShape& shape, int chunks,
-                                  const std::vector<int64_t>& chosen) {
+                                  const EngineSettings& settings) {
   std::vector<Range> blocks;
   int64_t end = 1;
-  for (const int64_t layers : LayersOfChunks(shape, chunks, chosen)) {
+  for (const int64_t layers :
+       LayersOfChunks(shape, chunks, settings.chunk_layers, settings.scored_share)) {
     blocks.push_back({end, end + layers});
     end += layers;
   }
@@ -30,7 +31,7 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
       state_(state),
       model_(architecture_->Build({state.tp, settings.tensor_exchange})),
       chunks_(BlocksOfChunks(shape(), state.pp.size() * settings.schedule->chunks_per_stage(),
-                             settings.chunk_layers)) {
+                             settings)) {
   StoreRequest request = {.replicas = state.replicas,
                           .compute = settings.compute(),
                           .frozen = frozen,

@@ -1,5 +1,7 @@
 #include "framework/engine/scoring.h"
 
+#include <ranges>
+
 namespace keel {
 namespace {
 
@@ -48,24 +50,25 @@ void Scorer::ScoreTokens(const Input& in, const at::Tensor& hidden_grad) {
   }
 }
 
-// No gradient is known until every token is scored, so chunks wait, or are made again. Each tp rank
-// must make the same choice, since making a chunk again may communicate.
+// No gradient is known until every token is scored, so chunks wait, or are made again. The last
+// ones wait and are finished first, so that no other's logits are ever alive beside them. Each tp
+// rank must make the same choice, since making a chunk again may communicate.
 void Scorer::ScoreSequences(const Input& in, const at::Tensor& hidden_grad) {
   Scores scores;
   for (const Score score : setup_.objective.record.reads) {
     scores[score] = at::empty({in.tokens.size()}, in.readout.hidden().options().dtype(at::kDouble));
   }
   std::vector<Readout::Chunk> chunks;
-  int64_t room = setup_.with_gradient ? setup_.budget.kept_bytes : 0;
   for (const Range rows : Chunks(in.tokens.size(), setup_.budget)) {
-    room -= in.readout.KeptBytes(rows.size());
-    Readout::Chunk& chunk = chunks.emplace_back(in.readout.Forward(rows, /*keep=*/room >= 0));
+    const bool keep = setup_.with_gradient && in.readout.KeptBytes(in.tokens.size() - rows.begin) <=
+                                                  setup_.budget.kept_bytes;
+    Readout::Chunk& chunk = chunks.emplace_back(in.readout.Forward(rows, keep));
     for (const auto& [score, all] : scores) Rows(all, rows).copy_(chunk.scores.at(score));
   }
 
   const Scores grads = RunLoss(in.tokens, scores, in.rehearsal);
   if (!setup_.with_gradient) return;
-  for (Readout::Chunk& chunk : chunks) {
+  for (Readout::Chunk& chunk : std::views::reverse(chunks)) {
     const auto own = [rows = chunk.rows](const at::Tensor& x) { return Rows(x, rows); };
     own(hidden_grad).copy_(in.readout.Backward(std::move(chunk), Transformed(grads, own)));
   }

@@ -3,6 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/engine/workload.h"
 #include "framework/loss/declaration_check.h"
 #include "framework/tokenizer/files.h"
 
@@ -150,6 +151,15 @@ absl::Status LoadExamples(Job& job, Purpose purpose) {
   return absl::OkStatus();
 }
 
+// From a few rows, evenly spread, so that the start does not grow with the data.
+double ScoredShare(const Dataset& rows) {
+  const int64_t count = std::min<int64_t>(rows.size(), 64);
+  Workload work;
+  for (int64_t i = 0; i < count; ++i) work += Workload::Of(rows[i * rows.size() / count]);
+  return static_cast<double>(work.scored_tokens) /
+         static_cast<double>(std::max<int64_t>(work.tokens, 1));
+}
+
 }  // namespace
 
 absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
@@ -189,6 +199,8 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
     const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
     KEEL_RETURN_IF_ERROR(
         CheckDeclaration(job.settings.engine.loss, rows, job.shapes.front().vocabulary));
+    if (job.settings.parallel.layout.size.pp > 1)
+      job.settings.engine.scored_share = ScoredShare(rows);
   }
   return job;
 }

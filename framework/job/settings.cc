@@ -216,7 +216,11 @@ absl::Status ReadParallel(Options options, Settings& settings) {
   KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
   parallel.backend_name =
       options.String("backend", "auto", "The back end; auto picks the device's own");
-  if (parallel.backend_name == "auto") parallel.backend_name = engine.device_kind->backend();
+  parallel.backend_is_auto = parallel.backend_name == "auto";
+  if (parallel.backend_is_auto) {
+    const Device& kind = *engine.device_kind;
+    parallel.backend_name = kind.is_host() ? kLocalBackend : kind.backend();
+  }
   KEEL_ASSIGN_OR_RETURN(parallel.backend, Registry<Backend>::Make(parallel.backend_name, options));
   const Layout& layout = parallel.layout;
   KEEL_ASSIGN_OR_RETURN(engine.gradient_sync,

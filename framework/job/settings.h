@@ -45,11 +45,15 @@ struct ModelSettings {
   std::string reference_path;            // Empty for the same as the model.
 };
 
+// What "auto" means for CPU ranks, unless an outside launcher started them.
+inline constexpr std::string_view kLocalBackend = "shared_memory";
+
 struct ParallelSettings {
   Layout layout;
   std::shared_ptr<const Mesh> mesh;
   std::shared_ptr<const Backend> backend;
   std::string backend_name;
+  bool backend_is_auto = false;
   std::chrono::seconds timeout{};
 };
 

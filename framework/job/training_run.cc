@@ -23,16 +23,19 @@ absl::Status Begin(const Job& job, const Resumption& resumption, TrainingLoop& l
   if (loop.done() > 0)
     training.Note(absl::StrCat("resuming after step ", loop.done(), " of ", job.steps()));
   for (const std::string& note : resumption.notes()) training.Note(note);
-  const int64_t state_size = job.settings.engine.optimizer->state_size();
-  if (job.settings.checkpoint.keep > 0 &&
-      std::ssize(training.engine().OptimizerState().per_weight) < state_size)
-    training.Warn("the optimizer has no GetState, so checkpoints will lack its state");
   if (!aside.empty()) {
     training.Note(loop.done() > 0
                       ? "what this replaces is kept in " + aside.string()
                       : "starting again; the unfinished run's log is kept in " + aside.string());
   }
   return loop.OpenLogs();
+}
+
+void WarnOfStateThatCannotBeSaved(const Job& job, EngineTraining& training) {
+  const int64_t state_size = job.settings.engine.optimizer->state_size();
+  if (job.settings.checkpoint.keep > 0 && training.world().rank() == 0 &&
+      std::ssize(training.engine().OptimizerState().per_weight) < state_size)
+    training.Warn("the optimizer has no GetState, so checkpoints will lack its state");
 }
 
 // It is on the host, so it does not wait for a device.
@@ -68,6 +71,7 @@ absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpoi
     const bool profiles =
         profiled > 0 && loop.done() + 1 == std::min(first + profiled, job.steps());
     KEEL_RETURN_IF_ERROR(profiles ? ProfileStep(job, loop) : loop.Step());
+    if (loop.done() == first + 1) WarnOfStateThatCannotBeSaved(job, loop.training());
   }
   return checkpointer.Wait();
 }

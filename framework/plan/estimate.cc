@@ -18,7 +18,8 @@ double Leaving(int ranks) { return 1 - 1.0 / ranks; }
 struct Share {
   Share(const ModelShape& shape, const EngineSettings& settings, const Axes& size, int stage) {
     const int chunks = size.pp * settings.schedule->chunks_per_stage();
-    const std::vector<int64_t> depths = LayersOfChunks(shape, chunks, settings.chunk_layers);
+    const std::vector<int64_t> depths =
+        LayersOfChunks(shape, chunks, settings.chunk_layers, settings.scored_share);
     for (int chunk = stage; chunk < chunks; chunk += size.pp) layers += Real(depths[chunk]);
 
     const Heads heads =
@@ -145,7 +146,7 @@ class StageEstimator {
     const double chunk = std::min(scored, Real(settings_.head.chunk_tokens)) * row;
     const bool waits = settings_.loss.scope() == Loss::Scope::kSequence;
     const double logits =
-        std::min(scored * row, chunk + (waits ? Real(settings_.head.kept_bytes) : 0));
+        std::min(scored * row, std::max(chunk, waits ? Real(settings_.head.kept_bytes) : 0));
     // A loss's own function is taken to hold a few more copies of a chunk.
     const double mapped = settings_.loss.needs().logit_values > 0 ? 7 * chunk : 0;
     return logits + mapped + (narrow_ != wide_ ? chunk * narrow_ / wide_ : 0) +

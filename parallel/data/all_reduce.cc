@@ -66,7 +66,9 @@ class ReplicatedStore : public ParameterStore {
 
   void AddBucket(const std::vector<const Bundle*>& bundles, int64_t size,
                  const StoreRequest& request) {
-    const at::Tensor values = at::empty({size}, request.compute);
+    // Zeroing lets each thread fault in its own pages. Loading has all of them wait for the same
+    // one.
+    const at::Tensor values = at::zeros({size}, request.compute);
     const at::Tensor master = request.frozen ? values : Widened(values);
     const at::Tensor grads = request.frozen ? at::Tensor() : at::empty_like(master);
     int64_t offset = 0;

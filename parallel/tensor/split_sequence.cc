@@ -23,8 +23,9 @@ at::Tensor AllGather(const at::Tensor& rows, int64_t tokens, const Group& group)
 at::Tensor ReduceScatter(const at::Tensor& partial, const Group& group) {
   const int64_t tokens = partial.size(0);
   const int64_t rows = DivideRoundingUp(tokens, group.size());
-  const at::Tensor filled =
-      at::constant_pad_nd(Widened(partial), {0, 0, 0, rows * group.size() - tokens});
+  at::Tensor filled = Widened(partial);
+  if (const int64_t filler = rows * group.size() - tokens; filler > 0)
+    filled = at::constant_pad_nd(filled, {0, 0, 0, filler});
   const at::Tensor sum = filled.new_empty({rows, partial.size(1)});
   group.ReduceScatter(sum, filled.contiguous()).Wait();
   return sum.to(partial.scalar_type());

@@ -48,6 +48,9 @@ std::vector<std::string> Pairwise() {
     if (alone && layout.find("zero=0") == std::string::npos) layout.insert(0, "dp=2,");
   }
   layouts.emplace_back("dp=2,sp=2,cp=2,tp=2,pp=2,zero=3");
+  // The others talk through shared memory.
+  layouts.emplace_back("sp=2,cp=2,zero=3,backend=gloo");
+  layouts.emplace_back("dp=2,tp=2,pp=2,backend=gloo");
   return layouts;
 }
 
@@ -101,7 +104,8 @@ TEST_P(RandomLayoutTest, GivesTheNumbersOfOneRank) {
   const std::vector<std::string> parts = {
       layout.ToString(), absl::StrCat("micro_batch_tokens=", pick({1, 7, 20, 2048})),
       absl::StrCat("order=", pick({"tp-sp-cp-dp-pp", "pp-dp-cp-sp-tp", "cp-pp-tp-dp-sp"})),
-      absl::StrCat("schedule=", layout.size.pp <= 2 ? pick({"auto", "interleaved"}) : "auto")};
+      absl::StrCat("schedule=", layout.size.pp <= 2 ? pick({"auto", "interleaved"}) : "auto"),
+      absl::StrCat("backend=", GetParam() % 4 == 3 ? "gloo" : "auto")};
   EXPECT_EQ(VerifyRagged(pick({"cross_entropy", "dpo", "test_pooled"}), absl::StrJoin(parts, ","),
                          GetParam()),
             absl::OkStatus());

@@ -56,10 +56,11 @@ std::string DescribeGradients(const Layout& layout, bool tied) {
 std::string DescribeStages(const Job& job) {
   const EngineSettings& engine = job.settings.engine;
   const int chunks = job.settings.parallel.layout.size.pp * engine.schedule->chunks_per_stage();
-  return absl::StrCat(
-      "chunks of ",
-      absl::StrJoin(LayersOfChunks(job.shapes.front(), chunks, engine.chunk_layers), ", "),
-      " layers; the last runs the loss");
+  return absl::StrCat("chunks of ",
+                      absl::StrJoin(LayersOfChunks(job.shapes.front(), chunks, engine.chunk_layers,
+                                                   engine.scored_share),
+                                    ", "),
+                      " layers; the last runs the loss");
 }
 
 // Without instructions for it, bfloat16 is emulated.
@@ -95,11 +96,10 @@ void PrintBanner(const Job& job, Purpose purpose) {
     add("eval", Summary(job.eval) + (all ? "" : absl::StrCat("; using the first ", used)));
   }
   const Device& kind = *settings.engine.device_kind;
-  if (!kind.is_host())
-    add("device", absl::StrCat(kind.Describe(0), settings.parallel.layout.ranks() > 1
-                                                     ? "; over " + settings.parallel.backend_name
-                                                     : ""));
-  add("layout", DescribeLayout(settings));
+  if (!kind.is_host()) add("device", kind.Describe(0));
+  const bool is_alone = settings.parallel.layout.ranks() == 1;
+  add("layout",
+      DescribeLayout(settings) + (is_alone ? "" : "; over " + settings.parallel.backend_name));
   if (settings.parallel.layout.size.pp > 1) add("pipeline", DescribeStages(job));
   add("loss", DescribeLoss(settings));
   if (trains)

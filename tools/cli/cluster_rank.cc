@@ -34,6 +34,15 @@ absl::StatusOr<Settings> FitLayout(Config& config, const OutsideLaunch& launch) 
   return FitLayout(config, launch);
 }
 
+// An outside launcher's ranks may be on several hosts, and so cannot meet in memory.
+absl::Status FitBackend(Config& config, const ParallelSettings& parallel,
+                        const OutsideLaunch& launch) {
+  if (parallel.backend_name != kLocalBackend) return absl::OkStatus();
+  if (parallel.backend_is_auto) return config.Override("parallel.backend=gloo");
+  return InputError("parallel.backend = ", kLocalBackend, " is for ranks that Keel starts, and ",
+                    launch.launcher, " started these; use auto or gloo");
+}
+
 // What must outlive the work: the watchdog may yet use the connections, and the folder stays locked
 // until the process ends.
 struct Held {
@@ -83,6 +92,7 @@ absl::Status Participate(Task task, const Config& config, const OutsideLaunch& l
 
 absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launch) {
   KEEL_ASSIGN_OR_RETURN(const Settings settings, FitLayout(config, launch));
+  KEEL_RETURN_IF_ERROR(FitBackend(config, settings.parallel, launch));
   KEEL_ASSIGN_OR_RETURN(const Meeting meeting, Meeting::Join(launch, settings.parallel.timeout));
   const StopSignals signals(StopSignals::Role::kOwnRank);
   Watchdog watchdog({.rendezvous = meeting.rendezvous(),

@@ -25,6 +25,7 @@ class Doctor {
     for (int index = 0; index < kind->Count(); ++index)
       Say(kind->is_host() ? name : absl::StrCat(name, ":", index), kind->Describe(index));
     if (kind->Count() == 0) return Say(name, "no device was found");
+    if (kind->is_host()) ExamineBackend(*kind, std::string(kLocalBackend), 3);
     ExamineBackend(*kind, "gloo", 3);
     if (kind->backend() != "gloo")
       ExamineBackend(*kind, std::string(kind->backend()), kind->Count());

@@ -88,6 +88,8 @@ TEST(PipelineTest, TheLastChunkGetsFewerLayersForItsHead) {
   // SmolLM2-135M, whose head weighs as much as 8 layers.
   const ModelShape shape = {49152, 576, 1536, 30, 9, 3, 64};
   EXPECT_THAT(LayersOfChunks(shape, 2, {}), ElementsAre(19, 11));
+  // The head is worth 8 layers, and so 2 if a quarter of the tokens are scored.
+  EXPECT_THAT(LayersOfChunks(shape, 2, {}, 0.25), ElementsAre(16, 14));
   EXPECT_THAT(LayersOfChunks(shape, 8, {}), ElementsAre(4, 4, 4, 4, 4, 4, 5, 1));
   EXPECT_THAT(LayersOfChunks(shape, 2, {1, 29}), ElementsAre(1, 29));
 }

@@ -106,6 +106,13 @@ TEST_F(ClusterTest, RanksThatDifferAreRefusedOnAll) {
   EXPECT_THAT(Run(std::vector(2, job_ + "parallel.dp=3")), Each(Ends(2, "Slurm started 2 ranks")));
 }
 
+TEST_F(ClusterTest, TheyTalkThroughGlooAndLocalRanksThroughSharedMemory) {
+  EXPECT_THAT(Run({job_, job_})[0].out, HasSubstr("over gloo"));
+  EXPECT_THAT(Keel(job_ + "run.dir=local parallel.dp=2").out, HasSubstr("over shared_memory"));
+  EXPECT_THAT(Run(std::vector(2, job_ + "run.dir=b parallel.backend=shared_memory")),
+              Each(Ends(2, "is for ranks that Keel starts", "use auto or gloo")));
+}
+
 TEST_F(ClusterTest, TheSameDataUnderAnotherNameIsNoDifference) {
   fs::copy(folder_ / "rows.jsonl", folder_ / "copy.jsonl");
   EXPECT_THAT(Run({job_, job_ + "data.train=copy.jsonl run.cache_dir=own"}), Each(Ends(0)));

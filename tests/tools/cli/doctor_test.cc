@@ -18,6 +18,7 @@ TEST_F(CommandTest, TheDoctorChecksKernelsAndCollectives) {
   EXPECT_THAT(MustKeel("doctor"),
               AllOf(HasSubstr("libtorch 2."), ContainsRegex("cpu +[0-9]+ core"),
                     HasSubstr("gloo, each collective among 3 ranks: ok"),
+                    HasSubstr("shared_memory, each collective among 3 ranks: ok"),
                     ContainsRegex("attention +aten +float32, float64 and bfloat16 ok"),
                     HasSubstr("Every check passed")));
 }

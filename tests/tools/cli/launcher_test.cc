@@ -52,11 +52,34 @@ class LauncherTest : public CommandTest {
   std::vector<pid_t> ranks_;
 };
 
-TEST_F(LauncherTest, OnlyLoopbackIsListenedOn) {
-  EXPECT_THAT(ListeningAddresses(job_.pid()), testing::IsEmpty());
-  for (const pid_t rank : ranks_) {
-    EXPECT_THAT(ListeningAddresses(rank), testing::ElementsAre("0100007F"));
+// How many System V segments there are that these processes made.
+int SegmentsOf(const std::vector<pid_t>& makers) {
+  std::ifstream lines("/proc/sysvipc/shm");
+  int count = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const std::vector<std::string> fields = absl::StrSplit(line, ' ', absl::SkipEmpty());
+    for (const pid_t maker : makers) count += fields.at(4) == absl::StrCat(maker) ? 1 : 0;
   }
+  return count;
+}
+
+TEST_F(LauncherTest, NothingIsListenedOnAndWithGlooOnlyLoopback) {
+  EXPECT_THAT(ListeningAddresses(job_.pid()), testing::IsEmpty());
+  for (const pid_t rank : ranks_) EXPECT_THAT(ListeningAddresses(rank), testing::IsEmpty());
+
+  const Command gloo(folder_.path(),
+                     Words("train job.toml parallel.dp=2 parallel.backend=gloo run.dir=gloo "
+                           "trainer.steps=1000000000 log.to=jsonl"));
+  ASSERT_TRUE(Eventually([&] { return LinesOf("gloo") > 0; }));
+  ASSERT_EQ(gloo.Children().size(), 2);
+  for (const pid_t rank : gloo.Children())
+    EXPECT_THAT(ListeningAddresses(rank), testing::ElementsAre("0100007F"));
+}
+
+TEST_F(LauncherTest, KilledRanksLeaveNoSharedMemory) {
+  EXPECT_GT(SegmentsOf(ranks_), 0);
+  for (const pid_t rank : ranks_) kill(rank, SIGKILL);
+  EXPECT_TRUE(Eventually([&] { return SegmentsOf(ranks_) == 0; }));
 }
 
 TEST_F(LauncherTest, WhenARankDiesAllStopAndItIsNamed) {

@@ -1,0 +1,148 @@
+#include "parallel/shared_memory/courier.h"
+
+#include <cstring>
+
+#include <ATen/Dispatch.h>
+#include <absl/strings/str_cat.h>
+
+namespace keel {
+namespace {
+
+using namespace std::chrono_literals;
+
+// An answer that comes within this time is not worth falling asleep for.
+constexpr auto kSpinTime = 100us;
+// Between the second thread's looks. It takes a core from the rank's work, so they are rare.
+constexpr auto kHelperPause = 2ms;
+
+template <typename Number>
+void CombineAs(Reduce op, std::span<const std::byte> arrived, std::byte* held) {
+  const auto* theirs = reinterpret_cast<const Number*>(arrived.data());
+  const auto* end = theirs + arrived.size() / sizeof(Number);
+  auto* mine = reinterpret_cast<Number*>(held);
+  if (op == Reduce::kSum) {
+    std::transform(theirs, end, mine, mine, std::plus<Number>());
+  } else {
+    std::transform(theirs, end, mine, mine, [](Number a, Number b) { return std::max(a, b); });
+  }
+}
+
+// Not ATen's operators, which would start more threads from the second one.
+void Combine(Reduce op, at::ScalarType type, std::span<const std::byte> arrived, std::byte* held) {
+  AT_DISPATCH_ALL_TYPES_AND2(at::kBFloat16, at::kHalf, type, "a reduction",
+                             [&] { CombineAs<scalar_t>(op, arrived, held); });
+}
+
+}  // namespace
+
+Courier::Courier(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size)
+    : segment_(rendezvous, group_name, rank, size), size_(size), timeout_(rendezvous.timeout) {
+  for (const Lane lane : {Lane::kCollectives, Lane::kMessages}) {
+    for (int peer = 0; peer < size; ++peer) queues_.push_back({segment_.PipeOf(lane, rank, peer)});
+    for (int peer = 0; peer < size; ++peer) queues_.push_back({segment_.PipeOf(lane, peer, rank)});
+  }
+  helper_ = std::jthread([this](const std::stop_token& stop) { KeepMoving(stop); });
+}
+
+void Courier::Post(Lane lane, const Transfers& transfers) {
+  for (const auto& transfer : transfers) {
+    // A type that cannot be combined throws here, and not in the second thread.
+    if (transfer->combine) Combine(*transfer->combine, transfer->tensor.scalar_type(), {}, nullptr);
+  }
+  const std::scoped_lock lock(mutex_);
+  for (const auto& transfer : transfers) {
+    const size_t side = 2 * static_cast<size_t>(lane) + static_cast<size_t>(transfer->way);
+    queues_.at(side * size_ + transfer->peer).waiting.push_back(transfer);
+  }
+  unfinished_ += transfers.size();
+  Advance();
+  if (unfinished_ > 0) posted_.notify_one();
+}
+
+void Courier::Wait(const Transfers& transfers) {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last_move = Clock::now();
+  for (uint64_t moves = 0;;) {
+    std::unique_lock lock(mutex_);
+    Advance();
+    if (std::ranges::all_of(transfers, &Transfer::done)) return;
+    if (std::exchange(moves, moves_) != moves_) last_move = Clock::now();
+    const Clock::duration silence = Clock::now() - last_move;
+    if (silence > timeout_) failure_ = "the wait for another rank timed out";
+    if (!failure_.empty()) throw CommunicationError(failure_);
+    lock.unlock();
+    silence < kSpinTime ? std::this_thread::yield() : segment_.Sleep(50ms);
+  }
+}
+
+// The queues take turns, so that both ways flow at once.
+void Courier::Advance() {
+  for (bool moved = true; moved && failure_.empty();) {
+    const uint64_t before = moves_;
+    for (Queue& queue : queues_) moves_ += Advance(queue) ? 1 : 0;
+    moved = moves_ != before;
+  }
+}
+
+bool Courier::Advance(Queue& queue) {
+  if (queue.waiting.empty()) return false;
+  Transfer& next = *queue.waiting.front();
+  if (next.after != nullptr && !next.after->done()) return false;
+  // Asked first, since a rank may write its last bytes and then leave.
+  const bool has_left = segment_.HasLeft(next.peer);
+  if (!Move(next, queue.pipe)) {
+    if (has_left) failure_ = "another rank has left the job";
+    return false;
+  }
+  segment_.Wake(next.peer);
+  if (next.done()) {
+    queue.waiting.pop_front();
+    --unfinished_;
+  }
+  return true;
+}
+
+// A transfer starts with its size, so that ranks that disagree do not read on out of step.
+bool Courier::Move(Transfer& transfer, const Pipe& pipe) {
+  const bool is_out = transfer.way == Transfer::Way::kOut;
+  std::span<std::byte> stretch = is_out ? pipe.Room() : pipe.Unread();
+  if (stretch.empty()) return false;
+  const size_t size = transfer.tensor.nbytes();
+  if (!transfer.has_started) {
+    size_t announced = size;
+    stretch = stretch.first(sizeof size);
+    is_out ? std::memcpy(stretch.data(), &size, sizeof size)
+           : std::memcpy(&announced, stretch.data(), sizeof size);
+    if (announced != size) {
+      failure_ = absl::StrCat("the ranks are out of step: ", announced, " bytes came where ", size,
+                              " were expected");
+      return false;
+    }
+    transfer.has_started = true;
+  } else {
+    stretch = stretch.first(std::min(stretch.size(), size - transfer.moved));
+    std::byte* held = static_cast<std::byte*>(transfer.tensor.data_ptr()) + transfer.moved;
+    if (transfer.combine) {
+      Combine(*transfer.combine, transfer.tensor.scalar_type(), stretch, held);
+    } else {
+      is_out ? std::memcpy(stretch.data(), held, stretch.size())
+             : std::memcpy(held, stretch.data(), stretch.size());
+    }
+    transfer.moved += stretch.size();
+  }
+  is_out ? pipe.Wrote(stretch.size()) : pipe.Read(stretch.size());
+  return true;
+}
+
+void Courier::KeepMoving(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (posted_.wait(lock, stop, [&] { return unfinished_ > 0 && failure_.empty(); })) {
+    lock.unlock();
+    std::this_thread::sleep_for(kHelperPause);
+    lock.lock();
+    if (stop.stop_requested()) return;
+    Advance();
+  }
+}
+
+}  // namespace keel

@@ -1,0 +1,105 @@
+#include "parallel/shared_memory/segment.h"
+
+#include <semaphore.h>
+#include <sys/shm.h>
+
+#include <bit>
+#include <cerrno>
+#include <cstring>
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_cat.h>
+#include <absl/time/clock.h>
+
+#include "framework/distributed/c10d_communicator.h"
+#include "framework/distributed/store.h"
+
+namespace keel {
+namespace {
+
+// What may be on its way to one rank, from all others together.
+constexpr size_t kInboundBytes = 2 << 20;
+
+[[noreturn]] void FailToShare(int error) {
+  throw std::runtime_error(absl::StrCat("the system gives no shared memory (", std::strerror(error),
+                                        "); parallel.backend=gloo needs none"));
+}
+
+}  // namespace
+
+struct alignas(Pipe::kUnit) SharedSegment::Seat {
+  sem_t bell;
+  std::atomic<bool> has_left;
+};
+
+SharedSegment::SharedSegment(const Rendezvous& rendezvous, const std::string& group_name, int rank,
+                             int size)
+    : rank_(rank),
+      size_(size),
+      pipe_capacity_(std::max(kInboundBytes / std::bit_ceil<size_t>(size - 1), size_t{16} << 10)),
+      memory_(nullptr, shmdt) {
+  try {
+    const auto store = OpenStore(rendezvous, group_name);
+    if (rank == 0) {
+      store->set("segment", absl::StrCat(Create()));
+    } else {
+      Attach(std::stoi(store->get_to_str("segment")));
+    }
+  } catch (const c10::Error& error) {
+    C10dCommunicator::Fail("connecting the ranks", error);
+  }
+}
+
+SharedSegment::~SharedSegment() {
+  SeatOf(rank_).has_left = true;
+  for (int rank = 0; rank < size_; ++rank) Wake(rank);
+}
+
+// System V's, since a file in /dev/shm can outlive a killed job, and containers keep that folder
+// small. Linux lets others attach a segment that is already marked for removal.
+int SharedSegment::Create() {
+  const int id = shmget(IPC_PRIVATE, Bytes(), SHM_NORESERVE | SHM_R | SHM_W);
+  if (id < 0) FailToShare(errno);
+  const absl::Cleanup remove = [id] { shmctl(id, IPC_RMID, nullptr); };
+  Attach(id);
+  for (int rank = 0; rank < size_; ++rank) sem_init(&SeatOf(rank).bell, /*pshared=*/1, 0);
+  return id;
+}
+
+void SharedSegment::Attach(int id) {
+  void* address = shmat(id, nullptr, 0);
+  if (reinterpret_cast<intptr_t>(address) != -1)
+    return memory_.reset(static_cast<std::byte*>(address));
+  if (errno == EINVAL || errno == EIDRM)
+    throw CommunicationError("connecting the ranks failed: the group's first rank has left");
+  FailToShare(errno);
+}
+
+size_t SharedSegment::Bytes() const {
+  return size_ * (sizeof(Seat) + Pipe::Footprint(pipe_capacity_) * size_ * kLanes);
+}
+
+SharedSegment::Seat& SharedSegment::SeatOf(int rank) const {
+  return reinterpret_cast<Seat*>(memory_.get())[rank];
+}
+
+Pipe SharedSegment::PipeOf(Lane lane, int from, int to) const {
+  const size_t index = (static_cast<size_t>(lane) * size_ + from) * size_ + to;
+  return {memory_.get() + size_ * sizeof(Seat) + index * Pipe::Footprint(pipe_capacity_),
+          pipe_capacity_};
+}
+
+bool SharedSegment::HasLeft(int rank) const { return SeatOf(rank).has_left; }
+
+void SharedSegment::Wake(int rank) const {
+  int rings = 0;
+  sem_getvalue(&SeatOf(rank).bell, &rings);
+  if (rings <= 0) sem_post(&SeatOf(rank).bell);
+}
+
+void SharedSegment::Sleep(std::chrono::milliseconds at_most) const {
+  const timespec end = absl::ToTimespec(absl::Now() + absl::FromChrono(at_most));
+  sem_timedwait(&SeatOf(rank_).bell, &end);
+}
+
+}  // namespace keel
