@@ -214,12 +214,13 @@ absl::Status ReadParallel(Options options, Settings& settings) {
   parallel.timeout = std::chrono::seconds(options.Int(
       "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
   KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
-  parallel.backend_name =
-      options.String("backend", "auto", "The back end; auto picks the device's own");
+  parallel.backend_name = options.String(
+      "backend", "auto", "The back end; auto picks it by the device and the launcher");
   parallel.backend_is_auto = parallel.backend_name == "auto";
   if (parallel.backend_is_auto) {
     const Device& kind = *engine.device_kind;
-    parallel.backend_name = kind.is_host() ? kLocalBackend : kind.backend();
+    parallel.backend_name =
+        kind.is_host() && kind.backend() == "gloo" ? kLocalBackend : kind.backend();
   }
   KEEL_ASSIGN_OR_RETURN(parallel.backend, Registry<Backend>::Make(parallel.backend_name, options));
   const Layout& layout = parallel.layout;

@@ -18,7 +18,7 @@ constexpr auto kHelperPause = 2ms;
 template <typename Number>
 void CombineAs(Reduce op, std::span<const std::byte> arrived, std::byte* held) {
   const auto* theirs = reinterpret_cast<const Number*>(arrived.data());
-  const auto* end = theirs + arrived.size() / sizeof(Number);
+  const auto* end = reinterpret_cast<const Number*>(arrived.data() + arrived.size());
   auto* mine = reinterpret_cast<Number*>(held);
   if (op == Reduce::kSum) {
     std::transform(theirs, end, mine, mine, std::plus<Number>());
@@ -37,21 +37,23 @@ void Combine(Reduce op, at::ScalarType type, std::span<const std::byte> arrived,
 
 Courier::Courier(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size)
     : segment_(rendezvous, group_name, rank, size), size_(size), timeout_(rendezvous.timeout) {
-  for (const Lane lane : {Lane::kCollectives, Lane::kMessages}) {
-    for (int peer = 0; peer < size; ++peer) queues_.push_back({segment_.PipeOf(lane, rank, peer)});
-    for (int peer = 0; peer < size; ++peer) queues_.push_back({segment_.PipeOf(lane, peer, rank)});
+  for (const Channel channel : {Channel::kCollectives, Channel::kMessages}) {
+    for (int peer = 0; peer < size; ++peer)
+      queues_.push_back({segment_.PipeOf(channel, rank, peer)});
+    for (int peer = 0; peer < size; ++peer)
+      queues_.push_back({segment_.PipeOf(channel, peer, rank)});
   }
   helper_ = std::jthread([this](const std::stop_token& stop) { KeepMoving(stop); });
 }
 
-void Courier::Post(Lane lane, const Transfers& transfers) {
+void Courier::Post(Channel channel, const Transfers& transfers) {
   for (const auto& transfer : transfers) {
     // A type that cannot be combined throws here, and not in the second thread.
     if (transfer->combine) Combine(*transfer->combine, transfer->tensor.scalar_type(), {}, nullptr);
   }
   const std::scoped_lock lock(mutex_);
   for (const auto& transfer : transfers) {
-    const size_t side = 2 * static_cast<size_t>(lane) + static_cast<size_t>(transfer->way);
+    const size_t side = 2 * static_cast<size_t>(channel) + static_cast<size_t>(transfer->way);
     queues_.at(side * size_ + transfer->peer).waiting.push_back(transfer);
   }
   unfinished_ += transfers.size();

@@ -39,8 +39,8 @@ class Courier {
  public:
   Courier(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
 
-  // Those of one lane, way and peer go in the order in which they were posted.
-  void Post(Lane lane, const Transfers& transfers);
+  // Those of one channel, way and peer go in the order in which they were posted.
+  void Post(Channel channel, const Transfers& transfers);
 
   // Throws a CommunicationError if a rank has left, or nothing moves for the time-out.
   void Wait(const Transfers& transfers);
@@ -65,7 +65,7 @@ class Courier {
 
   std::mutex mutex_;  // For the rest, and for all posted transfers.
   std::condition_variable_any posted_;
-  std::vector<Queue> queues_;  // By lane, way and peer.
+  std::vector<Queue> queues_;  // By channel, way and peer.
   size_t unfinished_ = 0;
   uint64_t moves_ = 0;
   std::string failure_;

@@ -76,15 +76,15 @@ void SharedSegment::Attach(int id) {
 }
 
 size_t SharedSegment::Bytes() const {
-  return size_ * (sizeof(Seat) + Pipe::Footprint(pipe_capacity_) * size_ * kLanes);
+  return size_ * (sizeof(Seat) + Pipe::Footprint(pipe_capacity_) * size_ * kChannels);
 }
 
 SharedSegment::Seat& SharedSegment::SeatOf(int rank) const {
   return reinterpret_cast<Seat*>(memory_.get())[rank];
 }
 
-Pipe SharedSegment::PipeOf(Lane lane, int from, int to) const {
-  const size_t index = (static_cast<size_t>(lane) * size_ + from) * size_ + to;
+Pipe SharedSegment::PipeOf(Channel channel, int from, int to) const {
+  const size_t index = (static_cast<size_t>(channel) * size_ + from) * size_ + to;
   return {memory_.get() + size_ * sizeof(Seat) + index * Pipe::Footprint(pipe_capacity_),
           pipe_capacity_};
 }

@@ -12,12 +12,12 @@
 namespace keel {
 
 // Between two ranks, collectives have one order and messages another, so each has its own pipes.
-enum class Lane : uint8_t { kCollectives, kMessages };
+enum class Channel : uint8_t { kCollectives, kMessages };
 
 // Only this user can map it, and the system frees it when the last rank has gone, in whatever way.
 class SharedSegment {
  public:
-  static constexpr int kLanes = 2;
+  static constexpr int kChannels = 2;
 
   // All ranks call this together. It throws a CommunicationError if it fails.
   SharedSegment(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
@@ -25,7 +25,7 @@ class SharedSegment {
   SharedSegment& operator=(const SharedSegment&) = delete;
   ~SharedSegment();
 
-  Pipe PipeOf(Lane lane, int from, int to) const;
+  Pipe PipeOf(Channel channel, int from, int to) const;
 
   bool HasLeft(int rank) const;
 

@@ -20,37 +20,37 @@ class SharedMemoryCommunicator : public Communicator {
       : courier_(std::move(courier)), rank_(rank), size_(size) {}
 
   Work AllReduce(const at::Tensor& tensor, Reduce op) override {
-    const Parts parts = tensor.flatten().tensor_split(size_);
+    const Parts parts = Split(tensor);
     Transfers transfers = Scatter(parts, parts[rank_], op);
     Gather(parts, transfers);
-    return Start(Lane::kCollectives, std::move(transfers));
+    return Start(Channel::kCollectives, std::move(transfers));
   }
 
   Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
                 const at::Tensor& input, const std::vector<int64_t>& input_sizes) override {
-    const Parts arriving = output.split_with_sizes(output_sizes);
-    const Parts leaving = input.split_with_sizes(input_sizes);
+    const Parts arriving = Flat(output).split_with_sizes(output_sizes);
+    const Parts leaving = Flat(input).split_with_sizes(input_sizes);
     arriving[rank_].copy_(leaving[rank_]);
     Transfers transfers;
     ForEachPeer([&](int peer) {
       Add(transfers, {Way::kOut, peer, leaving[peer]});
       Add(transfers, {Way::kIn, peer, arriving[peer]});
     });
-    return Start(Lane::kCollectives, std::move(transfers));
+    return Start(Channel::kCollectives, std::move(transfers));
   }
 
   Work AllGather(const at::Tensor& output, const at::Tensor& input) override {
-    const Parts parts = output.flatten().tensor_split(size_);
-    parts[rank_].copy_(input.flatten());
+    const Parts parts = Split(output);
+    parts[rank_].copy_(Flat(input));
     Transfers transfers;
     Gather(parts, transfers);
-    return Start(Lane::kCollectives, std::move(transfers));
+    return Start(Channel::kCollectives, std::move(transfers));
   }
 
   Work ReduceScatter(const at::Tensor& output, const at::Tensor& input) override {
-    const Parts parts = input.flatten().tensor_split(size_);
-    output.flatten().copy_(parts[rank_]);
-    return Start(Lane::kCollectives, Scatter(parts, output, Reduce::kSum));
+    const Parts parts = Split(input);
+    Flat(output).copy_(parts[rank_]);
+    return Start(Channel::kCollectives, Scatter(parts, output, Reduce::kSum));
   }
 
   Work SendReceive(const std::vector<Message>& sends,
@@ -58,12 +58,16 @@ class SharedMemoryCommunicator : public Communicator {
     Transfers transfers;
     for (const auto& [peer, tensor] : sends) Add(transfers, {Way::kOut, peer, tensor});
     for (const auto& [peer, tensor] : receives) Add(transfers, {Way::kIn, peer, tensor});
-    return Start(Lane::kMessages, std::move(transfers));
+    return Start(Channel::kMessages, std::move(transfers));
   }
 
  private:
   using Parts = std::vector<at::Tensor>;  // One for each rank.
   using Way = Transfer::Way;
+
+  // Autograd has no part in a collective.
+  static at::Tensor Flat(const at::Tensor& x) { return x.detach().flatten(); }
+  Parts Split(const at::Tensor& x) const { return Flat(x).tensor_split(size_); }
 
   static std::shared_ptr<Transfer> Add(Transfers& transfers, Transfer transfer) {
     return transfers.emplace_back(std::make_shared<Transfer>(std::move(transfer)));
@@ -94,8 +98,8 @@ class SharedMemoryCommunicator : public Communicator {
     });
   }
 
-  Work Start(Lane lane, Transfers transfers) const {
-    courier_->Post(lane, transfers);
+  Work Start(Channel channel, Transfers transfers) const {
+    courier_->Post(channel, transfers);
     return Work(
         [courier = courier_, transfers = std::move(transfers)] { courier->Wait(transfers); });
   }

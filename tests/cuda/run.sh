@@ -25,7 +25,7 @@ for architecture in sm_80 sm_90; do
 done
 
 "$cuda/bin/keel" doctor | tee doctor.txt
-grep -q "gloo and nccl" doctor.txt || fail "NCCL is not registered"
+grep -q "^back ends .*nccl" doctor.txt || fail "NCCL is not registered"
 
 "$cpu/bin/keel" train job.toml run.dir=cpu >/dev/null
 "$cuda/bin/keel" train job.toml run.dir=cuda parallel.dp=2 parallel.zero=3

@@ -46,7 +46,8 @@ class Faulty : public Trainer {
  public:
   explicit Faulty(Options& options)
       : fault_(options.Choice(
-            "fault", {"hang", "stall", "throw", "die", "die_once", "suspend", "pause"}, "")),
+            "fault", {"hang", "stall", "throw", "exit", "die", "die_once", "suspend", "pause"},
+            "")),
         rank_(options.Int("on_rank", 0, {}, "")),
         step_(options.Int("at_step", 0, {}, "")) {}
 
@@ -68,6 +69,7 @@ class Faulty : public Trainer {
     if (fault_ == "die_once" && Exists(run / "fault")) return;
     WriteFile(run / "fault", "").IgnoreError();
     if (fault_ == "throw") throw std::runtime_error("a bug in the trainer");
+    if (fault_ == "exit") _exit(0);
     while (fault_ == "hang" || (fault_ == "pause" && !Exists(run / "go"))) usleep(1000);
     if (fault_ != "pause") kill(getpid(), fault_ == "suspend" ? SIGSTOP : SIGKILL);
   }

@@ -104,7 +104,7 @@ def conditions(args: argparse.Namespace) -> Iterator[str]:
     if args.peer_micro_batch:
         yield "TRL's micro-batch size is given, not searched for"
     yield f"Figures are the median (range) of the timed steps; rounds: {args.rounds}"
-    yield "The ceiling is the faster library's sustained rate just before and after each run of Keel"
+    yield "The ceiling is the faster library's sustained rate before and after each run of Keel"
 
 
 def main() -> None:

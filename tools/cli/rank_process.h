@@ -7,7 +7,8 @@
 
 namespace keel {
 
-enum class RankExit : uint8_t { kDone = 0, kFailed = 1, kBadInput = 2, kInterrupted = 3 };
+// None is 0, so that a plugin which calls exit(0) is not taken to have finished.
+enum class RankExit : uint8_t { kFailed = 1, kBadInput = 2, kInterrupted = 3, kDone = 100 };
 
 // The launcher writes the resolved config here.
 inline fs::path JobFile(const fs::path& folder) { return folder / "job.toml"; }

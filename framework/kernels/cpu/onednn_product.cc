@@ -13,15 +13,25 @@
 namespace keel {
 namespace {
 
+bool IsAmd() {
+#ifdef __x86_64__
+  __builtin_cpu_init();  // This runs before main.
+  return __builtin_cpu_is("amd");
+#else
+  return false;
+#endif
+}
+
 // libtorch has a copy of oneDNN, which it does not export. If the two were linked together, they
 // would share some templates' symbols, and the second would fall back to code that is seven times
-// slower. If it has gone, the kernel fails its check, and the user is told.
+// slower.
 decltype(&dnnl_sgemm) Sgemm() {
   static void* const library = dlopen(KEEL_ONEDNN_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   static void* const function = library != nullptr ? dlsym(library, "dnnl_sgemm") : nullptr;
-  if (function == nullptr) throw std::runtime_error(KEEL_ONEDNN_LIBRARY " does not load");
   return reinterpret_cast<decltype(&dnnl_sgemm)>(function);
 }
+
+constexpr const char* kDoesNotLoad = KEEL_ONEDNN_LIBRARY " does not load";
 
 // A matrix as BLAS takes it: rows or columns that are dense.
 struct Operand {
@@ -39,8 +49,16 @@ struct Operand {
 
 class OneDnnProduct : public ForFloats<ProductKernel> {
  public:
+  // Where it is the first choice, a missing library fails the check instead, so that the user is
+  // told.
+  std::string Obstacle(const KernelUse& use) const override {
+    if (!IsAmd() && use.type == at::kFloat && Sgemm() == nullptr) return kDoesNotLoad;
+    return ForFloats::Obstacle(use);
+  }
+
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                 bool adds) const override {
+    if (Sgemm() == nullptr) throw std::runtime_error(kDoesNotLoad);
     // The strides of a single row or column mean nothing.
     const bool is_thin = std::min({a.size(0), a.size(1), b.size(1)}) == 1;
     if (!is_thin && Operand::HasDenseRows(out)) return MultiplyIntoRows(out, a, b, adds);
@@ -63,14 +81,6 @@ class OneDnnProduct : public ForFloats<ProductKernel> {
   }
 };
 
-bool IsAmd() {
-#ifdef __x86_64__
-  __builtin_cpu_init();  // This runs before main.
-  return __builtin_cpu_is("amd");
-#else
-  return false;
-#endif
-}
 KEEL_OFFER_KERNEL(ProductKernel, "onednn", OneDnnProduct, c10::kCPU, IsAmd() ? 1 : -1);
 
 }  // namespace

@@ -75,6 +75,16 @@ TEST(SharedMemoryTest, LargeCallsMayOverlapAndBeWaitedForInAnyOrder) {
   }));
 }
 
+TEST(SharedMemoryTest, AutogradDoesNotSeeACollective) {
+  Must(OnSharedMemory(2, [](int rank, const Connect& connect) {
+    const at::Tensor output = at::empty({2});
+    const at::Tensor input = (at::arange(2.0) + 10 * rank).requires_grad_();
+    Group(rank, 2, connect()).AllToAll(output, {1, 1}, input, {1, 1}).Wait();
+    EXPECT_FALSE(output.requires_grad());
+    EXPECT_TRUE(output.equal(10 * at::arange(2.0) + rank));
+  }));
+}
+
 TEST(SharedMemoryTest, OneGroupMovesWhileItsRankWaitsInAnother) {
   Must(OnSharedMemory(2, [](int rank, const Connect& connect) {
     const Group first(rank, 2, connect());

@@ -68,10 +68,11 @@ TEST_F(FaultTest, ASecondCtrlCDoesNotWaitForTheStep) {
   }
 }
 
-TEST_F(FaultTest, ARankThatHangsOrIsSuspendedOrThrowsIsNamedWithTheStep) {
+TEST_F(FaultTest, ARankThatHangsIsSuspendedExitsOrThrowsIsNamedWithTheStep) {
   for (const auto& [fault, message] :
        {std::pair{"hang", "keel: rank 1 hung in step 3: the wait for an answer passed "},
         {"suspend", "keel: rank 1 stopped answering in step 3"},
+        {"exit", "keel: rank 1 exited with status 0 in step 3"},
         {"throw", "keel: rank 1 failed in step 3: a bug in the trainer"}}) {
     fs::remove_all(run_);
     const Finished run =
