@@ -7,6 +7,8 @@
 #include <cstdint>
 #include <span>
 
+#include "framework/base/range.h"
+
 namespace keel {
 
 // It has no lock, so a rank that is stopped or killed holds nothing up. Zeroed memory is an empty
@@ -38,7 +40,7 @@ class Pipe {
     alignas(kUnit) std::atomic<uint64_t> read;
   };
 
-  static size_t InUnits(size_t bytes) { return (bytes + kUnit - 1) / kUnit * kUnit; }
+  static size_t InUnits(size_t bytes) { return DivideRoundingUp(bytes, kUnit) * kUnit; }
 
   // Short enough that the other end can work on one while this end works on the next.
   std::span<std::byte> Stretch(uint64_t position, size_t size) const {

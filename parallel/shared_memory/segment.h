@@ -19,7 +19,7 @@ class SharedSegment {
  public:
   static constexpr int kChannels = 2;
 
-  // All ranks call this together. It throws a CommunicationError if it fails.
+  // All ranks call this together. It throws if a rank is missing, or the system refuses.
   SharedSegment(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
   SharedSegment(const SharedSegment&) = delete;
   SharedSegment& operator=(const SharedSegment&) = delete;

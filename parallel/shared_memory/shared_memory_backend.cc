@@ -5,7 +5,6 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/base/range.h"
 #include "framework/distributed/backend.h"
 #include "framework/registry/registry.h"
 #include "parallel/gloo/through_host.h"

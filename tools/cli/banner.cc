@@ -26,7 +26,8 @@ std::string DescribeLayout(const Settings& settings) {
       layout.ToString(),
       layout.ranks() == 1 ? " of " + threads
                           : absl::StrCat(": ", layout.ranks(), " ranks of ", threads),
-      "; micro-batches of ", Counted(settings.engine.micro_batch_tokens, "token"), " a rank");
+      "; micro-batches of ", Counted(settings.engine.micro_batch_tokens, "token"), " a rank",
+      layout.ranks() == 1 ? "" : "; over " + settings.parallel.backend_name);
 }
 
 std::string DescribeLoss(const Settings& settings) {
@@ -97,9 +98,7 @@ void PrintBanner(const Job& job, Purpose purpose) {
   }
   const Device& kind = *settings.engine.device_kind;
   if (!kind.is_host()) add("device", kind.Describe(0));
-  const bool is_alone = settings.parallel.layout.ranks() == 1;
-  add("layout",
-      DescribeLayout(settings) + (is_alone ? "" : "; over " + settings.parallel.backend_name));
+  add("layout", DescribeLayout(settings));
   if (settings.parallel.layout.size.pp > 1) add("pipeline", DescribeStages(job));
   add("loss", DescribeLoss(settings));
   if (trains)
