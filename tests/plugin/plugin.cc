@@ -16,6 +16,16 @@ class Halving : public RateSchedule {
 };
 KEEL_REGISTER(RateSchedule, "halving", Halving, "Halves at each step");
 
+// It declares a state, and does not hand it over.
+class Secretive : public Optimizer {
+ public:
+  void Step(const std::vector<OwnedSlice>& slices, double rate) override {
+    for (const OwnedSlice& slice : slices) slice.value.add_(slice.grad, -rate);
+  }
+  int state_size() const override { return 1; }
+};
+KEEL_REGISTER(Optimizer, "secretive", Secretive, "Has no GetState");
+
 class Greeter : public Logger {
  public:
   explicit Greeter(Options& options) : word_(options.String("greeting", "hello", "What to say")) {}

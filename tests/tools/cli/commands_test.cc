@@ -18,6 +18,20 @@ double Printed(const TestFolder& folder, const std::string& json, std::string_vi
   return Must(ReadMetrics(folder.Write("printed.jsonl", json))).at(0).At(key);
 }
 
+// A layer has 1,920 weights, and the head as many as 8 layers.
+TEST_F(CommandTest, APipelineIsBalancedByTheScoredShareOfAllItsData) {
+  const std::string train =
+      "train job.toml parallel.pp=2 model.num_hidden_layers=10 model.vocab_size=960 ";
+  // Each puts 16 tokens through the layers.
+  const std::string all_scored = Repeated(IdsRow(RandomIds(1, 1), RandomIds(16, 2)), 100);
+  const std::string one_scored = Repeated(IdsRow(RandomIds(16, 1), RandomIds(1, 2)), 100);
+  folder_.Write("rows.jsonl", all_scored);
+  EXPECT_THAT(MustKeel(train + "run.dir=all"), HasSubstr("chunks of 9, 1 layers"));
+  // The head costs 8 x 17 / 32 = 4.25 layers, which leaves its stage (10 - 4.25) / 2 = 2.9 more.
+  folder_.Write("rows.jsonl", all_scored + one_scored);
+  EXPECT_THAT(MustKeel(train + "run.dir=half"), HasSubstr("chunks of 7, 3 layers"));
+}
+
 TEST_F(CommandTest, ARunSaysItsPathsAndLogsEveryKey) {
   const Finished run =
       Keel("train job.toml loss.name=dpo parallel.sp=2 parallel.dp=2 trainer.steps=2");

@@ -37,6 +37,21 @@ TEST_F(PluginTest, ItsModulesServeEveryRank) {
               HasSubstr("unknown learning-rate schedule"));
 }
 
+TEST_F(PluginTest, AnOptimizerWhoseStateCannotBeSavedIsWarnedOfAndNotResumed) {
+  const std::string train = "train job.toml plugins=mine.so parallel.dp=2 trainer.steps=2 ";
+  const std::string secretive = train + "optimizer.name=secretive ";
+  const auto warns = [&](const std::string& arguments) {
+    const Finished run = Keel(arguments);
+    EXPECT_EQ(run.status, 0) << run.err;
+    return run.err.find("the optimizer has no GetState") != std::string::npos;
+  };
+  EXPECT_FALSE(warns(train + "run.dir=adamw"));
+  EXPECT_FALSE(warns(secretive + "run.dir=unsaved checkpoint.keep=0"));
+  EXPECT_TRUE(warns(secretive));
+  EXPECT_THAT(Keel(secretive + "trainer.steps=3").err,
+              HasSubstr("lacks the state that this optimizer keeps"));
+}
+
 TEST_F(PluginTest, OneFromAnotherBuildIsRefusedBeforeItRuns) {
   for (const std::string_view part : {":Keel ", "(headers ", "with libtorch "}) {
     std::string other = plugin_;
