@@ -25,4 +25,10 @@ std::vector<int64_t> LayersOfChunks(const ModelShape& shape, int chunks,
   return layers;
 }
 
+std::vector<int64_t> LayersOfChunks(const ModelShape& shape, const EngineSettings& settings,
+                                    int stages) {
+  return LayersOfChunks(shape, stages * settings.schedule->chunks_per_stage(),
+                        settings.chunk_layers, settings.scored_share);
+}
+
 }  // namespace keel

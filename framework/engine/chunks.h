@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "framework/engine/engine_settings.h"
 #include "framework/model/model.h"
 
 namespace keel {
@@ -14,5 +15,9 @@ namespace keel {
 // chunks than layers.
 std::vector<int64_t> LayersOfChunks(const ModelShape& shape, int chunks,
                                     const std::vector<int64_t>& chosen, double scored_share = 1);
+
+// The same for the chunks that the settings give a pipeline of `stages`.
+std::vector<int64_t> LayersOfChunks(const ModelShape& shape, const EngineSettings& settings,
+                                    int stages);
 
 }  // namespace keel

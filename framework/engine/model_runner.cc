@@ -9,12 +9,10 @@ namespace keel {
 namespace {
 
 // The embedding joins the first chunk's layers, and the final block the last's.
-std::vector<Range> BlocksOfChunks(const ModelShape& shape, int chunks,
-                                  const EngineSettings& settings) {
+std::vector<Range> BlocksOfChunks(const std::vector<int64_t>& layers_of_chunks) {
   std::vector<Range> blocks;
   int64_t end = 1;
-  for (const int64_t layers :
-       LayersOfChunks(shape, chunks, settings.chunk_layers, settings.scored_share)) {
+  for (const int64_t layers : layers_of_chunks) {
     blocks.push_back({end, end + layers});
     end += layers;
   }
@@ -30,8 +28,7 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
     : architecture_(std::move(architecture)),
       state_(state),
       model_(architecture_->Build({state.tp, settings.tensor_exchange})),
-      chunks_(BlocksOfChunks(shape(), state.pp.size() * settings.schedule->chunks_per_stage(),
-                             settings)) {
+      chunks_(BlocksOfChunks(LayersOfChunks(shape(), settings, state.pp.size()))) {
   StoreRequest request = {.replicas = state.replicas,
                           .compute = settings.compute(),
                           .frozen = frozen,

@@ -17,10 +17,9 @@ double Leaving(int ranks) { return 1 - 1.0 / ranks; }
 // One model on one stage. Sizes are in elements, and those of activations are for each token.
 struct Share {
   Share(const ModelShape& shape, const EngineSettings& settings, const Axes& size, int stage) {
-    const int chunks = size.pp * settings.schedule->chunks_per_stage();
-    const std::vector<int64_t> depths =
-        LayersOfChunks(shape, chunks, settings.chunk_layers, settings.scored_share);
-    for (int chunk = stage; chunk < chunks; chunk += size.pp) layers += Real(depths[chunk]);
+    const std::vector<int64_t> depths = LayersOfChunks(shape, settings, size.pp);
+    for (int chunk = stage; chunk < std::ssize(depths); chunk += size.pp)
+      layers += Real(depths[chunk]);
 
     const Heads heads =
         Heads{{0, shape.query_heads}, shape.query_heads / shape.key_heads}.Part(0, size.tp);

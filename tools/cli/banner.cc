@@ -55,13 +55,9 @@ std::string DescribeGradients(const Layout& layout, bool tied) {
 }
 
 std::string DescribeStages(const Job& job) {
-  const EngineSettings& engine = job.settings.engine;
-  const int chunks = job.settings.parallel.layout.size.pp * engine.schedule->chunks_per_stage();
-  return absl::StrCat("chunks of ",
-                      absl::StrJoin(LayersOfChunks(job.shapes.front(), chunks, engine.chunk_layers,
-                                                   engine.scored_share),
-                                    ", "),
-                      " layers; the last runs the loss");
+  const std::vector<int64_t> layers =
+      LayersOfChunks(job.shapes.front(), job.settings.engine, job.settings.parallel.layout.size.pp);
+  return absl::StrCat("chunks of ", absl::StrJoin(layers, ", "), " layers; the last runs the loss");
 }
 
 // Without instructions for it, bfloat16 is emulated.
