@@ -83,20 +83,19 @@ class Norm : public Block {
         eps_(settings.norm_eps) {}
 
   at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const override {
-    return Apply(hidden, inputs.ids.size(0));
+    return tp_.Gather(Apply(hidden), inputs.ids.size(0));
   }
 
-  Activation ForProduct(const at::Tensor& hidden, const BlockInputs& inputs) const {
-    const auto apply = [this, tokens = inputs.ids.size(0)](const at::Tensor& x) {
-      return Apply(x, tokens);
-    };
-    return Activation::Of(apply, hidden, inputs.recompute == Recompute::kSelective);
+  // The norm, and then column products of it.
+  at::Tensor Project(const at::Tensor& hidden, const std::vector<Projection>& projections,
+                     const BlockInputs& inputs) const {
+    const Activation normed = Activation::Of(std::bind_front(&Norm::Apply, this), hidden,
+                                             inputs.recompute == Recompute::kSelective);
+    return ColumnLinear(tp_, normed, inputs.ids.size(0), projections);
   }
 
  private:
-  at::Tensor Apply(const at::Tensor& x, int64_t tokens) const {
-    return tp_.Gather(LayerNorm(x, weight_, bias_, eps_), tokens);
-  }
+  at::Tensor Apply(const at::Tensor& x) const { return LayerNorm(x, weight_, bias_, eps_); }
 
   TensorParallel tp_;
   Parameter& weight_;
@@ -124,7 +123,7 @@ class Layer : public Block {
 
   at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const override {
     const std::vector<at::Tensor> qkv =
-        Linear(attention_norm_.ForProduct(hidden, inputs), qkv_)
+        attention_norm_.Project(hidden, qkv_, inputs)
             .unflatten(1, {3, heads_.queries.size(), settings_.shape.head_dim})
             .unbind(1);
     const at::Tensor heads = inputs.attention->Attend({qkv[0], qkv[1], qkv[2]}, heads_);
@@ -133,7 +132,7 @@ class Layer : public Block {
     const auto gelu = [this](const at::Tensor& x) {
       return at::gelu(x, settings_.exact_gelu ? "none" : "tanh");
     };
-    const at::Tensor wide = Linear(mlp_norm_.ForProduct(attended, inputs), {up_});
+    const at::Tensor wide = mlp_norm_.Project(attended, {up_}, inputs);
     return attended +
            RowLinear(tp_, Activation::Of(gelu, wide, inputs.recompute == Recompute::kSelective),
                      down_);

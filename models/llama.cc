@@ -54,50 +54,52 @@ class Layer : public Block {
   }
 
   at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const override {
-    const at::Tensor attended =
-        hidden + SelfAttention(Normed(hidden, attention_norm_, inputs), inputs);
-    return attended + Mlp(Normed(attended, mlp_norm_, inputs), inputs);
+    const auto [residual, attention_input] = Normed(hidden, {}, attention_norm_, inputs);
+    const auto [attended, mlp_input] =
+        Normed(residual, SelfAttention(attention_input, inputs), mlp_norm_, inputs);
+    return attended + Mlp(mlp_input, inputs);
   }
 
  private:
-  // [rows, width] -> [tokens, width]
-  Activation Normed(const at::Tensor& hidden, Parameter& weight, const BlockInputs& inputs) const {
-    const auto norm = [this, &weight, tokens = inputs.ids.size(0)](const at::Tensor& x) {
-      return tp_.Gather(RmsNorm(x, weight, settings_.norm_eps), tokens);
-    };
-    return Activation::Of(norm, hidden, inputs.recompute == Recompute::kSelective);
+  // Returns hidden + update, and its norm. All are [rows, width].
+  std::pair<at::Tensor, Activation> Normed(const at::Tensor& hidden, const at::Tensor& update,
+                                           Parameter& weight, const BlockInputs& inputs) const {
+    const double eps = settings_.norm_eps;
+    const auto [residual, normed] = AddAndRmsNorm(hidden, update, weight, eps);
+    if (inputs.recompute != Recompute::kSelective) return {residual, {normed}};
+    return {residual, {normed, [&weight, eps, kept = residual.detach()] {
+                         return RmsNorm(kept, weight, eps);
+                       }}};
   }
 
-  // [tokens, query heads and then key heads, head_dim] -> the same
-  at::Tensor WithNormedHeads(const at::Tensor& heads) const {
+  // [tokens, query heads and then key and value heads, head_dim] -> the same
+  at::Tensor WithNormedHeads(const at::Tensor& heads, at::IntArrayRef counts) const {
     if (query_norm_ == nullptr) return heads;
     const auto normed = [&](const at::Tensor& x, Parameter& weight) {
       return RmsNorm(x.flatten(0, 1), weight, settings_.norm_eps).view(x.sizes());
     };
-    const int64_t queries = heads_.queries.size();
-    return at::cat({normed(heads.slice(1, 0, queries), *query_norm_),
-                    normed(heads.slice(1, queries), *key_norm_)},
-                   1);
+    const std::vector<at::Tensor> qkv = heads.split_with_sizes(counts, 1);
+    return at::cat({normed(qkv[0], *query_norm_), normed(qkv[1], *key_norm_), qkv[2]}, 1);
   }
 
   at::Tensor SelfAttention(const Activation& x, const BlockInputs& inputs) const {
     const int64_t queries = heads_.queries.size();
     const int64_t keys = heads_.keys().size();
-    const std::vector<at::Tensor> qk_and_v =
-        Linear(x, qkv_)
-            .unflatten(1, {queries + 2 * keys, settings_.shape.head_dim})
-            .split_with_sizes({queries + keys, keys}, 1);
-    const std::vector<at::Tensor> q_and_k =
-        Rotate(WithNormedHeads(qk_and_v[0]), settings_.rotary.At(inputs, x.value.scalar_type()))
-            .split_with_sizes({queries, keys}, 1);
-    // As a view, the values would keep the unrotated queries and keys alive.
-    const Qkv qkv = {q_and_k[0], q_and_k[1], qk_and_v[1].contiguous()};
-    return RowLinear(tp_, {inputs.attention->Attend(qkv, heads_).flatten(1)}, output_);
+    const std::array counts = {queries, keys, keys};
+    const at::Tensor heads = ColumnLinear(tp_, x, inputs.ids.size(0), qkv_)
+                                 .unflatten(1, {queries + 2 * keys, settings_.shape.head_dim});
+    const std::vector<at::Tensor> qkv =
+        RotateLeadingHeads(WithNormedHeads(heads, counts), queries + keys,
+                           settings_.rotary.At(inputs, heads.scalar_type()))
+            .split_with_sizes(counts, 1);
+    return RowLinear(tp_, {inputs.attention->Attend({qkv[0], qkv[1], qkv[2]}, heads_).flatten(1)},
+                     output_);
   }
 
   at::Tensor Mlp(const Activation& x, const BlockInputs& inputs) const {
     const bool recompute = inputs.recompute == Recompute::kSelective;
-    return RowLinear(tp_, Activation::Of(SwiGlu, Linear(x, gate_and_up_), recompute), down_);
+    const at::Tensor gate_and_up = ColumnLinear(tp_, x, inputs.ids.size(0), gate_and_up_);
+    return RowLinear(tp_, Activation::Of(SwiGlu, gate_and_up, recompute), down_);
   }
 
   const LlamaSettings& settings_;

@@ -18,6 +18,13 @@ class MixedProduct : public ProductKernel {
     at::Tensor sum = out;
     at::addmm_out(sum, sum, a, b, out.scalar_type(), /*beta=*/adds ? 1 : 0, /*alpha=*/1);
   }
+
+  // cuBLASLt adds the bias as it writes the result.
+  void MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
+                          const at::Tensor& bias) const override {
+    at::Tensor result = out;
+    at::addmm_out(result, bias, a, b);
+  }
 };
 KEEL_OFFER_KERNEL(ProductKernel, "cublas", MixedProduct, c10::kCUDA, 1);
 
@@ -30,10 +37,10 @@ class FusedNorm : public NormKernel {
 
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                       const at::Tensor& weight, const at::Tensor& weight_grad) const override {
-    const auto [x_grad, more] =
-        at::_fused_rms_norm_backward(grad, x, x.size(1), scale, weight, {true, true});
-    weight_grad.add_(more);
-    return x_grad;
+    // The operator would round the weight's gradient to the weight's type, in each micro-batch.
+    weight_grad.add_((x * scale).mul_(grad).sum(0));
+    return std::get<0>(
+        at::_fused_rms_norm_backward(grad, x, x.size(1), scale, weight, {true, false}));
   }
 };
 KEEL_OFFER_KERNEL(NormKernel, "aten", FusedNorm, c10::kCUDA, 1);

@@ -36,6 +36,14 @@ class Flash : public VarlenAttention {
   std::string Obstacle(const KernelUse& use) const override { return UsualObstacle(use, 256); }
 
  private:
+  VarlenRules Rules(c10::Device device) const override {
+    return {
+        .aligns_bottom_right = true,
+        .multiprocessors = at::globalContext().deterministicAlgorithms()
+                               ? at::cuda::getDeviceProperties(device.index())->multiProcessorCount
+                               : 0};
+  }
+
   // At 1 it takes a path for decoding, which reshapes grouped heads.
   static int64_t MostQueries(const Sequences& s) { return std::max<int64_t>(s.most_queries, 2); }
 
@@ -69,7 +77,9 @@ class Cudnn : public VarlenAttention {
   }
 
  private:
-  // cuDNN builds a graph for each new bound on the lengths, so there are to be few.
+  VarlenRules Rules(c10::Device /*device*/) const override { return {.wants_few_shapes = true}; }
+
+  // cuDNN also builds a graph for each new bound on the lengths, so there are to be few.
   static int64_t Bound(int64_t most) {
     return static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>(most, 256)));
   }

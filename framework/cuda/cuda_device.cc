@@ -3,11 +3,13 @@
 #include <nccl.h>
 #include <nvtx3/nvToolsExt.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <mutex>
 
 #include <ATen/Context.h>
 #include <ATen/cuda/CUDAContextLight.h>
+#include <absl/strings/escaping.h>
 #include <c10/core/AllocatorConfig.h>
 #include <c10/cuda/CUDACachingAllocator.h>
 #include <c10/cuda/CUDAFunctions.h>
@@ -39,7 +41,17 @@ class Cuda : public Device {
   }
 
   int64_t MemoryBytes() const override {
-    return static_cast<int64_t>(Properties(0).totalGlobalMem);
+    size_t least = Properties(0).totalGlobalMem;
+    for (int index = 1; index < Count(); ++index)
+      least = std::min(least, Properties(index).totalGlobalMem);
+    return static_cast<int64_t>(least);
+  }
+
+  int Multiprocessors() const override { return Properties(0).multiProcessorCount; }
+
+  std::string Identify(int index) const override {
+    const auto& uuid = Properties(index).uuid.bytes;
+    return absl::BytesToHexString({uuid, sizeof uuid});
   }
 
   std::vector<std::string> Versions() const override {
@@ -89,6 +101,10 @@ class Cuda : public Device {
     return c10::cuda::CUDACachingAllocator::getDeviceStats(c10::cuda::current_device())
         .allocated_bytes.front()
         .peak;
+  }
+
+  void ResetPeakMemory() const override {
+    c10::cuda::CUDACachingAllocator::resetPeakStats(c10::cuda::current_device());
   }
 
   std::optional<double> RatedFlops(c10::ScalarType type) const override {

@@ -3,7 +3,6 @@
 #include <cuda_bf16.h>
 
 #include <cub/block/block_reduce.cuh>
-#include <type_traits>
 
 #include "framework/cuda/softmax_launch.h"
 #include "framework/simd/softmax_math.h"
@@ -12,9 +11,6 @@ namespace keel {
 namespace {
 
 constexpr int kThreads = 512;
-
-template <typename Stored>
-using WideOf = std::conditional_t<std::is_same_v<Stored, double>, double, float>;
 
 struct Merged {
   template <typename Sums>

@@ -28,6 +28,11 @@ class Device {
   virtual std::string Describe(int index) const = 0;
   // What a job may take of one.
   virtual int64_t MemoryBytes() const = 0;
+  // Its streaming multiprocessors, or 0 if it is no GPU.
+  virtual int Multiprocessors() const { return 0; }
+  // A name that no other device has, on any host, whichever devices a process can see. Only a
+  // device that is not the host needs one.
+  virtual std::string Identify(int /*index*/) const { return ""; }
   // Of the libraries that drive it, as in "NCCL 2.29.3".
   virtual std::vector<std::string> Versions() const { return {}; }
   // The back end for ranks that each have one to themselves.
@@ -36,12 +41,14 @@ class Device {
   // Makes the calling thread compute on one. With `deterministic`, sums are taken in a fixed order.
   virtual c10::Device Claim(int index, bool deterministic) const = 0;
 
-  // Whether it has work queued. Any thread may ask, and does not wait.
+  // Whether it has work queued. Any thread may ask. The driver may hold the answer back while
+  // another thread waits for the device.
   virtual bool IsBusy(int /*index*/) const { return false; }
 
   // These are about the device that was claimed.
   virtual void WaitUntilIdle() const {}
   virtual int64_t PeakMemoryBytes() const = 0;
+  virtual void ResetPeakMemory() const {}
   // Operations a second in dense products, if the maker gives a figure.
   virtual std::optional<double> RatedFlops(c10::ScalarType /*type*/) const { return std::nullopt; }
 };

@@ -67,9 +67,9 @@ void AttentionKernel::Merge(const Attended& merged, const Attended& block, bool 
   merged.log_sum_exp.copy_(at::logaddexp(merged.log_sum_exp, block.log_sum_exp));
 }
 
-void AttentionKernel::Forward(const Qkv& in, std::span<const AttentionBlock> blocks,
+void AttentionKernel::Forward(const Qkv& in, const AttentionPlan& plan,
                               const Attended& result) const {
-  ForEachStrip(in, blocks, [&](const Strip& strip) {
+  ForEachStrip(in, plan.blocks(), [&](const Strip& strip) {
     const at::Tensor scores = strip.Scores(in);
     const at::Tensor log_sum_exp = scores.logsumexp(2);
     const at::Tensor output =
@@ -80,10 +80,9 @@ void AttentionKernel::Forward(const Qkv& in, std::span<const AttentionBlock> blo
   });
 }
 
-void AttentionKernel::Backward(const Qkv& in, std::span<const AttentionBlock> blocks,
-                               const Attended& result, const at::Tensor& output_grad,
-                               const Qkv& grads) const {
-  ForEachStrip(in, blocks, [&](const Strip& strip) {
+void AttentionKernel::Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
+                               const at::Tensor& output_grad, const Qkv& grads) const {
+  ForEachStrip(in, plan.blocks(), [&](const Strip& strip) {
     const auto& [queries, keys, causal, key_heads] = strip;
     const at::Tensor grad = strip.Grouped(output_grad, queries);
     const at::Tensor p =
@@ -102,23 +101,62 @@ void AttentionKernel::Backward(const Qkv& in, std::span<const AttentionBlock> bl
   });
 }
 
+WholeAttention AttentionKernel::AttendAll(const Qkv& in, const AttentionPlan& plan) const {
+  const Attended result = Attended::Empty(in.q);
+  Forward(in, plan, result);
+  return {result.output.to(in.q.scalar_type()), [this, in, plan, result](const at::Tensor& grad) {
+            const auto zeros = [&](const at::Tensor& x) {
+              return result.output.new_zeros(x.sizes());
+            };
+            Qkv grads = {zeros(in.q), zeros(in.k), zeros(in.v)};
+            Backward(in, plan, result, grad.contiguous(), grads);
+            return grads;
+          }};
+}
+
 // A prompt that two responses share, a sequence of one token, and one that is longer than a tile.
 std::vector<at::Tensor> AttentionKernel::Exercise(const KernelUse& use) const {
   const std::vector<AttentionBlock> blocks = {
       {{0, 19}, {0, 19}, true},   {{19, 22}, {19, 22}, true},   {{22, 23}, {22, 23}, true},
       {{23, 56}, {23, 56}, true}, {{56, 190}, {56, 190}, true}, {{19, 22}, {0, 19}},
       {{23, 56}, {0, 19}},        {{40, 56}, {60, 131}}};
+  // Sequences that share nothing. On a GPU one is long enough, among enough short ones, to get a
+  // backward call of its own.
+  std::vector<int64_t> lengths = {7, 1, 32, 5};
+  if (use.device.is_cuda()) {
+    lengths[2] = 1200;
+    lengths.resize(40, 2);
+  }
+  std::vector<AttentionBlock> unshared;
+  for (int64_t start = 0; const int64_t length : lengths) {
+    unshared.push_back({{start, start + length}, {start, start + length}, true});
+    start += length;
+  }
+
   std::vector<at::Tensor> results;
   for (const int64_t head_dim : use.head_dims) {
-    const std::vector<at::Tensor> parts =
-        (1.5 * use.Sample({190, 8, head_dim}, 0)).split_with_sizes({4, 2, 2}, 1);
-    const Qkv in = {parts[0], parts[1], parts[2]};
+    const auto sample = [&](int64_t tokens) {
+      const std::vector<at::Tensor> parts =
+          (1.5 * use.Sample({tokens, 8, head_dim}, 0)).split_with_sizes({4, 2, 2}, 1);
+      return Qkv{parts[0], parts[1], parts[2]};
+    };
+    const auto attend_all = [&](const Qkv& in, std::span<const AttentionBlock> some) {
+      const auto [output, backward] = AttendAll(in, AttentionPlan(some));
+      const auto [q_grad, k_grad, v_grad] = backward(use.Sample(in.q.sizes(), 2));
+      results.insert(results.end(), {output, q_grad, k_grad, v_grad});
+    };
+    const Qkv in = sample(190);
+    const AttentionPlan plan(blocks);
     const Attended result = Attended::Empty(in.q);
-    Forward(in, blocks, result);
+    Forward(in, plan, result);
     const auto start = [&](const at::Tensor& x) { return Widened(0.1 * use.Sample(x.sizes(), 1)); };
     const Qkv grads = {start(in.q), start(in.k), start(in.v)};
-    Backward(in, blocks, result, use.Sample(in.q.sizes(), 2), grads);
+    Backward(in, plan, result, use.Sample(in.q.sizes(), 2), grads);
     results.insert(results.end(), {result.output, result.log_sum_exp, grads.q, grads.k, grads.v});
+
+    // The last block covers only a part of a sequence, as happens only around a ring.
+    attend_all(in, std::span(blocks).first(blocks.size() - 1));
+    attend_all(sample(unshared.back().queries.end), unshared);
   }
   return results;
 }

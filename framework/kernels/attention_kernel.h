@@ -1,25 +1,24 @@
-// The kernels behind AttendBlocks.
+// The kernels behind AttentionPlan.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <vector>
 
-#include "framework/kernels/flash_attention.h"
+#include "framework/kernels/attention_plan.h"
 #include "framework/kernels/kernel.h"
 
 namespace keel {
 
-// As in flash_attention.h, except that no block is empty and there is at least one head.
+// As in attention_plan.h, except that there is at least one block and one head.
 class AttentionKernel : public Kernel {
  public:
   static constexpr std::string_view kName = "attention";
 
-  virtual void Forward(const Qkv& in, std::span<const AttentionBlock> blocks,
-                       const Attended& result) const;
-  virtual void Backward(const Qkv& in, std::span<const AttentionBlock> blocks,
-                        const Attended& result, const at::Tensor& output_grad,
-                        const Qkv& grads) const;
+  virtual void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const;
+  virtual void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
+                        const at::Tensor& output_grad, const Qkv& grads) const;
+  // By default, Forward and Backward with their float32 results.
+  virtual WholeAttention AttendAll(const Qkv& in, const AttentionPlan& plan) const;
 
   std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
 

@@ -11,24 +11,26 @@ using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
 struct Closure : torch::CustomClassHolder {
-  at::Tensor output;
-  BackwardFunction backward;
+  variable_list outputs;
+  JointBackwardFunction backward;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): autograd gives the names.
 struct ClosureFunction : torch::autograd::Function<ClosureFunction> {
-  static at::Tensor forward(AutogradContext* context, at::TensorList /*inputs*/,
-                            const c10::intrusive_ptr<Closure>& closure) {
+  static variable_list forward(AutogradContext* context, at::TensorList /*inputs*/,
+                               const c10::intrusive_ptr<Closure>& closure) {
     context->saved_data["closure"] = c10::IValue::make_capsule(closure);
-    // A new handle on the data: a closure that kept the graph's own output would never be freed.
-    return std::exchange(closure->output, {}).tensor_data();
+    // New handles on the data: a closure that kept the graph's own output would never be freed.
+    variable_list outputs = std::exchange(closure->outputs, {});
+    for (at::Tensor& output : outputs) output = output.tensor_data();
+    return outputs;
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
     const auto closure =
         c10::static_intrusive_pointer_cast<Closure>(context->saved_data["closure"].toCapsule());
     KEEL_CHECK(closure->backward != nullptr);
-    variable_list input_grads = std::exchange(closure->backward, nullptr)(grads[0]);
+    variable_list input_grads = std::exchange(closure->backward, nullptr)(grads);
     input_grads.resize(input_grads.size() + 2);  // None for the anchor or the closure.
     return input_grads;
   }
@@ -37,17 +39,27 @@ struct ClosureFunction : torch::autograd::Function<ClosureFunction> {
 
 }  // namespace
 
+std::vector<at::Tensor> WithJointBackward(const std::vector<at::Tensor>& outputs,
+                                          const std::vector<at::Tensor>& inputs,
+                                          JointBackwardFunction backward) {
+  if (!c10::GradMode::is_enabled()) return outputs;
+  for (const at::Tensor& output : outputs) KEEL_CHECK(!output.requires_grad());
+  const auto closure = c10::make_intrusive<Closure>();
+  closure->outputs = outputs;
+  closure->backward = std::move(backward);
+  // The anchor puts the outputs into the graph even if no input is.
+  std::vector<at::Tensor> anchored = inputs;
+  anchored.push_back(at::empty({0}, outputs.front().options()).requires_grad_());
+  return ClosureFunction::apply(at::TensorList(anchored), closure);
+}
+
 at::Tensor WithBackward(const at::Tensor& output, const std::vector<at::Tensor>& inputs,
                         BackwardFunction backward) {
-  if (!c10::GradMode::is_enabled()) return output;
-  KEEL_CHECK(!output.requires_grad());
-  const auto closure = c10::make_intrusive<Closure>();
-  closure->output = output;
-  closure->backward = std::move(backward);
-  // The anchor puts the output into the graph even if no input is.
-  std::vector<at::Tensor> anchored = inputs;
-  anchored.push_back(at::empty({0}, output.options()).requires_grad_());
-  return ClosureFunction::apply(at::TensorList(anchored), closure);
+  return WithJointBackward({output}, inputs,
+                           [backward = std::move(backward)](const variable_list& grads) {
+                             return backward(grads.front());
+                           })
+      .front();
 }
 
 at::Tensor Use(Parameter& parameter) {

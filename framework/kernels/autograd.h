@@ -19,6 +19,13 @@ using BackwardFunction = std::function<std::vector<at::Tensor>(const at::Tensor&
 at::Tensor WithBackward(const at::Tensor& output, const std::vector<at::Tensor>& inputs,
                         BackwardFunction backward);
 
+// The same for an operation with several outputs. `backward` gets a gradient for each.
+using JointBackwardFunction =
+    std::function<std::vector<at::Tensor>(const std::vector<at::Tensor>& grads)>;
+std::vector<at::Tensor> WithJointBackward(const std::vector<at::Tensor>& outputs,
+                                          const std::vector<at::Tensor>& inputs,
+                                          JointBackwardFunction backward);
+
 // The parameter's value, for use in any ATen expression. Its gradient is added to the parameter's.
 at::Tensor Use(Parameter& parameter);
 

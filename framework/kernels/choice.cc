@@ -24,12 +24,14 @@ absl::Status CheckOnce(const KernelFamily& family, const Kernel& kernel, const K
 // `wish` is empty for any.
 absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& family,
                                       const KernelUse& use, const std::string& wish,
-                                      std::vector<std::string>& mismatches) {
+                                      KernelChoice& choice) {
   std::vector<std::string> names;
+  std::vector<std::string> obstacles;
   for (const KernelFamily::Offer& offer : family.OffersFor(use.device.type())) {
     names.push_back(offer.name);
     if (wish.empty() ? offer.preference < 0 : wish != offer.name) continue;
     if (const std::string obstacle = offer.kernel->Obstacle(use); !obstacle.empty()) {
+      obstacles.push_back(absl::StrCat(Quoted(offer.name), " is not used, as ", obstacle));
       if (wish.empty()) continue;
       return InputError("run.kernels.", kind, " = ", wish, " cannot be used: ", obstacle);
     }
@@ -38,7 +40,7 @@ absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& famil
       family.Choose(use, offer.kernel.get());
       return offer.name;
     }
-    mismatches.push_back(absl::StrCat(
+    choice.mismatches.push_back(absl::StrCat(
         "the ", kind, " kernel ", Quoted(offer.name), " fails the check against its reference in ",
         TypeName(use.type), ", and is not used: ", checked.message()));
   }
@@ -47,6 +49,8 @@ absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& famil
     return InputError("run.kernels.", kind, " = ", Quoted(wish), " must be auto, ",
                       ListOf(names, "or"), " on this device");
   }
+  for (const std::string& obstacle : obstacles)
+    choice.fallbacks.push_back(absl::StrCat(kind, " runs on the plain kernel: ", obstacle));
   family.Choose(use, nullptr);
   return std::string(kPlainKernel);
 }
@@ -60,11 +64,14 @@ absl::StatusOr<KernelChoice> ChooseKernels(const KernelUse& use, const KernelWis
   for (auto& [kind, family] : KernelFamily::All()) {
     const auto wished = wishes.find(std::string(kind));
     const std::string wish = wished == wishes.end() ? "" : wished->second;
+    const KernelUse& main = family.reference().takes_only_wide_types() ? wide : use;
     // The wider type is incidental, so a wish holds for it only if it can.
-    if (wide.type != use.type && !ChooseOne(kind, family, wide, wish, choice.mismatches).ok())
-      KEEL_RETURN_IF_ERROR(ChooseOne(kind, family, wide, "", choice.mismatches).status());
+    const size_t fallbacks = choice.fallbacks.size();
+    if (wide.type != main.type && !ChooseOne(kind, family, wide, wish, choice).ok())
+      KEEL_RETURN_IF_ERROR(ChooseOne(kind, family, wide, "", choice).status());
+    choice.fallbacks.resize(fallbacks);
     KEEL_ASSIGN_OR_RETURN(choice.names[std::string(kind)],
-                          ChooseOne(kind, family, use, wish, choice.mismatches));
+                          ChooseOne(kind, family, main, wish, choice));
   }
   return choice;
 }

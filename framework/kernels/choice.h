@@ -18,6 +18,9 @@ using KernelWishes = std::map<std::string, std::string>;
 struct KernelChoice {
   std::map<std::string, std::string> names;  // By kind.
   std::vector<std::string> mismatches;       // A sentence for each kernel that failed its check.
+  // A sentence for each kernel that does not suit the use, where that leaves a kind on its
+  // reference.
+  std::vector<std::string> fallbacks;
 };
 
 // For the use's type and for the wider one in which its sums are kept. A wish that cannot be

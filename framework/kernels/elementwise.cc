@@ -33,7 +33,8 @@ at::Tensor SwiGluKernel::Backward(const at::Tensor& grad, const at::Tensor& gate
 
 std::vector<at::Tensor> SwiGluKernel::Exercise(const KernelUse& use) const {
   std::vector<at::Tensor> results;
-  for (const auto& [tokens, width, spread] : {std::tuple{1, 1, 1}, {3, 19, 200}, {67, 531, 6}}) {
+  for (const auto& [tokens, width, spread] :
+       {std::tuple{1, 1, 1}, {3, 19, 200}, {67, 531, 6}, {5, 328, 6}}) {
     const at::Tensor input = spread * use.Sample({tokens, 2 * width}, 1);
     results.insert(results.end(),
                    {Forward(input), Backward(use.Sample({tokens, width}, 2), input)});
@@ -41,10 +42,12 @@ std::vector<at::Tensor> SwiGluKernel::Exercise(const KernelUse& use) const {
   return results;
 }
 
-at::Tensor RotaryKernel::Turn(const at::Tensor& x, const Rotation& rotation, int direction) const {
+at::Tensor RotaryKernel::Turn(const at::Tensor& x, int64_t rotated_heads, const Rotation& rotation,
+                              int direction) const {
   at::Tensor y = x.new_empty(x.sizes());
-  const auto [x_first, x_second] = Halves(x);
-  auto [y_first, y_second] = Halves(y);
+  y.slice(1, rotated_heads).copy_(x.slice(1, rotated_heads));
+  const auto [x_first, x_second] = Halves(x.slice(1, 0, rotated_heads));
+  auto [y_first, y_second] = Halves(y.slice(1, 0, rotated_heads));
   at::mul_out(y_first, x_first, rotation.cos).addcmul_(x_second, rotation.sin, -direction);
   at::mul_out(y_second, x_second, rotation.cos).addcmul_(x_first, rotation.sin, direction);
   return y;
@@ -53,11 +56,11 @@ at::Tensor RotaryKernel::Turn(const at::Tensor& x, const Rotation& rotation, int
 std::vector<at::Tensor> RotaryKernel::Exercise(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const int64_t head_dim : use.head_dims) {
-    const at::Tensor x = use.Sample({131, 4, head_dim}, 0).slice(1, 1);
-    const at::Tensor angles = Widened(3 * use.Sample({131, 1, head_dim / 2}, 1));
+    const at::Tensor x = use.Sample({43, 12, head_dim}, 0).slice(1, 1);
+    const at::Tensor angles = Widened(3 * use.Sample({43, 1, head_dim / 2}, 1));
     if (head_dim % 2 != 0) continue;
-    for (const int direction : {1, -1})
-      results.push_back(Turn(x, {angles.cos(), angles.sin()}, direction));
+    const Rotation rotation = {angles.cos(), angles.sin()};
+    results.insert(results.end(), {Turn(x, 11, rotation, 1), Turn(x, 9, rotation, -1)});
   }
   return results;
 }

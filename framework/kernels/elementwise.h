@@ -24,8 +24,10 @@ class RotaryKernel : public Kernel {
  public:
   static constexpr std::string_view kName = "rotary";
 
-  // `x` may be any view, and the result is contiguous. A direction of -1 undoes a direction of 1.
-  virtual at::Tensor Turn(const at::Tensor& x, const Rotation& rotation, int direction) const;
+  // Rotates the first `rotated_heads` heads, and copies the others. `x` may be any view, and the
+  // result is contiguous. A direction of -1 undoes a direction of 1.
+  virtual at::Tensor Turn(const at::Tensor& x, int64_t rotated_heads, const Rotation& rotation,
+                          int direction) const;
 
   std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
 };

@@ -39,6 +39,9 @@ class Kernel {
   // Why it cannot serve; empty if it can.
   virtual std::string Obstacle(const KernelUse& /*use*/) const { return ""; }
 
+  // A kind for gradients and the optimizer's state says so. It only ever meets the WideType.
+  virtual bool takes_only_wide_types() const { return false; }
+
   // A kind defines this: it calls each of its functions at awkward sizes, and returns all results.
   virtual std::vector<at::Tensor> Exercise(const KernelUse& use) const = 0;
 };
@@ -66,6 +69,8 @@ class KernelFamily {
 
   explicit KernelFamily(std::unique_ptr<const Kernel> reference)
       : reference_(std::move(reference)) {}
+
+  const Kernel& reference() const { return *reference_; }
 
   // Before main.
   bool Add(Offer offer);

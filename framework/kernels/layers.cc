@@ -27,6 +27,30 @@ at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps) {
   });
 }
 
+NormedResidual AddAndRmsNorm(const at::Tensor& residual, const at::Tensor& update,
+                             Parameter& weight, double eps) {
+  const bool adds = update.defined();
+  if (residual.numel() == 0 ||
+      (adds && (update.sizes() != residual.sizes() || update.dtype() != residual.dtype()))) {
+    const at::Tensor sum = adds ? residual + update : residual;
+    return {sum, RmsNorm(sum, weight, eps)};
+  }
+  const at::Tensor x = residual.detach().contiguous();
+  const NormKernel& kernel = KernelFor<NormKernel>(x);
+  const auto [sum, normed] =
+      adds ? kernel.AddAndForward(x, update.detach().contiguous(), weight.value, eps)
+           : NormKernel::Summed{x, kernel.Forward(x, weight.value, eps)};
+  std::vector<at::Tensor> inputs = {residual};
+  if (adds) inputs.push_back(update);
+  const auto backward = [&kernel, sum, scale = normed.scale, &weight,
+                         count = inputs.size()](const std::vector<at::Tensor>& grads) {
+    return std::vector(count, kernel.BackwardAndAdd(grads[1].contiguous(), sum, scale, weight.value,
+                                                    weight.grad, grads[0].contiguous()));
+  };
+  const std::vector<at::Tensor> outputs = WithJointBackward({sum, normed.y}, inputs, backward);
+  return {outputs[0], outputs[1]};
+}
+
 at::Tensor LayerNorm(const at::Tensor& x, Parameter& weight, Parameter& bias, double eps) {
   const at::Tensor input = x.detach();
   const auto [y, mean, scale] = at::native_layer_norm(
@@ -52,10 +76,16 @@ at::Tensor SwiGlu(const at::Tensor& gate_and_up) {
 }
 
 at::Tensor Rotate(const at::Tensor& x, const Rotation& rotation) {
+  return RotateLeadingHeads(x, x.size(1), rotation);
+}
+
+at::Tensor RotateLeadingHeads(const at::Tensor& x, int64_t heads, const Rotation& rotation) {
+  TORCH_CHECK(heads >= 0 && heads <= x.size(1), "cannot rotate ", heads, " of ", x.size(1),
+              " heads");
   const RotaryKernel& kernel = KernelFor<RotaryKernel>(x);
-  return WithBackward(kernel.Turn(x.detach(), rotation, 1), {x},
-                      [&kernel, rotation](const at::Tensor& grad) {
-                        return std::vector{kernel.Turn(grad, rotation, -1)};
+  return WithBackward(kernel.Turn(x.detach(), heads, rotation, 1), {x},
+                      [&kernel, heads, rotation](const at::Tensor& grad) {
+                        return std::vector{kernel.Turn(grad, heads, rotation, -1)};
                       });
 }
 

@@ -17,6 +17,10 @@ class ProductKernel : public Kernel {
   virtual void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                         bool adds) const;
 
+  // out = a b + bias, all of one type. `bias` is [columns].
+  virtual void MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
+                                  const at::Tensor& bias) const;
+
   std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
 };
 

@@ -27,17 +27,34 @@ at::Tensor NormKernel::Backward(const at::Tensor& grad, const at::Tensor& x,
       .to(x.scalar_type());
 }
 
+NormKernel::Summed NormKernel::AddAndForward(const at::Tensor& x, const at::Tensor& addend,
+                                             const at::Tensor& weight, double eps) const {
+  const at::Tensor sum = x + addend;
+  return {sum, Forward(sum, weight, eps)};
+}
+
+at::Tensor NormKernel::BackwardAndAdd(const at::Tensor& grad, const at::Tensor& x,
+                                      const at::Tensor& scale, const at::Tensor& weight,
+                                      const at::Tensor& weight_grad,
+                                      const at::Tensor& residual_grad) const {
+  return Backward(grad, x, scale, weight, weight_grad).add_(residual_grad);
+}
+
+// A weight with an offset of 1 is not aligned, as may happen in a bucket.
 std::vector<at::Tensor> NormKernel::Exercise(const KernelUse& use) const {
   std::vector<at::Tensor> results;
-  for (const auto& [tokens, width] : {std::pair{1, 5}, {131, 67}, {3, 256}}) {
-    const at::Tensor x = 3 * use.Sample({tokens, width}, 0);
-    const at::Tensor weight =
-        use.Sample({width + 1}, 1).slice(0, 1);  // Not aligned, as in a bucket.
+  for (const auto& [tokens, width, offset] :
+       {std::tuple{1, 5, 1}, {131, 67, 1}, {3, 256, 1}, {37, 328, 0}}) {
+    const auto rows = [&](int seed) { return use.Sample({tokens, width}, seed); };
+    const at::Tensor x = 3 * rows(0);
+    const at::Tensor weight = use.Sample({width + offset}, 1).slice(0, offset);
     const at::Tensor weight_grad = Widened(use.Sample({width}, 2));
     const auto [y, scale] = Forward(x, weight, 0.1);
-    const at::Tensor x_grad =
-        Backward(use.Sample({tokens, width}, 3), x, scale, weight, weight_grad);
-    results.insert(results.end(), {y, scale, x_grad, weight_grad});
+    const auto [sum, normed] = AddAndForward(x, rows(4), weight, 0.1);
+    results.insert(
+        results.end(),
+        {y, scale, sum, normed.y, Backward(rows(3), x, scale, weight, weight_grad),
+         BackwardAndAdd(rows(5), sum, normed.scale, weight, weight_grad, rows(6)), weight_grad});
   }
   return results;
 }

@@ -24,6 +24,19 @@ class NormKernel : public Kernel {
   virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                               const at::Tensor& weight, const at::Tensor& weight_grad) const;
 
+  // The same two passes with the residual add, which a kernel may fuse with them. `addend` and
+  // `residual_grad` are contiguous, and have the shape and type of `x`.
+  struct Summed {
+    at::Tensor sum;  // x + addend
+    Normed normed;   // Of the sum.
+  };
+  virtual Summed AddAndForward(const at::Tensor& x, const at::Tensor& addend,
+                               const at::Tensor& weight, double eps) const;
+  virtual at::Tensor BackwardAndAdd(const at::Tensor& grad, const at::Tensor& x,
+                                    const at::Tensor& scale, const at::Tensor& weight,
+                                    const at::Tensor& weight_grad,
+                                    const at::Tensor& residual_grad) const;
+
   std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
 };
 

@@ -18,6 +18,7 @@ class SquaresKernel : public Kernel {
   // The sum of all squares, as a float64 scalar on the device.
   virtual at::Tensor Sum(const std::vector<at::Tensor>& flats) const;
 
+  bool takes_only_wide_types() const final { return true; }
   std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
 };
 
@@ -45,6 +46,7 @@ class AdamKernel : public Kernel {
 
   virtual void Update(const Slices& slices, const Step& step) const;
 
+  bool takes_only_wide_types() const final { return true; }
   std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
 };
 

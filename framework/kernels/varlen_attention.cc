@@ -1,123 +1,119 @@
 #include "framework/kernels/varlen_attention.h"
 
-#include <algorithm>
 #include <vector>
 
 #include <ATen/ATen.h>
 
-#include "framework/device/upload.h"
 #include "framework/kernels/autograd.h"
 
 namespace keel {
 namespace {
 
-using Round = std::vector<AttentionBlock>;
-
-// The blocks of a round are all causal or all not, and have no query in common. The causal ones
-// come first, since each is the first that its queries meet.
-std::vector<Round> Rounds(std::span<const AttentionBlock> blocks) {
-  std::vector<Round> rounds;
-  for (const bool causal : {true, false}) {
-    for (const AttentionBlock& block : blocks) {
-      if (block.causal != causal) continue;
-      const auto round = std::ranges::find_if(rounds, [&](const Round& each) {
-        return each.back().causal == causal && each.back().queries.end <= block.queries.begin;
-      });
-      (round == rounds.end() ? rounds.emplace_back() : *round).push_back(block);
-    }
-  }
-  return rounds;
+Qkv PackedInputs(const VarlenCall& call, const Qkv& in) {
+  const auto dense = [](const at::Tensor& x) { return x.stride(2) == 1 ? x : x.contiguous(); };
+  return {dense(call.queries.Of(in.q)), dense(call.keys.Of(in.k)), dense(call.keys.Of(in.v))};
 }
 
-// The queries or the keys of a round, end to end. Where they already lie so, nothing is copied.
-class PackedRows {
- public:
-  PackedRows(const Round& round, Range AttentionBlock::* side, c10::Device device)
-      : span_(round.front().*side) {
-    std::vector<int32_t> starts = {0};
-    bool is_one_span = true;
-    for (const AttentionBlock& block : round) {
-      const Range rows = block.*side;
-      is_one_span &= starts.size() == 1 || rows.begin == span_.end;
-      span_.end = rows.end;
-      most_ = std::max(most_, rows.size());
-      starts.push_back(starts.back() + static_cast<int32_t>(rows.size()));
-    }
-    starts_ = Upload(at::tensor(starts, at::kInt), device);
-    if (is_one_span) return;
-    std::vector<int64_t> index;
-    for (const AttentionBlock& block : round)
-      std::ranges::copy(Indices(block.*side), std::back_inserter(index));
-    index_ = Upload(at::tensor(index, at::kLong), device);
-  }
+at::Tensor Narrowed(const at::Tensor& x, int64_t dim, Range range) {
+  return x.narrow(dim, range.begin, range.size());
+}
 
-  at::Tensor Of(const at::Tensor& x) const {
-    return index_.defined() ? x.index_select(0, index_) : x.narrow(0, span_.begin, span_.size());
-  }
-  // Makes a change to the result of Of hold for `x`.
-  void PutBack(const at::Tensor& x, const at::Tensor& rows) const {
-    if (index_.defined()) x.index_copy_(0, index_, rows);
-  }
-  void AddTo(const at::Tensor& sum, const at::Tensor& rows) const {
-    index_.defined() ? sum.index_add_(0, index_, Widened(rows)) : Of(sum).add_(rows);
-  }
+VarlenAttention::Sequences SequencesOf(const SequenceRun& run, const Qkv& packed, bool causal) {
+  return {{Narrowed(packed.q, 0, run.queries), Narrowed(packed.k, 0, run.keys),
+           Narrowed(packed.v, 0, run.keys)},
+          run.query_starts,
+          run.key_starts,
+          run.most_queries,
+          run.most_keys,
+          causal};
+}
 
-  const at::Tensor& starts() const { return starts_; }
-  int64_t most() const { return most_; }
-
- private:
-  Range span_;
-  at::Tensor index_;
-  at::Tensor starts_;
-  int64_t most_ = 0;
-};
-
-struct Call {
-  Call(const Qkv& in, const Round& round)
-      : queries(round, &AttentionBlock::queries, in.q.device()),
-        keys(round, &AttentionBlock::keys, in.q.device()) {
-    const auto dense = [](const at::Tensor& x) { return x.stride(2) == 1 ? x : x.contiguous(); };
-    sequences = {{dense(queries.Of(in.q)), dense(keys.Of(in.k)), dense(keys.Of(in.v))},
-                 queries.starts(),
-                 keys.starts(),
-                 queries.most(),
-                 keys.most(),
-                 round.front().causal};
-  }
-
-  PackedRows queries;
-  PackedRows keys;
-  VarlenAttention::Sequences sequences;
-};
+// Adds up the gradients of the copies of each shared key, in float32. Keys and values go together,
+// because a deterministic scatter sorts its index.
+Qkv SumOverCopies(const PackedRows& keys, const Qkv& grads, int64_t tokens) {
+  if (!keys.gathers()) return grads;
+  const at::Tensor both = at::cat({grads.k, grads.v}, 1);
+  const at::Tensor sum =
+      both.new_zeros({tokens, both.size(1), both.size(2)}, WideType(both.scalar_type()));
+  keys.AddTo(sum, both);
+  const std::vector<at::Tensor> halves = sum.to(both.scalar_type()).chunk(2, 1);
+  return {grads.q, halves[0], halves[1]};
+}
 
 }  // namespace
 
-void VarlenAttention::Forward(const Qkv& in, std::span<const AttentionBlock> blocks,
+VarlenTarget VarlenAttention::TargetOf(const Qkv& in) const {
+  return {Rules(in.q.device()), in.q.size(1), in.q.device()};
+}
+
+std::shared_ptr<const std::vector<VarlenCall>> VarlenAttention::MergedCalls(
+    const Qkv& in, const AttentionPlan& plan) const {
+  return plan.Remember(this, in.q.size(1),
+                       [&] { return CallsToMerge(plan.blocks(), TargetOf(in)); });
+}
+
+Qkv VarlenAttention::DifferentiateCall(const VarlenCall& call, const Qkv& in,
+                                       const Attended& merged, const at::Tensor& grad) const {
+  const Qkv packed = PackedInputs(call, in);
+  std::vector<at::Tensor> q_grads, k_grads, v_grads;
+  for (const SequenceRun& run : call.backward) {
+    const auto [q, k, v] =
+        Differentiate(SequencesOf(run, packed, call.causal),
+                      {Narrowed(merged.output, 0, run.queries).contiguous(),
+                       Narrowed(merged.log_sum_exp, 1, run.queries).contiguous()},
+                      Narrowed(grad, 0, run.queries).contiguous());
+    q_grads.push_back(q);
+    k_grads.push_back(k);
+    v_grads.push_back(v);
+  }
+  const auto joined = [](const PackedRows& rows, const std::vector<at::Tensor>& parts) {
+    return rows.Unpadded(parts.size() == 1 ? parts.front() : at::cat(parts));
+  };
+  return {joined(call.queries, q_grads), joined(call.keys, k_grads), joined(call.keys, v_grads)};
+}
+
+void VarlenAttention::Forward(const Qkv& in, const AttentionPlan& plan,
                               const Attended& result) const {
-  for (const Round& round : Rounds(blocks)) {
-    const auto [queries, keys, sequences] = Call(in, round);
-    const auto [output, log_sum_exp] = Attend(sequences);
-    const Attended merged = {queries.Of(result.output), queries.Of(result.log_sum_exp)};
-    Merge(merged, {output, log_sum_exp.t()}, sequences.causal);
+  const auto calls = MergedCalls(in, plan);
+  for (const VarlenCall& call : *calls) {
+    const PackedRows& queries = call.queries;
+    const auto [output, log_sum_exp] =
+        Attend(SequencesOf(call.forward, PackedInputs(call, in), call.causal));
+    const Attended merged = {queries.Select(result.output), queries.Select(result.log_sum_exp)};
+    Merge(merged, {queries.Unpadded(output), queries.Unpadded(log_sum_exp.t())}, call.causal);
     queries.PutBack(result.output, merged.output);
     queries.PutBack(result.log_sum_exp, merged.log_sum_exp);
   }
 }
 
-void VarlenAttention::Backward(const Qkv& in, std::span<const AttentionBlock> blocks,
-                               const Attended& result, const at::Tensor& output_grad,
-                               const Qkv& grads) const {
+void VarlenAttention::Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
+                               const at::Tensor& output_grad, const Qkv& grads) const {
   const at::Tensor output = result.output.to(in.q.scalar_type());
-  for (const Round& round : Rounds(blocks)) {
-    const auto [queries, keys, sequences] = Call(in, round);
-    const auto [q_grad, k_grad, v_grad] = Differentiate(
-        sequences,
-        {queries.Of(output).contiguous(), queries.Of(result.log_sum_exp).t().contiguous()},
-        queries.Of(output_grad).contiguous());
+  const auto calls = MergedCalls(in, plan);
+  for (const VarlenCall& call : *calls) {
+    const PackedRows& queries = call.queries;
+    const auto [q_grad, k_grad, v_grad] =
+        DifferentiateCall(call, in, {queries.Of(output), queries.Of(result.log_sum_exp).t()},
+                          queries.Of(output_grad));
     queries.AddTo(grads.q, q_grad);
-    keys.AddTo(grads.k, k_grad);
-    keys.AddTo(grads.v, v_grad);
+    call.keys.AddTo(grads.k, k_grad);
+    call.keys.AddTo(grads.v, v_grad);
   }
+}
+
+WholeAttention VarlenAttention::AttendAll(const Qkv& in, const AttentionPlan& plan) const {
+  const auto single = plan.Remember(
+      this, in.q.size(1), [&] { return SingleCall(plan.blocks(), in.q.size(0), TargetOf(in)); });
+  if (!*single) return AttentionKernel::AttendAll(in, plan);
+  const VarlenCall& forward = **single;
+  const Attended result =
+      Attend(SequencesOf(forward.forward, PackedInputs(forward, in), /*causal=*/true));
+  return {
+      forward.queries.Unpadded(result.output), [this, single, in, result](const at::Tensor& grad) {
+        const VarlenCall& call = **single;
+        return SumOverCopies(call.keys, DifferentiateCall(call, in, result, call.queries.Of(grad)),
+                             in.k.size(0));
+      }};
 }
 
 }  // namespace keel

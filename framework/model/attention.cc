@@ -1,53 +1,53 @@
 #include "framework/model/attention.h"
 
-#include <numeric>
-
 #include <ATen/ATen.h>
 
+#include "framework/kernels/attention_plan.h"
 #include "framework/kernels/autograd.h"
 
 namespace keel {
 namespace {
 
+AttentionPlan PlanOf(const std::vector<Segment>& segments) {
+  std::vector<AttentionBlock> blocks;
+  blocks.reserve(segments.size());
+  for (const Segment& segment : segments) {
+    blocks.push_back({.queries = segment.tokens, .keys = segment.tokens, .causal = true});
+  }
+  for (const Segment& segment : segments) {
+    if (!segment.prefix) continue;
+    const Range keys = segments[*segment.prefix].tokens;
+    AttentionBlock& last = blocks.back();
+    if (!last.causal && last.keys == keys && last.queries.end == segment.tokens.begin) {
+      last.queries.end = segment.tokens.end;  // All responses read their prompt in one call.
+    } else {
+      blocks.push_back({.queries = segment.tokens, .keys = keys});
+    }
+  }
+  return AttentionPlan(blocks);
+}
+
 class Local : public Attention {
  public:
   explicit Local(const std::vector<Segment>& segments)
-      : tokens_(segments.empty() ? 0 : segments.back().tokens.end) {
-    std::iota(tokens_.begin(), tokens_.end(), 0);
-    for (const Segment& segment : segments) {
-      blocks_.push_back({.queries = segment.tokens, .keys = segment.tokens, .causal = true});
-    }
-    for (const Segment& segment : segments) {
-      if (!segment.prefix) continue;
-      const Range keys = segments[*segment.prefix].tokens;
-      AttentionBlock& last = blocks_.back();
-      if (!last.causal && last.keys == keys && last.queries.end == segment.tokens.begin) {
-        last.queries.end = segment.tokens.end;  // All responses read their prompt in one call.
-      } else {
-        blocks_.push_back({.queries = segment.tokens, .keys = keys});
-      }
-    }
-  }
+      : tokens_(Indices({0, segments.empty() ? 0 : segments.back().tokens.end})),
+        plan_(PlanOf(segments)) {}
 
   const std::vector<int64_t>& tokens() const override { return tokens_; }
 
   at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
     const auto [q, k, v] = WithEvenGroups(in, heads);
-    const Qkv inputs = {q.detach(), k.detach(), v.detach()};
-    const Attended result = Attended::Empty(inputs.q);
-    AttendBlocks(inputs, blocks_, result);
-    const auto backward = [inputs, result, blocks = blocks_](const at::Tensor& grad) {
-      const auto zeros = [&](const at::Tensor& x) { return result.output.new_zeros(x.sizes()); };
-      const Qkv grads = {zeros(inputs.q), zeros(inputs.k), zeros(inputs.v)};
-      AttendBlocksBackward(inputs, blocks, result, grad, grads);
-      return std::vector{grads.q, grads.k, grads.v};
-    };
-    return WithBackward(result.output.to(q.scalar_type()), {q, k, v}, backward);
+    const WholeAttention whole = plan_.AttendAll({q.detach(), k.detach(), v.detach()});
+    return WithBackward(whole.output, {q, k, v},
+                        [backward = whole.backward](const at::Tensor& grad) {
+                          const Qkv grads = backward(grad);
+                          return std::vector{grads.q, grads.k, grads.v};
+                        });
   }
 
  private:
   std::vector<int64_t> tokens_;
-  std::vector<AttentionBlock> blocks_;
+  AttentionPlan plan_;
 };
 
 }  // namespace

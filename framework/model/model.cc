@@ -1,5 +1,7 @@
 #include "framework/model/model.h"
 
+#include <algorithm>
+
 #include "framework/base/status.h"
 
 namespace keel {
@@ -10,6 +12,10 @@ Parameter& Model::AddParameter(Parameter parameter) {
 }
 
 void Model::AddBlock(std::unique_ptr<Block> block) {
+  // Stores lay a bundle out in this order. With the biases out of the way, weights that were
+  // declared one after another lie end to end, and take one matmul. So do their biases.
+  std::ranges::stable_partition(next_bundle_,
+                                [](const Parameter* each) { return each->shape.size() > 1; });
   blocks_.push_back(std::move(block));
   bundles_.push_back(std::exchange(next_bundle_, {}));
 }

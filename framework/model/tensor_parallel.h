@@ -4,12 +4,16 @@
 #include <cstdint>
 #include <memory>
 #include <string_view>
+#include <vector>
 
 #include <ATen/core/Tensor.h>
 
 #include "framework/distributed/group.h"
 
 namespace keel {
+
+struct Activation;
+struct Projection;
 
 // The extension point. Between products, each rank holds some rows of the activations. Gather and
 // SumAndSplit are differentiable, and the two or more ranks of `group` call them together.
@@ -27,6 +31,14 @@ class TensorExchange {
 
   // Adds up the ranks' partial results. [tokens, width] -> [rows, width]
   virtual at::Tensor SumAndSplit(const at::Tensor& partial, const Group& group) const = 0;
+
+  // Gather and then Linear, and Linear and then SumAndSplit. An exchange may override these to
+  // communicate while the matmuls run. The single projection has no bias.
+  virtual at::Tensor GatherAndProject(const Activation& rows, int64_t tokens,
+                                      const std::vector<Projection>& projections,
+                                      const Group& group) const;
+  virtual at::Tensor ProjectAndSum(const Activation& x, const Projection& projection,
+                                   const Group& group) const;
 };
 
 // The tp group with its exchange. The default is one rank, for which nothing moves.

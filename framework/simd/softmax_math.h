@@ -6,13 +6,9 @@
 #include <cmath>
 #include <cstdint>
 
-namespace keel {
+#include "framework/simd/gpu_lanes.h"
 
-#ifdef __CUDACC__
-#define KEEL_ANYWHERE __host__ __device__
-#else
-#define KEEL_ANYWHERE
-#endif
+namespace keel {
 
 // Sums over some of a row's logits x, with e = exp(x - largest).
 template <typename Wide>
@@ -82,32 +78,12 @@ struct RowSlopes {
   Wide at_target;
 };
 
-// One of `count` lanes that share a row. Each takes every count-th pack of logits.
-struct Lane {
-  int index;
-  int count;
-};
-
-// A GPU loads 16 bytes at once, where rows start at multiples of that.
-template <typename Stored, int kSize>
-struct alignas(sizeof(Stored) * kSize) Pack {
-  Stored values[kSize];  // NOLINT(modernize-avoid-c-arrays): std::array is not for device code.
-};
-
-template <typename Stored>
-inline constexpr int kFullPack = 16 / sizeof(Stored);
-
-template <typename Stored>
-bool HasFullPacks(const Stored* rows, int64_t columns) {
-  return reinterpret_cast<uintptr_t>(rows) % 16 == 0 && columns % kFullPack<Stored> == 0;
-}
-
 template <typename Wide, int kPack, typename Stored>
 KEEL_ANYWHERE RowSums<Wide> SumLane(const Stored* row, int64_t columns, Lane lane) {
   auto sums = RowSums<Wide>::None();
   for (int64_t first = int64_t{lane.index} * kPack; first < columns;
        first += int64_t{lane.count} * kPack) {
-    const Pack<Stored, kPack> pack = *reinterpret_cast<const Pack<Stored, kPack>*>(row + first);
+    const Packet<Stored, kPack> pack = *reinterpret_cast<const Packet<Stored, kPack>*>(row + first);
     for (int i = 0; i < kPack; ++i) sums.Add(static_cast<Wide>(pack.values[i]), first + i);
   }
   return sums;
@@ -119,8 +95,8 @@ KEEL_ANYWHERE void DifferentiateLane(Stored* row, int64_t columns, Lane lane,
                                      RowSlopes<Wide> slopes, int64_t target) {
   for (int64_t first = int64_t{lane.index} * kPack; first < columns;
        first += int64_t{lane.count} * kPack) {
-    auto* place = reinterpret_cast<Pack<Stored, kPack>*>(row + first);
-    Pack<Stored, kPack> pack = *place;
+    auto* place = reinterpret_cast<Packet<Stored, kPack>*>(row + first);
+    Packet<Stored, kPack> pack = *place;
     for (int i = 0; i < kPack; ++i) {
       pack.values[i] =
           static_cast<Stored>(slopes.Of(static_cast<Wide>(pack.values[i]), first + i == target));

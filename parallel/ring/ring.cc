@@ -6,9 +6,11 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/kernels/attention_plan.h"
 #include "framework/kernels/autograd.h"
 #include "framework/model/attention.h"
 #include "framework/registry/registry.h"
+#include "parallel/overlap.h"
 #include "parallel/ring/zigzag.h"
 
 namespace keel {
@@ -22,7 +24,7 @@ class Ring {
     tokens_ = mine.tokens();
     for (int step = 0; step < ranks; ++step) {
       const Zigzag theirs(segments, (group_.rank() + ranks - step) % ranks, ranks);
-      visits_.push_back({std::ssize(theirs.tokens()), mine.BlocksOver(theirs)});
+      visits_.push_back({std::ssize(theirs.tokens()), AttentionPlan(mine.BlocksOver(theirs))});
     }
   }
 
@@ -31,7 +33,7 @@ class Ring {
   Attended Forward(const Qkv& in) const {
     Attended result = Attended::Empty(in.q);
     GoRound(in, [&](size_t step, const Qkv& visiting) {
-      AttendBlocks(visiting, visits_[step].blocks, result);
+      visits_[step].plan.Forward(visiting, result);
     });
     return result;
   }
@@ -39,12 +41,11 @@ class Ring {
   std::vector<at::Tensor> Backward(const Qkv& in, const Attended& result,
                                    const at::Tensor& grad) const {
     const at::Tensor q_grad = at::zeros_like(result.output);
-    Passing earlier_shares;
+    Arriving earlier_shares;
     GoRound(in, [&](size_t step, const Qkv& visiting) {
       const at::Tensor kv_grad =
           q_grad.new_zeros({2, visiting.k.size(0), in.k.size(1), in.k.size(2)});
-      AttendBlocksBackward(visiting, visits_[step].blocks, result, grad,
-                           {q_grad, kv_grad[0], kv_grad[1]});
+      visits_[step].plan.Backward(visiting, result, grad, {q_grad, kv_grad[0], kv_grad[1]});
       if (step > 0) kv_grad.add_(earlier_shares.Wait());
       earlier_shares = PassOn(kv_grad, step);
     });
@@ -56,21 +57,11 @@ class Ring {
   // The keys that are here at one step. At step 0 they are this rank's own.
   struct Visit {
     int64_t keys = 0;
-    std::vector<AttentionBlock> blocks;
-  };
-
-  struct Passing {
-    at::Tensor Wait() {
-      work.Wait();
-      return arriving;
-    }
-
-    at::Tensor arriving;
-    Work work;
+    AttentionPlan plan;
   };
 
   // Sends a [2, keys, heads, head_dim] to the next rank, and receives that of the next step.
-  Passing PassOn(const at::Tensor& leaving, size_t step) const {
+  Arriving PassOn(const at::Tensor& leaving, size_t step) const {
     const int ranks = group_.size();
     const int64_t keys = visits_[(step + 1) % ranks].keys;
     const at::Tensor arriving = leaving.new_empty({2, keys, leaving.size(2), leaving.size(3)});
@@ -81,7 +72,7 @@ class Ring {
   void GoRound(const Qkv& in, const std::function<void(size_t step, const Qkv&)>& visit) const {
     at::Tensor kv = at::stack({in.k, in.v});
     for (size_t step = 0; step < visits_.size(); ++step) {
-      Passing next = step + 1 < visits_.size() ? PassOn(kv, step) : Passing();
+      Arriving next = step + 1 < visits_.size() ? PassOn(kv, step) : Arriving();
       visit(step, {in.q, kv[0], kv[1]});
       kv = next.Wait();
     }

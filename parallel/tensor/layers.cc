@@ -105,9 +105,16 @@ at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Param
   return tp.SumAndSplit(Embedding(row, table) * (row == offset).unsqueeze(1));
 }
 
+at::Tensor ColumnLinear(const TensorParallel& tp, const Activation& rows, int64_t tokens,
+                        const std::vector<Projection>& projections) {
+  return tp.splits() ? tp.exchange->GatherAndProject(rows, tokens, projections, tp.group)
+                     : Linear(rows, projections);
+}
+
 at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projection& projection) {
-  at::Tensor y = tp.SumAndSplit(
-      Linear(x, {{.weight = projection.weight, .transposed = projection.transposed}}));
+  const Projection unbiased = {.weight = projection.weight, .transposed = projection.transposed};
+  at::Tensor y =
+      tp.splits() ? tp.exchange->ProjectAndSum(x, unbiased, tp.group) : Linear(x, {unbiased});
   if (projection.bias == nullptr) return y;
   return (Widened(y) + Widened(Use(*projection.bias))).to(y.scalar_type());  // Once, after the sum.
 }

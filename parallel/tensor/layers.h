@@ -48,6 +48,11 @@ struct LayerBuilder {
 // [tokens] -> [rows, width]
 at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Parameter& table);
 
+// Gathers the ranks' rows and applies column products to them.
+// [rows, width] -> [tokens, this rank's outputs]
+at::Tensor ColumnLinear(const TensorParallel& tp, const Activation& rows, int64_t tokens,
+                        const std::vector<Projection>& projections);
+
 // [tokens, this rank's inputs] -> [rows, outputs]
 at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projection& projection);
 

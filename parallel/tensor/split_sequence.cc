@@ -4,51 +4,134 @@
 // the other's backward pass. Shards are of one size, so up to tp - 1 rows are filler: no token
 // reads them, and their gradient is 0.
 
+#include <algorithm>
+
 #include <ATen/ATen.h>
 
 #include "framework/base/range.h"
 #include "framework/kernels/autograd.h"
+#include "framework/kernels/linear_passes.h"
 #include "framework/model/tensor_parallel.h"
 #include "framework/registry/registry.h"
+#include "parallel/overlap.h"
 
 namespace keel {
 namespace {
 
-at::Tensor AllGather(const at::Tensor& rows, int64_t tokens, const Group& group) {
+Arriving StartAllGather(const at::Tensor& rows, int64_t tokens, const Group& group) {
   const at::Tensor all = rows.new_empty({rows.size(0) * group.size(), rows.size(1)});
-  group.AllGather(all, rows.contiguous()).Wait();
-  return all.narrow(0, 0, tokens);
+  return {all.narrow(0, 0, tokens), group.AllGather(all, rows.contiguous())};
 }
 
-at::Tensor ReduceScatter(const at::Tensor& partial, const Group& group) {
+// The sum is taken, and arrives, in float32 or wider.
+Arriving StartReduceScatter(const at::Tensor& partial, const Group& group) {
   const int64_t tokens = partial.size(0);
   const int64_t rows = DivideRoundingUp(tokens, group.size());
   at::Tensor filled = Widened(partial);
   if (const int64_t filler = rows * group.size() - tokens; filler > 0)
     filled = at::constant_pad_nd(filled, {0, 0, 0, filler});
   const at::Tensor sum = filled.new_empty({rows, partial.size(1)});
-  group.ReduceScatter(sum, filled.contiguous()).Wait();
-  return sum.to(partial.scalar_type());
+  return {sum, group.ReduceScatter(sum, filled.contiguous())};
+}
+
+at::Tensor ReduceScatter(const at::Tensor& partial, const Group& group) {
+  return StartReduceScatter(partial, group).Wait().to(partial.scalar_type());
+}
+
+// LinearForward or LinearInputGrad.
+using RowwiseMatmul = void (*)(const at::Tensor&, const std::vector<Projection>&,
+                               const at::Tensor&);
+
+// Fills `result`, which has a row for each token, from all ranks' `rows`. This rank's own rows are
+// multiplied while the others' arrive. Returns the gathered rows.
+at::Tensor GatherAndMultiply(const at::Tensor& rows, RowwiseMatmul multiply,
+                             const std::vector<Projection>& projections, const at::Tensor& result,
+                             const Group& group) {
+  const int64_t tokens = result.size(0);
+  const int64_t begin = std::min(group.rank() * rows.size(0), tokens);
+  const int64_t end = std::min(begin + rows.size(0), tokens);
+  Arriving gathering = StartAllGather(rows, tokens, group);
+  multiply(rows.slice(0, 0, end - begin), projections, result.slice(0, begin, end));
+  at::Tensor all = gathering.Wait();
+  for (const auto [from, to] : {Range{0, begin}, Range{end, tokens}})
+    multiply(all.slice(0, from, to), projections, result.slice(0, from, to));
+  return all;
 }
 
 class SplitSequence : public TensorExchange {
  public:
+  explicit SplitSequence(Options& options) : overlap_(options) {}
+
   int64_t Rows(int64_t tokens, const Group& group) const override {
     return DivideRoundingUp(tokens, group.size());
   }
 
   at::Tensor Gather(const at::Tensor& rows, int64_t tokens, const Group& group) const override {
     return WithBackward(
-        AllGather(rows.detach(), tokens, group), {rows},
+        StartAllGather(rows.detach(), tokens, group).Wait(), {rows},
         [group](const at::Tensor& grad) { return std::vector{ReduceScatter(grad, group)}; });
   }
 
   at::Tensor SumAndSplit(const at::Tensor& partial, const Group& group) const override {
     return WithBackward(ReduceScatter(partial.detach(), group), {partial},
                         [group, tokens = partial.size(0)](const at::Tensor& grad) {
-                          return std::vector{AllGather(grad, tokens, group)};
+                          return std::vector{StartAllGather(grad, tokens, group).Wait()};
                         });
   }
+
+  // In the backward pass, a recomputed input is gathered during the matmul for its gradient, and
+  // that gradient is summed during the matmul for the weights'.
+  at::Tensor GatherAndProject(const Activation& rows, int64_t tokens,
+                              const std::vector<Projection>& projections,
+                              const Group& group) const override {
+    if (!overlap_.AppliesTo(rows.value))
+      return TensorExchange::GatherAndProject(rows, tokens, projections, group);
+    const at::Tensor own = rows.value.detach();
+    const at::Tensor y = own.new_empty({tokens, OutputWidth(projections)});
+    const at::Tensor all = GatherAndMultiply(own, LinearForward, projections, y, group);
+    const auto backward = [kept = rows.remake ? at::Tensor() : all, remake = rows.remake,
+                           width = own.size(1), projections, group](const at::Tensor& grad) {
+      Arriving input = remake ? StartAllGather(remake(), grad.size(0), group) : Arriving{kept};
+      const at::Tensor x_grad = grad.new_empty({grad.size(0), width});
+      LinearInputGrad(grad, projections, x_grad);
+      const at::Tensor x = input.Wait();
+      Arriving sum = StartReduceScatter(x_grad, group);
+      AddLinearWeightGrads(grad, x, projections);
+      return std::vector{sum.Wait().to(grad.scalar_type())};
+    };
+    return WithBackward(y, {rows.value}, backward);
+  }
+
+  // The first half of the outputs is summed during the matmul for the second half.
+  at::Tensor ProjectAndSum(const Activation& x, const Projection& projection,
+                           const Group& group) const override {
+    if (!overlap_.AppliesTo(x.value)) return TensorExchange::ProjectAndSum(x, projection, group);
+    const at::Tensor input = x.value.detach();
+    const int64_t width = OutputWidth({projection});
+    std::vector<std::pair<Range, Arriving>> halves;
+    for (const int half : {0, 1}) {
+      const Range outputs = Range{0, width}.Part(half, 2);
+      Projection some = projection;
+      some.outputs = outputs;
+      const at::Tensor partial = input.new_empty({input.size(0), outputs.size()});
+      LinearForward(input, {some}, partial);
+      halves.emplace_back(outputs, StartReduceScatter(partial, group));
+    }
+    const at::Tensor y = input.new_empty({Rows(input.size(0), group), width});
+    for (auto& [outputs, sum] : halves) y.slice(1, outputs.begin, outputs.end).copy_(sum.Wait());
+
+    const auto backward = [again = KeptOrRemade(x), projection, group](const at::Tensor& grad) {
+      const at::Tensor kept = again();
+      const at::Tensor x_grad = kept.new_empty(kept.sizes());
+      const at::Tensor all = GatherAndMultiply(grad, LinearInputGrad, {projection}, x_grad, group);
+      AddLinearWeightGrads(all, kept, {projection});
+      return std::vector{x_grad};
+    };
+    return WithBackward(y, {x.value}, backward);
+  }
+
+ private:
+  Overlap overlap_;
 };
 KEEL_REGISTER(TensorExchange, "split_sequence", SplitSequence,
               "Splits activations by token between the products of tensor parallelism");

@@ -4,32 +4,97 @@
 // for all tokens with some heads, on which attention is an ordinary local call; a second trades
 // back. Neither tokens nor heads need divide evenly: a rank may hold none, and a key head goes to
 // every rank whose query heads use it.
+//
+// With overlap, a rank's heads travel in two chunks. The second arrives during the first's
+// attention, and the first's output leaves during the second's.
+
+#include <algorithm>
+#include <memory>
 
 #include <ATen/ATen.h>
 
 #include "framework/kernels/autograd.h"
 #include "framework/model/attention.h"
 #include "framework/registry/registry.h"
+#include "parallel/overlap.h"
 
 namespace keel {
 namespace {
 
 using Sizes = std::vector<int64_t>;
 
-// Differentiable: the gradient takes the same way back.
-at::Tensor Trade(const Group& group, const at::Tensor& flat, const Sizes& sent,
-                 const Sizes& received) {
-  const at::Tensor output = flat.new_empty({c10::sum_integers(received)});
-  group.AllToAll(output, received, flat.detach().contiguous(), sent).Wait();
-  return WithBackward(output, {flat}, [=](const at::Tensor& grad) {
-    return std::vector{Trade(group, grad, received, sent)};
+// A differentiable all-to-all that is in flight from its construction until Finish.
+//
+// Autograd runs the nodes of a graph in the reverse order of their making. So the gradient's way
+// back starts where Finish was called and ends where this was made, and overlaps the same work.
+class Trade {
+ public:
+  Trade(const Group& group, const at::Tensor& flat, const Sizes& sent, const Sizes& received)
+      : forward_(Start(group, flat.detach(), sent, received)),
+        start_backward_([=, backward = backward_](const at::Tensor& grad) {
+          *backward = Start(group, grad, received, sent);
+          return std::vector{grad.new_empty({0})};
+        }),
+        link_(WithBackward(flat.detach().new_empty({0}), {flat},
+                           [backward = backward_](const at::Tensor& /*grad*/) {
+                             return std::vector{std::exchange(*backward, {}).Wait()};
+                           })) {}
+
+  at::Tensor Finish() {
+    return WithBackward(std::exchange(forward_, {}).Wait(), {link_}, start_backward_);
+  }
+
+ private:
+  static Arriving Start(const Group& group, const at::Tensor& flat, const Sizes& sent,
+                        const Sizes& received) {
+    const at::Tensor output = flat.new_empty({c10::sum_integers(received)});
+    return {output, group.AllToAll(output, received, flat.contiguous(), sent)};
+  }
+
+  Arriving forward_;
+  std::shared_ptr<Arriving> backward_ = std::make_shared<Arriving>();
+  BackwardFunction start_backward_;
+  at::Tensor link_;  // It has no elements, and only joins the two nodes of the graph.
+};
+
+// The heads that travel to one rank in one all-to-all.
+struct HeadChunk {
+  // Of one chunk or two. A rank's key heads are divided between the chunks. If it has only one, its
+  // query heads are, and that key head travels once, with the first chunk.
+  static HeadChunk Of(const Heads& all, int chunk, int chunks) {
+    if (all.keys().size() < chunks)
+      return {all.Part(chunk, chunks), chunk == 0 ? all.keys() : Range()};
+    const Range keys = all.keys().Part(chunk, chunks);
+    const Range queries = {std::max(all.queries.begin, keys.begin * all.queries_per_key),
+                           std::min(all.queries.end, keys.end * all.queries_per_key)};
+    return {{queries, all.queries_per_key}, keys};
+  }
+
+  Sizes counts() const { return {heads.queries.size(), sent_keys.size(), sent_keys.size()}; }
+
+  Heads heads;
+  Range sent_keys;
+};
+
+// Views of `x`, whose first head is number `first`. The ranges are in order and cover all heads.
+// Where no head is in two of them, the backward pass is a single concatenation.
+std::vector<at::Tensor> HeadSlices(const at::Tensor& x, int64_t first,
+                                   const std::vector<Range>& ranges) {
+  Sizes sizes(ranges.size());
+  std::ranges::transform(ranges, sizes.begin(), &Range::size);
+  if (c10::sum_integers(sizes) == x.size(1)) return x.split_with_sizes(sizes, 1);
+  std::vector<at::Tensor> slices(ranges.size());
+  std::ranges::transform(ranges, slices.begin(), [&](Range range) {
+    return range.empty() ? x.detach().narrow(1, 0, 0)
+                         : x.narrow(1, range.begin - first, range.size());
   });
+  return slices;
 }
 
 class UlyssesAttention : public Attention {
  public:
-  UlyssesAttention(std::shared_ptr<const Attention> inner, Group group)
-      : inner_(std::move(inner)), group_(std::move(group)) {
+  UlyssesAttention(std::shared_ptr<const Attention> inner, Group group, Overlap overlap)
+      : inner_(std::move(inner)), group_(std::move(group)), overlap_(std::move(overlap)) {
     const Range mine = TokensOf(group_.rank());
     tokens_.assign(inner_->tokens().begin() + mine.begin, inner_->tokens().begin() + mine.end);
   }
@@ -37,72 +102,122 @@ class UlyssesAttention : public Attention {
   const std::vector<int64_t>& tokens() const override { return tokens_; }
 
   at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
-    return TradeHeadsForTokens(
-        inner_->Attend(TradeTokensForHeads(in, heads), HeadsOf(group_.rank(), heads)), heads);
+    const Split split = {heads, overlap_.AppliesTo(in.q) ? 2 : 1, group_.size(), in.q.size(2)};
+    std::vector<Trade> arriving = TradeTokensForHeads(in, split);
+    std::vector<Trade> leaving;
+    Qkv held;
+    for (int chunk = 0; chunk < split.chunks; ++chunk) {
+      const HeadChunk mine = split.Of(group_.rank(), chunk);
+      const std::vector<at::Tensor> parts =
+          arriving[chunk]
+              .Finish()
+              .view({all_tokens(), c10::sum_integers(mine.counts()), split.head_dim})
+              .split_with_sizes(mine.counts(), 1);
+      const bool has_new_keys = chunk == 0 || !mine.sent_keys.empty();
+      held = has_new_keys ? Qkv{parts[0], parts[1], parts[2]} : Qkv{parts[0], held.k, held.v};
+      // A chunk without query heads uses no key head, although it may have brought one.
+      const auto used = [&](const at::Tensor& x) {
+        return mine.heads.queries.empty() ? x.narrow(1, 0, 0) : x;
+      };
+      const at::Tensor output = inner_->Attend({held.q, used(held.k), used(held.v)}, mine.heads);
+      leaving.push_back(TradeHeadsForTokens(output, split, chunk));
+    }
+    return JoinHeads(leaving, split);
   }
 
  private:
+  // How one call's heads are shared out.
+  struct Split {
+    HeadChunk Of(int rank, int chunk) const {
+      return HeadChunk::Of(heads.Part(rank, ranks), chunk, chunks);
+    }
+
+    Heads heads;
+    int chunks = 1;
+    int ranks = 1;
+    int64_t head_dim = 0;
+  };
+
   int64_t all_tokens() const { return std::ssize(inner_->tokens()); }
   Range TokensOf(int rank) const { return Range{0, all_tokens()}.Part(rank, group_.size()); }
-  Heads HeadsOf(int rank, const Heads& heads) const { return heads.Part(rank, group_.size()); }
 
-  // [my tokens, all heads, head_dim] -> [all tokens, my heads, head_dim]
-  Qkv TradeTokensForHeads(const Qkv& in, const Heads& heads) const {
-    const int64_t head_dim = in.q.size(2);
-    const Heads mine = HeadsOf(group_.rank(), heads);
-    const Sizes my_heads = {mine.queries.size(), mine.keys().size(), mine.keys().size()};
-    std::vector<at::Tensor> parcels;
-    Sizes sent;
-    Sizes received;
-    for (int rank = 0; rank < group_.size(); ++rank) {
-      const Heads theirs = HeadsOf(rank, heads);
-      const auto keys = [&](const at::Tensor& x) {
-        return x.narrow(1, theirs.keys().begin - heads.keys().begin, theirs.keys().size());
-      };
-      const at::Tensor queries =
-          in.q.narrow(1, theirs.queries.begin - heads.queries.begin, theirs.queries.size());
-      parcels.push_back(at::cat({queries, keys(in.k), keys(in.v)}, 1).flatten());
-      sent.push_back(parcels.back().numel());
-      received.push_back(TokensOf(rank).size() * c10::sum_integers(my_heads) * head_dim);
+  // [my tokens, all heads, head_dim] -> for each chunk, [all tokens, my heads, head_dim]
+  std::vector<Trade> TradeTokensForHeads(const Qkv& in, const Split& split) const {
+    std::vector<Range> query_heads, key_heads;
+    for (int rank = 0; rank < split.ranks; ++rank) {
+      for (int chunk = 0; chunk < split.chunks; ++chunk) {
+        query_heads.push_back(split.Of(rank, chunk).heads.queries);
+        key_heads.push_back(split.Of(rank, chunk).sent_keys);
+      }
     }
-    const std::vector<at::Tensor> parts =
-        Trade(group_, at::cat(parcels), sent, received)
-            .view({all_tokens(), c10::sum_integers(my_heads), head_dim})
-            .split_with_sizes(my_heads, 1);
-    return {parts[0], parts[1], parts[2]};
+    const auto queries = HeadSlices(in.q, split.heads.queries.begin, query_heads);
+    const auto keys = HeadSlices(in.k, split.heads.keys().begin, key_heads);
+    const auto values = HeadSlices(in.v, split.heads.keys().begin, key_heads);
+
+    std::vector<Trade> trades;
+    for (int chunk = 0; chunk < split.chunks; ++chunk) {
+      const int64_t my_heads = c10::sum_integers(split.Of(group_.rank(), chunk).counts());
+      std::vector<at::Tensor> parcels;
+      Sizes sent, received;
+      for (int rank = 0; rank < split.ranks; ++rank) {
+        const int i = rank * split.chunks + chunk;
+        parcels.push_back(at::cat({queries[i], keys[i], values[i]}, 1).flatten());
+        sent.push_back(parcels.back().numel());
+        received.push_back(TokensOf(rank).size() * my_heads * split.head_dim);
+      }
+      trades.emplace_back(group_, at::cat(parcels), sent, received);
+    }
+    return trades;
   }
 
-  // [all tokens, my heads, head_dim] -> [my tokens, all heads, head_dim]
-  at::Tensor TradeHeadsForTokens(const at::Tensor& output, const Heads& heads) const {
-    const int64_t my_tokens = std::ssize(tokens_);
-    const int64_t head_dim = output.size(2);
-    Sizes sent;
-    Sizes received;
-    for (int rank = 0; rank < group_.size(); ++rank) {
-      sent.push_back(TokensOf(rank).size() * output.size(1) * head_dim);
-      received.push_back(my_tokens * HeadsOf(rank, heads).queries.size() * head_dim);
+  // The elements of one chunk's output that this rank gets from each rank.
+  Sizes ReturnedSizes(const Split& split, int chunk) const {
+    Sizes sizes(split.ranks);
+    for (int rank = 0; rank < split.ranks; ++rank)
+      sizes[rank] =
+          std::ssize(tokens_) * split.Of(rank, chunk).heads.queries.size() * split.head_dim;
+    return sizes;
+  }
+
+  // `output` is [all tokens, my heads of the chunk, head_dim].
+  Trade TradeHeadsForTokens(const at::Tensor& output, const Split& split, int chunk) const {
+    Sizes sent(split.ranks);
+    for (int rank = 0; rank < split.ranks; ++rank)
+      sent[rank] = TokensOf(rank).size() * output.size(1) * split.head_dim;
+    return {group_, output.flatten(), sent, ReturnedSizes(split, chunk)};
+  }
+
+  // Returns [my tokens, all heads, head_dim].
+  at::Tensor JoinHeads(std::vector<Trade>& trades, const Split& split) const {
+    std::vector<at::Tensor> in_order(split.ranks * split.chunks);
+    for (int chunk = 0; chunk < split.chunks; ++chunk) {
+      const auto parcels = trades[chunk].Finish().split_with_sizes(ReturnedSizes(split, chunk));
+      for (int rank = 0; rank < split.ranks; ++rank) {
+        in_order[rank * split.chunks + chunk] = parcels[rank].view(
+            {std::ssize(tokens_), split.Of(rank, chunk).heads.queries.size(), split.head_dim});
+      }
     }
-    std::vector<at::Tensor> parcels =
-        Trade(group_, output.flatten(), sent, received).split_with_sizes(received);
-    for (int rank = 0; rank < group_.size(); ++rank) {
-      parcels[rank] =
-          parcels[rank].view({my_tokens, HeadsOf(rank, heads).queries.size(), head_dim});
-    }
-    return at::cat(parcels, 1);
+    return at::cat(in_order, 1);
   }
 
   std::shared_ptr<const Attention> inner_;
   Group group_;
+  Overlap overlap_;
   std::vector<int64_t> tokens_;
 };
 
 class Ulysses : public AttentionExchange {
  public:
+  explicit Ulysses(Options& options) : overlap_(options) {}
+
   std::shared_ptr<const Attention> Split(std::shared_ptr<const Attention> inner,
                                          const std::vector<Segment>& /*segments*/,
                                          const Group& group) const override {
-    return std::make_shared<UlyssesAttention>(std::move(inner), group);
+    return std::make_shared<UlyssesAttention>(std::move(inner), group, overlap_);
   }
+
+ private:
+  Overlap overlap_;
 };
 KEEL_REGISTER(AttentionExchange, "ulysses", Ulysses,
               "Trades tokens for heads with an all-to-all before and after attention");

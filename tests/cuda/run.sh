@@ -24,6 +24,14 @@ for architecture in sm_80 sm_90; do
   grep -q "$architecture" code.txt || fail "there is no code for $architecture"
 done
 
+# In bfloat16 with 16-byte loads, the fused kernels must keep to registers. Local memory would add to
+# the bytes that they move.
+cuobjdump --dump-resource-usage "$cuda/lib/libkeel.so" >resources.txt
+for kernel in SwiGluForward SwiGluBackward RotateHeads RmsNormForward RmsNormBackward RmsNormWeightSums; do
+  grep -A1 "${kernel}IN3c108BFloat16ELi8E" resources.txt | grep -o "STACK:[0-9]*" | sort -u >stack.txt || true
+  [[ $(cat stack.txt) == STACK:0 ]] || fail "$kernel is missing, or uses local memory"
+done
+
 "$cuda/bin/keel" doctor | tee doctor.txt
 grep -q "^back ends .*nccl" doctor.txt || fail "NCCL is not registered"
 

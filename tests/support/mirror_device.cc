@@ -13,6 +13,7 @@
 
 #include "framework/device/device.h"
 #include "framework/registry/registry.h"
+#include "tests/support/device_cost.h"
 
 namespace keel {
 namespace {
@@ -57,6 +58,13 @@ at::Tensor Copy(const at::Tensor& from, const at::Tensor& to, bool non_blocking)
   if (!is_in_operator && to.is_cpu()) stalls.emplace_back("a copy to the host");
   if (!is_in_operator && from.is_cpu() && !non_blocking)
     stalls.emplace_back("a blocking copy to the device");
+  if (!is_in_operator && to.numel() > 0) {
+    if (from.is_cpu()) {
+      ++ThreadDeviceCost().uploads;
+    } else {
+      CountOperator({from, to});
+    }
+  }
   HostView(to).copy_(HostView(from));
   return to;
 }
@@ -86,12 +94,14 @@ void RunOnHost(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
                                                   "aten::repeat_interleave",
                                                   "aten::_unique2"};
   const std::string& name = op.schema().name();
-  for (const c10::IValue& argument : torch::jit::last(*stack, op.schema().arguments().size()))
-    CheckIsHere(argument, name);
+  const std::vector<c10::IValue> arguments =
+      torch::jit::last(*stack, op.schema().arguments().size()).vec();
+  for (const c10::IValue& argument : arguments) CheckIsHere(argument, name);
   if (that_wait.contains(name)) stalls.push_back(name);
   const bool was_in_operator = std::exchange(is_in_operator, true);
   at::native::cpu_fallback(op, stack, /*error_on_views=*/true);
   is_in_operator = was_in_operator;
+  CountAtenOperator(op.schema(), arguments, torch::jit::last(*stack, op.schema().returns().size()));
 }
 
 // One device with one stream.
@@ -140,6 +150,7 @@ class MirrorKind : public Device {
     return "the host's memory under a GPU's rules";
   }
   int64_t MemoryBytes() const override { return int64_t{1} << 40; }
+  int Multiprocessors() const override { return 132; }
   std::string_view backend() const override { return "test_strict"; }
   c10::Device Claim(int /*index*/, bool /*deterministic*/) const override { return Mirror(); }
   void WaitUntilIdle() const override { stalls.emplace_back("a wait until it is idle"); }

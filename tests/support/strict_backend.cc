@@ -3,6 +3,8 @@
 // call_order.h has the rules on order. Besides, a result is garbage until the wait, no tensor of a
 // call may be written before then, and every call must be waited for.
 
+#include "tests/support/strict_backend.h"
+
 #include <cstring>
 
 #include <ATen/ATen.h>
@@ -11,11 +13,16 @@
 #include "framework/distributed/device_backend.h"
 #include "framework/registry/registry.h"
 #include "tests/support/call_order.h"
+#include "tests/support/device_cost.h"
 #include "tests/support/host/testing.h"
 #include "tests/support/mirror_device.h"
 
 namespace keel {
 namespace {
+
+thread_local std::map<std::string, Overlaps> overlaps;
+
+int64_t HeavyLaunches() { return ThreadDeviceCost().matmuls + ThreadDeviceCost().attention_calls; }
 
 std::shared_ptr<CallOrder> OrderOfJob(const fs::path& folder) {
   static std::mutex mutex;
@@ -140,12 +147,15 @@ class Strict : public Communicator {
     const auto flight = std::make_shared<Flight>();
     Work work = post(*flight);
     flight->Depart();
-    return Work(
-        [made, flight, work = std::move(work), order = order_, patience = patience_]() mutable {
-          order->Await(*made, patience);
-          work.Wait();
-          flight->Land();
-        });
+    return Work([made, flight, work = std::move(work), order = order_, patience = patience_,
+                 launched = HeavyLaunches()]() mutable {
+      Overlaps& of_kind = overlaps[made->collective.substr(0, made->collective.find(' '))];
+      ++of_kind.calls;
+      if (HeavyLaunches() > launched) ++of_kind.hidden;
+      order->Await(*made, patience);
+      work.Wait();
+      flight->Land();
+    });
   }
 
   std::shared_ptr<Communicator> gloo_;
@@ -168,4 +178,7 @@ class StrictBackend : public DeviceBackend {
 KEEL_REGISTER(Backend, "test_strict", StrictBackend, "");
 
 }  // namespace
+
+std::map<std::string, Overlaps> TakeOverlaps() { return std::exchange(overlaps, {}); }
+
 }  // namespace keel

@@ -14,9 +14,8 @@ at::Tensor HeadsFirst(const at::Tensor& x, Range tokens) {
 
 class AtenAttention : public AttentionKernel {
  public:
-  void Forward(const Qkv& in, std::span<const AttentionBlock> blocks,
-               const Attended& result) const override {
-    for (const auto& [queries, keys, causal] : blocks) {
+  void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const override {
+    for (const auto& [queries, keys, causal] : plan.blocks()) {
       const auto [output, log_sum_exp] = at::_scaled_dot_product_flash_attention_for_cpu(
           HeadsFirst(in.q, queries), HeadsFirst(in.k, keys), HeadsFirst(in.v, keys),
           /*dropout_p=*/0, causal);
@@ -25,10 +24,10 @@ class AtenAttention : public AttentionKernel {
     }
   }
 
-  void Backward(const Qkv& in, std::span<const AttentionBlock> blocks, const Attended& result,
+  void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                 const at::Tensor& output_grad, const Qkv& grads) const override {
     const at::Tensor output = result.output.to(in.q.scalar_type());
-    for (const auto& [queries, keys, causal] : blocks) {
+    for (const auto& [queries, keys, causal] : plan.blocks()) {
       const auto [q_grad, k_grad, v_grad] =
           at::_scaled_dot_product_flash_attention_for_cpu_backward(
               HeadsFirst(output_grad, queries), HeadsFirst(in.q, queries), HeadsFirst(in.k, keys),

@@ -46,21 +46,20 @@ class VectorAttention : public ForFloats<AttentionKernel> {
                : "it needs a head_dim that is a multiple of 16";
   }
 
-  void Forward(const Qkv& in, std::span<const AttentionBlock> blocks,
-               const Attended& result) const override {
-    if (!Takes(in, result.output)) return AttentionKernel::Forward(in, blocks, result);
+  void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const override {
+    if (!Takes(in, result.output)) return AttentionKernel::Forward(in, plan, result);
     const AttentionLoops& loops = AttentionLoops::Best();
-    ForEachStripe(in, AttentionTasks(blocks, in.q.size(1)), result,
+    ForEachStripe(in, AttentionTasks(plan.blocks(), in.q.size(1)), result,
                   [&](int64_t /*head*/, int64_t /*slot*/, const AttentionBlock& /*block*/,
                       const AttentionLoops::Block& rows) { loops.Forward(rows); });
   }
 
   // Each slot has its own sums for the keys and values, so that tasks never write to one place.
-  void Backward(const Qkv& in, std::span<const AttentionBlock> blocks, const Attended& result,
+  void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                 const at::Tensor& output_grad, const Qkv& grads) const override {
     if (!Takes(in, result.output) || !Takes(in, grads.q))
-      return AttentionKernel::Backward(in, blocks, result, output_grad, grads);
-    const AttentionTasks tasks(blocks, in.q.size(1));
+      return AttentionKernel::Backward(in, plan, result, output_grad, grads);
+    const AttentionTasks tasks(plan.blocks(), in.q.size(1));
     const at::Tensor sums =
         in.k.new_zeros({2, in.q.size(1) * tasks.parts(), in.k.size(0), in.k.size(2)});
     const at::Tensor k_sums = sums[0].transpose(0, 1);

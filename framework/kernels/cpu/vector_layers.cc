@@ -1,5 +1,7 @@
 // A layer's cheap operations in one pass each, on all threads.
 
+#include <algorithm>
+
 #include <ATen/ATen.h>
 
 #include "framework/kernels/cpu/for_floats.h"
@@ -84,7 +86,8 @@ KEEL_OFFER_KERNEL(SwiGluKernel, "vector", VectorSwiGlu, c10::kCPU, 2);
 
 class VectorRotary : public ForFloats<RotaryKernel> {
  public:
-  at::Tensor Turn(const at::Tensor& x, const Rotation& rotation, int direction) const override {
+  at::Tensor Turn(const at::Tensor& x, int64_t rotated_heads, const Rotation& rotation,
+                  int direction) const override {
     // A plugin's angles may be of any shape or type that broadcasts.
     const int64_t half = x.size(-1) / 2;
     const auto is_usual = [&](const at::Tensor& angles) {
@@ -92,16 +95,18 @@ class VectorRotary : public ForFloats<RotaryKernel> {
              angles.scalar_type() == at::kFloat;
     };
     if (x.dim() != 3 || x.stride(2) != 1 || !is_usual(rotation.cos) || !is_usual(rotation.sin))
-      return RotaryKernel::Turn(x, rotation, direction);
+      return RotaryKernel::Turn(x, rotated_heads, rotation, direction);
     at::Tensor y = x.new_empty(x.sizes());
     const LayerLoops& loops = LayerLoops::Best();
     const FloatRows in(x), cos(rotation.cos), sin(rotation.sin), out(y);
     const int64_t heads = x.size(1), head_stride = x.stride(1);
     OnThreadsByRow(x.size(0), heads * half, [&](Range rows) {
       for (int64_t i = rows.begin; i < rows.end; ++i) {
-        for (int64_t head = 0; head < heads; ++head)
+        for (int64_t head = 0; head < rotated_heads; ++head)
           loops.Turn(in[i] + head * head_stride, cos[i], sin[i], static_cast<float>(direction),
                      half, out[i] + head * 2 * half);
+        for (int64_t head = rotated_heads; head < heads; ++head)
+          std::copy_n(in[i] + head * head_stride, 2 * half, out[i] + head * 2 * half);
       }
     });
     return y;

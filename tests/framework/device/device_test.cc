@@ -46,7 +46,8 @@ INSTANTIATE_TEST_SUITE_P(Kinds, DeviceLayoutTest,
                                          "dp=3", "sp=3 zero=1", "cp=3 zero=2",
                                          "tp=4 recompute=selective", "dp=2 zero=3 recompute=full",
                                          "pp=4", "pp=2 schedule=interleaved dp=2 zero=3",
-                                         "sp=2 cp=2", "cp=2 tp=2 pp=2 zero=1"));
+                                         "sp=2 cp=2 run.kernels.attention=padded",
+                                         "cp=2 tp=2 pp=2 zero=1"));
 
 class DeviceJobTest : public testing::TestWithParam<std::string> {};
 

@@ -25,9 +25,9 @@ class SlightlyWrong : public AttentionKernel {
     return use.head_dims.front() == kTrap ? "" : "it lies in wait";
   }
 
-  void Backward(const Qkv& in, std::span<const AttentionBlock> blocks, const Attended& result,
+  void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                 const at::Tensor& output_grad, const Qkv& grads) const override {
-    AttentionKernel::Backward(in, blocks, result, output_grad, grads);
+    AttentionKernel::Backward(in, plan, result, output_grad, grads);
     grads.k[-1].mul_(1.001);
   }
 };
@@ -92,6 +92,13 @@ TEST(KernelChoiceTest, ShapesThatTheVectorLoopsDoNotKnowGoToTheReference) {
   EXPECT_TRUE(at::allclose(SwiGlu(x), at::silu(x.slice(2, 0, 5)) * x.slice(2, 5)));
   Parameter too_short = {.value = at::ones({9})};
   EXPECT_THROW(RmsNorm(x[0], too_short, 0.1), c10::Error);
+}
+
+TEST(KernelChoiceTest, InBfloat16TheUpdateIsNamedByItsFloat32Kernels) {
+  const KernelChoice choice = Must(ChooseKernels({c10::kCPU, at::kBFloat16}));
+  EXPECT_EQ(choice.names.at("adamw"), "vector");
+  EXPECT_EQ(choice.names.at("squares"), "vector");
+  EXPECT_THAT(choice.fallbacks, testing::Each(testing::Not(HasSubstr("squares"))));
 }
 
 TEST(KernelChoiceTest, AMismatchIsReportedAndTheKernelIsNotUsed) {

@@ -1,6 +1,7 @@
 // Each hand-written backward pass against autograd over the plain formula.
 
 #include "framework/kernels/autograd.h"
+#include "framework/kernels/choice.h"
 #include "framework/kernels/layers.h"
 #include "framework/kernels/linear.h"
 #include "framework/model/attention.h"
@@ -38,7 +39,14 @@ void ExpectSame(const Function& fast, const Function& plain, const at::Tensor& x
 
 class KernelsTest : public testing::TestWithParam<int64_t> {
  protected:
-  KernelsTest() { at::manual_seed(0); }
+  // The code of the GPU's fused kernels. Other tests compare it with the other kernels.
+  KernelsTest() {
+    at::manual_seed(0);
+    const KernelWishes looped = {
+        {"rms_norm", "looped"}, {"rotary", "looped"}, {"swiglu", "looped"}};
+    for (const auto& [kind, name] : looped)
+      EXPECT_EQ(Must(ChooseKernels({c10::kCPU, at::kDouble}, looped)).names.at(kind), name);
+  }
   static int64_t tokens() { return GetParam(); }
 };
 
@@ -71,6 +79,19 @@ TEST_P(KernelsTest, LinearWithWeightsThatLieEndToEnd) {
       Random({tokens(), 7}), {&first, &second, &apart, &bias});
 }
 
+TEST_P(KernelsTest, LinearWithPartsOfOneTransposedWeightAndItsBias) {
+  Parameter weight = MakeParameter(Random({7, 9}));
+  Parameter bias = MakeParameter(Random({9}));
+  const auto part = [&](Range outputs) { return Projection{&weight, &bias, outputs, true}; };
+  ExpectSame(
+      [&](const at::Tensor& x) { return Linear({x}, {part({0, 2}), part({2, 5}), part({6, 9})}); },
+      [&](const at::Tensor& x) {
+        const at::Tensor all = x.mm(Use(weight)) + Use(bias);
+        return at::cat({all.slice(1, 0, 5), all.slice(1, 6)}, 1);
+      },
+      Random({tokens(), 7}), {&weight, &bias});
+}
+
 TEST_P(KernelsTest, RmsNorm) {
   Parameter weight = MakeParameter(Random({19}));
   ExpectSame([&](const at::Tensor& x) { return RmsNorm(x, weight, 0.1); },
@@ -78,6 +99,37 @@ TEST_P(KernelsTest, RmsNorm) {
                return x / (x.square().mean(1, true) + 0.1).sqrt() * Use(weight);
              },
              Random({tokens(), 19}), {&weight});
+}
+
+TEST_P(KernelsTest, AddAndRmsNorm) {
+  for (const int64_t width : {19, 140}) {
+    Parameter weight = MakeParameter(Random({width}));
+    const auto norm = [&](const at::Tensor& x) {
+      return x / (x.square().mean(1, true) + 0.1).sqrt() * Use(weight);
+    };
+    ExpectSame(
+        [&](const at::Tensor& x) {
+          const auto [residual, first] = AddAndRmsNorm(x[0], {}, weight, 0.1);
+          const auto [sum, second] = AddAndRmsNorm(residual, first * x[1], weight, 0.1);
+          return at::stack({sum, second});
+        },
+        [&](const at::Tensor& x) {
+          const at::Tensor sum = x[0] + norm(x[0]) * x[1];
+          return at::stack({sum, norm(sum)});
+        },
+        Random({2, tokens(), width}), {&weight});
+  }
+}
+
+// 257 has nine significant bits, and bfloat16 eight.
+TEST(FusedNormTest, TheWeightsGradientIsNeverRoundedToBfloat16) {
+  ASSERT_EQ(Must(ChooseKernels({c10::kCPU, at::kBFloat16}, {{"rms_norm", "looped"}}))
+                .names.at("rms_norm"),
+            "looped");
+  Parameter weight = {.value = at::ones({8}, at::kBFloat16), .grad = at::zeros({8})};
+  const at::Tensor ones = at::ones({257, 8}, at::kBFloat16);
+  RmsNorm(ones, weight, 0).backward(ones);
+  EXPECT_TRUE(weight.grad.equal(at::full({8}, 257.0F)));
 }
 
 TEST_P(KernelsTest, SwiGlu) {
@@ -90,14 +142,22 @@ TEST_P(KernelsTest, SwiGlu) {
 }
 
 TEST_P(KernelsTest, Rotate) {
-  const at::Tensor angle = Random({tokens(), 1, 3});
-  ExpectSame([&](const at::Tensor& x) { return Rotate(x, {angle.cos(), angle.sin()}); },
-             [&](const at::Tensor& x) {
-               const at::Tensor turned = at::complex(x.slice(2, 0, 3), x.slice(2, 3)) *
-                                         at::polar(at::ones_like(angle), angle);
-               return at::cat({at::real(turned), at::imag(turned)}, 2);
-             },
-             Random({tokens(), 2, 6}));
+  for (const int64_t half : {3, 24}) {
+    const at::Tensor angle = Random({tokens(), 1, half});
+    const Rotation rotation = {angle.cos(), angle.sin()};
+    const auto as_complex = [&](const at::Tensor& x) {
+      const at::Tensor turned = at::complex(x.slice(2, 0, half), x.slice(2, half)) *
+                                at::polar(at::ones_like(angle), angle);
+      return at::cat({at::real(turned), at::imag(turned)}, 2);
+    };
+    const at::Tensor input = Random({tokens(), 5, 2 * half});
+    ExpectSame([&](const at::Tensor& x) { return Rotate(x, rotation); }, as_complex, input);
+    ExpectSame([&](const at::Tensor& x) { return RotateLeadingHeads(x, 3, rotation); },
+               [&](const at::Tensor& x) {
+                 return at::cat({as_complex(x.slice(1, 0, 3)), x.slice(1, 3)}, 1);
+               },
+               input);
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Tokens, KernelsTest, testing::Values(0, 1, 33));
