@@ -21,7 +21,8 @@ class Mesh {
 };
 
 // A value, passed to whoever needs it. The default is one rank. In the group of an axis, a rank's
-// number is its place along that axis.
+// number is its place along that axis. Groups with the same members may share a connection, so
+// those ranks must make their calls on all of these groups in one order.
 struct ParallelState {
   // All ranks call this together.
   static ParallelState Connect(const Layout& layout, int rank, const Mesh& mesh,

@@ -5,6 +5,9 @@
 //   stage 3   and the parameters, which are gathered a block ahead and freed after use
 //
 // Parameters lie end to end in flat buffers, of which each replica owns an equal shard.
+//
+// In stages 1 and 2 the updated parameters are gathered a block ahead too, during the first forward
+// pass after the update, and are then kept.
 
 #include <deque>
 #include <map>
@@ -35,10 +38,11 @@ struct Flat {
   Bundle parameters;
   int64_t shard_size = 0;
 
-  at::Tensor master;  // This rank's shard of the values, as the optimizer has them.
-  at::Tensor summed;  // This rank's shard of the gradients.
-  at::Tensor values;  // All shards. In stage 3, only while acquired.
-  at::Tensor grads;   // All shards. From stage 2, only while open.
+  at::Tensor master;     // This rank's shard of the values, as the optimizer has them.
+  at::Tensor summed;     // This rank's shard of the gradients.
+  at::Tensor values;     // All shards. In stage 3, only while acquired.
+  at::Tensor grads;      // All shards. From stage 2, only while open.
+  bool is_stale = true;  // `values` has yet to be gathered from the current masters.
   Work gathering;
 };
 
@@ -64,9 +68,9 @@ class ZeroStore : public ParameterStore {
 
   void Prefetch(const Bundle& bundle) override {
     for (Flat& flat : flats_[&bundle]) {
-      if (flat.values.defined()) continue;
-      flat.values = AllShards(flat, compute_);
-      StartGathering(flat);
+      if (!std::exchange(flat.is_stale, false)) continue;
+      if (!flat.values.defined()) flat.values = AllShards(flat, compute_);
+      flat.gathering = replicas_.AllGather(flat.values, flat.master.to(compute_));
     }
   }
 
@@ -80,7 +84,10 @@ class ZeroStore : public ParameterStore {
 
   void Release(const Bundle& bundle) override {
     if (stage_ < 3) return;
-    for (Flat& flat : flats_[&bundle]) flat.Bind(&Parameter::value, flat.values = at::Tensor());
+    for (Flat& flat : flats_[&bundle]) {
+      flat.Bind(&Parameter::value, flat.values = at::Tensor());
+      flat.is_stale = true;
+    }
   }
 
   void BeginGradients() override {
@@ -117,9 +124,7 @@ class ZeroStore : public ParameterStore {
   Group slice_owners() const override { return replicas_; }
 
   void Publish() override {
-    if (stage_ == 3) return;
-    ForEachFlat([&](Flat& flat) { StartGathering(flat); });
-    ForEachFlat([&](Flat& flat) { flat.gathering.Wait(); });
+    ForEachFlat([](Flat& flat) { flat.is_stale = true; });
   }
 
  private:
@@ -165,10 +170,6 @@ class ZeroStore : public ParameterStore {
 
   at::Tensor Shard(const Flat& flat, const at::Tensor& whole) const {
     return whole.narrow(0, flat.shard_size * replicas_.rank(), flat.shard_size);
-  }
-
-  void StartGathering(Flat& flat) const {
-    flat.gathering = replicas_.AllGather(flat.values, flat.master.to(compute_));
   }
 
   // In an order that all replicas share, which the map's is not.

@@ -9,13 +9,14 @@
 namespace keel {
 namespace {
 
-std::atomic<int64_t> world_collectives = 0;
+std::atomic<int64_t> connections = 0;
+std::atomic<int64_t> calls = 0;
 std::atomic<double> bytes = 0;
 
 class Counter : public Communicator {
  public:
-  Counter(std::shared_ptr<Communicator> inner, bool is_world, int rank, int size)
-      : inner_(std::move(inner)), is_world_(is_world), rank_(rank), size_(size) {}
+  Counter(std::shared_ptr<Communicator> inner, int rank, int size)
+      : inner_(std::move(inner)), rank_(rank), size_(size) {}
 
   Work AllReduce(const at::Tensor& tensor, Reduce op) override {
     Count(tensor, 2.0 * (size_ - 1) / size_);
@@ -43,11 +44,10 @@ class Counter : public Communicator {
  private:
   void Count(const at::Tensor& tensor, double times) const {
     bytes += times * static_cast<double>(tensor.nbytes());
-    if (is_world_ && rank_ == 0) ++world_collectives;
+    ++calls;
   }
 
   std::shared_ptr<Communicator> inner_;
-  bool is_world_;
   int rank_;
   int size_;
 };
@@ -58,8 +58,9 @@ class Counting : public Backend {
 
   std::shared_ptr<Communicator> Connect(const Rendezvous& rendezvous, const std::string& group_name,
                                         int rank, int size) const override {
-    return std::make_shared<Counter>(gloo_->Connect(rendezvous, group_name, rank, size),
-                                     group_name == "world", rank, size);
+    ++connections;
+    return std::make_shared<Counter>(gloo_->Connect(rendezvous, group_name, rank, size), rank,
+                                     size);
   }
 
  private:
@@ -69,6 +70,6 @@ KEEL_REGISTER(Backend, "test_counting", Counting, "");
 
 }  // namespace
 
-Traffic TakeTraffic() { return {world_collectives.exchange(0), bytes.exchange(0)}; }
+Traffic TakeTraffic() { return {connections.exchange(0), calls.exchange(0), bytes.exchange(0)}; }
 
 }  // namespace keel

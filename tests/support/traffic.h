@@ -6,9 +6,10 @@
 namespace keel {
 
 struct Traffic {
-  // The first rank's calls on the group of all ranks, which are not for gradients or activations.
-  int64_t world_collectives = 0;
-  // What leaves the ranks, added over all of them. An all-reduce sends each element twice.
+  // Each is added over all ranks.
+  int64_t connections = 0;
+  int64_t calls = 0;
+  // What leaves the ranks. An all-reduce sends each element twice.
   double bytes = 0;
 };
 

@@ -10,12 +10,12 @@ TEST(ReportingTest, AStepIsLoggedAloneAndOtherStepsCostNoCollective) {
   const TinyJob job(RaggedRows(20, 1),
                     "trainer.steps=5 trainer.global_batch=4 backend=test_counting");
   for (const char* layout : {" dp=2 sp=2", " tp=2 cp=2", " pp=2 dp=2 zero=3"}) {
-    constexpr int kAtStartAndEnd = 2;
+    constexpr int kRanks = 4;
     TakeTraffic();
     const Outcome each = job.Run(absl::StrCat("log.every=1", layout));
-    EXPECT_EQ(TakeTraffic().world_collectives, 5 + kAtStartAndEnd);
+    const int64_t calls_of_five_reports = TakeTraffic().calls;
     const Outcome fifth = job.Run(absl::StrCat("log.every=5", layout));
-    EXPECT_EQ(TakeTraffic().world_collectives, 1 + kAtStartAndEnd);
+    EXPECT_EQ(calls_of_five_reports - TakeTraffic().calls, (5 - 1) * kRanks);
 
     ASSERT_EQ(fifth.steps.size(), 1);
     for (const auto& [key, value] : each.steps[4].entries()) {

@@ -54,6 +54,8 @@ TEST(EstimateTest, BytesSentAreThoseThatARealStepSends) {
         if (world.rank() == 0) std::tie(ranks, traffic) = std::pair(world.size(), TakeTraffic());
         world.Barrier();
       };
+      // Under ZeRO-1 and ZeRO-2, only the first step gathers the frozen reference.
+      engine.Train(engine.Plan(batch), {});
       take();
       engine.Train(engine.Plan(batch), {});
       take();

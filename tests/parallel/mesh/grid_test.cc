@@ -3,6 +3,7 @@
 
 #include "tests/support/jobs.h"
 #include "tests/support/ranks.h"
+#include "tests/support/traffic.h"
 
 namespace keel {
 namespace {
@@ -35,6 +36,22 @@ TEST(GridTest, TheOrderOfTheAxesCanBeChosen) {
         EXPECT_EQ(state.place.dp, dp);
         EXPECT_THAT(Members(state.tp, state), testing::ElementsAre(dp, dp + 2));
       });
+}
+
+TEST(GridTest, GroupsWithTheSameMembersShareAConnection) {
+  const TinyJob job(RaggedRows(1, 1), "backend=test_counting");
+  for (const auto& [layout, ranks, connections] : {
+           std::tuple{"dp=2", 2, 1},
+           {"tp=2", 2, 1},
+           {"sp=2", 2, 2},       // The replicas are kept apart from attention's exchanges.
+           {"dp=2 sp=2", 4, 2},  // The world with the replicas, and sp with the sequence.
+           {"sp=2 cp=2", 4, 4},  // The world with the sequence, sp, cp, and the replicas.
+           {"dp=2 pp=2", 4, 3},  // The world, pp with its ends, and the replicas.
+       }) {
+    TakeTraffic();
+    job.OnEngines(layout, [](Engine&, const Batch&) {});
+    EXPECT_EQ(TakeTraffic().connections, ranks * connections) << layout;
+  }
 }
 
 // The grid, backwards in strides of 3, so that the rank that logs is first on no axis.

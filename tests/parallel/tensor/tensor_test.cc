@@ -23,6 +23,8 @@ TEST(TensorTest, CopiesStayBitEqual) {
   for (const char* layout : {"tp=2", "tp=4 dp=2 zero=2"}) {
     job.OnEngines(layout, [](Engine& engine, const Batch& batch) {
       for (int step = 0; step < 3; ++step) engine.Train(engine.Plan(batch), {.rate = 0.01});
+      for (const Bundle& bundle : engine.model().model().bundles())
+        engine.model().store().Acquire(bundle);
       int copies = 0;
       for (const Parameter& parameter : engine.model().model().parameters()) {
         if (parameter.shard.dim) continue;
