@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/engine/workload.h"
+#include "framework/job/sizing.h"
 #include "framework/loss/declaration_check.h"
 #include "framework/tokenizer/files.h"
 
@@ -179,7 +180,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
 
   if (runs) {
     KEEL_RETURN_IF_ERROR(job.settings.run.device_problem);
-    if (const auto note = NoteOnUnusedGpu(); note && job.settings.run.device_is_auto)
+    if (const auto note = NoteOnUnusedGpu(); note && job.settings.run.device_name == "auto")
       job.notes.push_back(*note);
     KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
   }
@@ -201,6 +202,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
         CheckDeclaration(job.settings.engine.loss, rows, job.shapes.front().vocabulary));
     if (job.settings.parallel.layout.size.pp > 1)
       job.settings.engine.scored_share = ScoredShare(rows);
+    KEEL_RETURN_IF_ERROR(SizeForDevice(rows, config, job));
   }
   return job;
 }
@@ -274,10 +276,14 @@ Batch Job::EvaluationBatch() const {
   return FirstRows(eval.examples, limit > 0 ? limit : eval.examples.size());
 }
 
-bool LacksDevices(const Settings& settings) {
+bool NeedsDevicePerRank(const Settings& settings) {
   const Device& kind = *settings.engine.device_kind;
-  return kind.backend() != "gloo" && settings.parallel.backend_name == kind.backend() &&
-         settings.parallel.layout.ranks() > kind.Count();
+  return kind.backend() != "gloo" && settings.parallel.backend_name == kind.backend();
+}
+
+bool LacksDevices(const Settings& settings) {
+  return NeedsDevicePerRank(settings) &&
+         settings.parallel.layout.ranks() > settings.engine.device_kind->Count();
 }
 
 absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes) {

@@ -70,7 +70,9 @@ struct Job {
   std::vector<std::string> notes;  // For the user.
 };
 
-// Whether the back end needs a device for each rank, and this host has too few for all of them.
+// Whether the back end needs a device for each rank, as NCCL does.
+bool NeedsDevicePerRank(const Settings& settings);
+// Whether it does, and this host has too few for all of them.
 bool LacksDevices(const Settings& settings);
 
 // Whether models of these shapes can run on the settings' layout.

@@ -1,11 +1,9 @@
 #include "framework/job/rank.h"
 
-#include <c10/core/AutogradState.h>
-
 #include "framework/base/random.h"
+#include "framework/job/claim_device.h"
 #include "framework/job/memory.h"
 #include "framework/job/training_loop.h"
-#include "framework/kernels/attention_kernel.h"
 #include "framework/verify/trace.h"
 
 namespace keel {
@@ -29,32 +27,11 @@ absl::Status Rank::Run(Task task, Job& job) {
   return {status.code(), absl::StrCat(status.message(), ". ", MemoryAdvice(job))};
 }
 
-absl::Status Rank::ClaimDevice(Job& job) const {
-  EngineSettings& engine = job.settings.engine;
-  const Device& kind = *engine.device_kind;
-  engine.device = kind.Claim(index_on_host_ % kind.Count(), job.settings.run.deterministic);
-  // Autograd would hand a device's backward passes to another thread, and they communicate.
-  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
-
-  KernelUse use = {engine.device, engine.type, {job.shapes.front().head_dim}};
-  if (job.shapes.back().head_dim != use.head_dims.front())
-    use.head_dims.push_back(job.shapes.back().head_dim);
-  KEEL_ASSIGN_OR_RETURN(const KernelChoice choice, ChooseKernels(use, job.settings.run.kernels));
-  StatusLine line(stderr);
-  for (const std::string& mismatch : choice.mismatches)
-    line.Print(absl::StrCat("warning    on rank ", index_, ", ", Printable(mismatch)));
-  const std::string attention(AttentionKernel::kName);
-  if (index_ == 0 && engine.type == at::kBFloat16 && choice.names.at(attention) == kPlainKernel &&
-      !job.settings.run.kernels.contains(attention))
-    line.Print(
-        "warning    no fast attention kernel suits this model here; `keel doctor` lists them");
-  return absl::OkStatus();
-}
-
 absl::Status Rank::RunUnguarded(Task task, Job& job) {
   const ParallelSettings& parallel = job.settings.parallel;
   const int ranks = parallel.layout.ranks();
-  KEEL_RETURN_IF_ERROR(ClaimDevice(job));
+  KEEL_RETURN_IF_ERROR(ClaimDevice(index_, index_on_host_, job));
+  if (index_ == 0 && task != Task::kTrace) NoteGainOfBfloat16(job.settings.engine);
   rendezvous_.timeout = parallel.timeout;
   rendezvous_.device = job.settings.engine.device;
   state_ = ParallelState::Connect(parallel.layout, index_, *parallel.mesh, *parallel.backend,

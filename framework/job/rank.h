@@ -31,7 +31,6 @@ class Rank {
   absl::Status Run(Task task, Job& job);
 
  private:
-  absl::Status ClaimDevice(Job& job) const;
   absl::Status RunUnguarded(Task task, Job& job);
 
   int index_;

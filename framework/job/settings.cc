@@ -65,11 +65,15 @@ void ReadDevice(Options run, Settings& settings) {
       run.Choice("device", names, "Where to compute; auto takes a GPU if it can");
   const auto device = FindDevice(name);
   settings.run.device_problem = device.status();
-  settings.run.device_is_auto = name == "auto";
+  settings.run.device_name = name;
   settings.engine.device_kind = device.ok() ? *device : *FindDevice("cpu");
   settings.run.deterministic = run.Bool(
       "deterministic", true,
       "On a GPU, sums in a fixed order so that a run repeats bit for bit; false is faster");
+  settings.run.memory_bytes =
+      0x1p30 * run.NonNegative("memory_gib", 0,
+                               "The GPU memory from which each rank's default micro-batches are "
+                               "sized; 0 takes the whole GPU's");
   for (const auto& [kind, family] : KernelFamily::All()) {
     const std::string wish =
         run.Table("kernels").String(kind, "auto", "A kernel that `keel doctor` lists, or plain");
@@ -177,20 +181,14 @@ absl::Status ReadTrainer(Config& config, Settings& settings) {
   if (loop.steps > 0 && loop.epochs > 0) trainer.Refuse("epochs", "cannot be given with steps");
   loop.global_batch =
       trainer.Int("global_batch", 8, {.min = 1}, "Examples in a step, whatever the layout");
-  settings.engine.micro_batch_tokens =
-      trainer.Int("micro_batch_tokens", 2048, {.min = 1},
-                  "Tokens that a rank holds at once; a longer example is a micro-batch by itself");
+  settings.open_sizes = {!trainer.Has("micro_batch_tokens"), !trainer.Has("head_chunk_tokens"),
+                         !trainer.Has("head_keep_mib")};
+  ReadBatchSizes(trainer, settings.engine);
   loop.eval_every =
       trainer.Int("eval_every", 0, {.min = 0},
                   "Steps between evaluations; one always follows each epoch and the last step");
   loop.eval_examples = trainer.Int("eval_examples", 0, {.min = 0},
                                    "Evaluates on this many first examples; 0 for all");
-  settings.engine.head = {
-      .chunk_tokens = trainer.Int("head_chunk_tokens", 512, {.min = 1},
-                                  "Tokens whose logits are computed at once"),
-      .kept_bytes = trainer.Int("head_keep_mib", 512, {.min = 0},
-                                "Logits that a sequence loss keeps; it recomputes the rest")
-                    << 20};
   return absl::OkStatus();
 }
 
@@ -301,6 +299,22 @@ bool ReadJoinsOutsideLauncher(Options run) {
   return run.Choice("launcher", {"auto", "local"},
                     "auto joins a torchrun or Slurm job; local starts its own ranks even there") ==
          "auto";
+}
+
+void ReadBatchSizes(Options trainer, EngineSettings& engine) {
+  const auto read = [&](std::string_view key, int64_t on_cpu, int64_t least,
+                        std::string_view help) {
+    return trainer.Int(key, on_cpu, {.min = least},
+                       absl::StrCat(help, ". On a GPU the default is sized from its memory"));
+  };
+  engine.micro_batch_tokens =
+      read("micro_batch_tokens", 2048, 1,
+           "Tokens that a rank holds at once; a longer example is a micro-batch by itself");
+  engine.head = {
+      .chunk_tokens = read("head_chunk_tokens", 512, 1, "Tokens whose logits are computed at once"),
+      .kept_bytes =
+          read("head_keep_mib", 512, 0, "Logits that a sequence loss keeps; it recomputes the rest")
+          << 20};
 }
 
 absl::StatusOr<Settings> Settings::Read(Config& config) {

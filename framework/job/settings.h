@@ -19,6 +19,7 @@
 #include "framework/logging/logger.h"
 #include "framework/model/float_types.h"
 #include "framework/optimizer/learning_rate.h"
+#include "framework/plan/batch_sizes.h"
 
 namespace keel {
 
@@ -31,8 +32,9 @@ struct RunSettings {
   std::chrono::seconds step_timeout{};  // 0: none.
 
   absl::Status device_problem;  // It stops only a job that is to run here.
-  bool device_is_auto = true;
+  std::string device_name;      // As the config gives it.
   bool deterministic = true;
+  double memory_bytes = 0;  // Of a GPU, for each rank; 0 for its share of the whole.
   KernelWishes kernels;
   int64_t profiled_step = 0;  // 0: none.
   int ranks_on_host = 1;      // Read takes all ranks to be on this one.
@@ -83,6 +85,9 @@ struct LoopSettings {
 // run.launcher, which is needed ahead of the rest.
 bool ReadJoinsOutsideLauncher(Options run);
 
+// The sizes of micro-batches and of the head's chunks.
+void ReadBatchSizes(Options trainer, EngineSettings& engine);
+
 // Some modules have state, so each rank reads its own.
 struct Settings {
   // Declares every option in `config`, which then gives the resolved form.
@@ -94,6 +99,7 @@ struct Settings {
   DataSettings data;
   ParallelSettings parallel;
   EngineSettings engine;
+  OpenSizes open_sizes;
   LoopSettings loop;
   CheckpointSettings checkpoint;
 };

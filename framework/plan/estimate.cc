@@ -120,10 +120,11 @@ class StageEstimator {
   double ActivationBytes() const {
     const double input = model_.width / size_.tp;
     const double cheap = 2 * model_.width + model_.mlp;
-    // Ulysses keeps attention's output on both sides of its exchange, as bfloat16 does in both
-    // types.
-    const double output = (size_.sp > 1 || narrow_ != wide_ ? model_.queries : 0) +
-                          model_.attended_queries * wide_ / narrow_;
+    // Attention's output is kept on both sides of Ulysses' exchange. It is kept in float32 too,
+    // unless flash attention had nothing to merge.
+    const double merged = job_.flash_attention && size_.cp == 1 ? narrow_ : wide_;
+    const double output = (size_.sp > 1 || narrow_ != merged ? model_.queries : 0) +
+                          model_.attended_queries * merged / narrow_;
     const double layer = 2 * input + cheap + model_.attended_queries + 2 * model_.attended_keys +
                          output + 2 * model_.mlp;
     double kept = layout_.recompute == Recompute::kSelective ? layer - cheap : layer;
@@ -135,7 +136,18 @@ class StageEstimator {
     const double alive = std::min(micro_batches_ * chunks(), head_start + 1);
     const double backward = 3 * model_.mlp + 4 * model_.width + (recomputes_all() ? layer : 0);
     return narrow_ * tokens_ * alive * model_.layers / chunks() * kept +
-           std::max(narrow_ * tokens_ * backward, HeadBytes());
+           std::max({narrow_ * tokens_ * backward, HeadBytes(),
+                     FlashBackwardBytes() + (recomputes_all() ? narrow_ * tokens_ * layer : 0)});
+  }
+
+  // Flash attention sums the queries' gradient in float32, and gives every query head its own
+  // gradients of the keys and values. A deterministic pass has a copy of that sum for each thread
+  // block of a sequence and head, and a long sequence alone gets one on every multiprocessor.
+  double FlashBackwardBytes() const {
+    if (!job_.flash_attention) return 0;
+    const auto [longest, multiprocessors] = *job_.flash_attention;
+    const double copies = Real(multiprocessors * longest * job_.models[0].head_dim) / size_.cp;
+    return tokens_ * model_.attended_queries * (wide_ + 4 * narrow_) + copies * wide_;
   }
 
   double HeadBytes() const {

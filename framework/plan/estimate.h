@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "framework/distributed/layout.h"
@@ -11,11 +12,18 @@
 
 namespace keel {
 
+// Attention through the GPU's flash attention.
+struct FlashAttentionUse {
+  int64_t longest_sequence = 0;
+  int multiprocessors = 0;  // Over which a deterministic backward pass is split; otherwise 0.
+};
+
 // A job all of whose examples are alike.
 struct JobSize {
   std::vector<ModelShape> models;  // The model, and its reference if it has one.
   Workload example;
   int64_t global_batch = 0;
+  std::optional<FlashAttentionUse> flash_attention;
 };
 
 // Each figure is that of the rank for which it is largest.

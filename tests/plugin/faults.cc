@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <stdexcept>
 
 #include <keel/modules.h>
@@ -28,6 +29,46 @@ class HeldUp : public Device {
   int64_t PeakMemoryBytes() const override { return 0; }
 };
 KEEL_REGISTER(Device, "held_up", HeldUp, "Is busy once the trainer stalls");
+
+// The driver does not answer while the rank's own thread waits for the device.
+class Unanswering : public HeldUp {
+ public:
+  bool IsBusy(int /*index*/) const override {
+    while (device_is_held_up) pause();
+    return false;
+  }
+};
+KEEL_REGISTER(Device, "unanswering", Unanswering, "Blocks whoever asks once the trainer stalls");
+
+// Each process sees one GPU, as under Slurm. TEST_GPUS has a digit for each rank, which says which
+// GPU that is. GPU n has 10 n GiB.
+class OneVisibleGpu : public HeldUp {
+ public:
+  bool is_host() const override { return false; }
+  std::string_view backend() const override { return "exclusive"; }
+  std::string Identify(int /*index*/) const override { return std::to_string(Number()); }
+  int64_t MemoryBytes() const override { return int64_t{10} * Number() << 30; }
+
+ private:
+  static int Number() {
+    return std::getenv("TEST_GPUS")[std::stoi(std::getenv("SLURM_PROCID"))] - '0';
+  }
+};
+KEEL_REGISTER(Device, "one_visible_gpu", OneVisibleGpu, "Is the GPU that TEST_GPUS gives the rank");
+
+class Exclusive : public Backend {
+ public:
+  explicit Exclusive(Options& options) : gloo_(Registry<Backend>::Make("gloo", options).value()) {}
+
+  std::shared_ptr<Communicator> Connect(const Rendezvous& rendezvous, const std::string& group_name,
+                                        int rank, int size) const override {
+    return gloo_->Connect(rendezvous, group_name, rank, size);
+  }
+
+ private:
+  std::unique_ptr<Backend> gloo_;
+};
+KEEL_REGISTER(Backend, "exclusive", Exclusive, "Gloo, standing in for NCCL");
 
 class Crawling : public Schedule {
  public:

@@ -7,6 +7,7 @@
 #include "framework/job/job_identity.h"
 #include "framework/run/run_folder.h"
 #include "tools/cli/banner.h"
+#include "tools/cli/cluster_devices.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launcher.h"
 #include "tools/cli/meeting.h"
@@ -50,8 +51,9 @@ struct Held {
   std::optional<Rank> rank;
 };
 
-absl::Status Participate(Task task, const Config& config, const OutsideLaunch& launch,
-                         const Meeting& meeting, Watchdog& watchdog, Held& held) {
+absl::Status Participate(Task task, Config& config, const Settings& read,
+                         const OutsideLaunch& launch, const Meeting& meeting, Watchdog& watchdog,
+                         Held& held) {
   const auto together = [&](const std::function<absl::Status()>& check) {
     absl::Status status;
     watchdog.WaitForOthers([&] { status = check(); });
@@ -60,6 +62,7 @@ absl::Status Participate(Task task, const Config& config, const OutsideLaunch& l
   const Identity build = {{"the build", absl::StrCat(Version(), " ", BuildId())},
                           {"the command", task == Task::kTrain ? "train" : "eval"}};
   KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckSameAsFirst("program", build); }));
+  KEEL_RETURN_IF_ERROR(together([&] { return AgreeOnDevices(read, launch, meeting, config); }));
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
   KEEL_ASSIGN_OR_RETURN(const Identity common, CommonGroundOf(job));
   KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckSameAsFirst("job", common); }));
@@ -106,7 +109,8 @@ absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launc
                        std::_Exit(Conclude(status));
                      }});
   Held held;
-  watchdog.End(Guarded([&] { return Participate(task, config, launch, meeting, watchdog, held); }));
+  watchdog.End(Guarded(
+      [&] { return Participate(task, config, settings, launch, meeting, watchdog, held); }));
 }
 
 }  // namespace keel

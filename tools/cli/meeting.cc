@@ -92,6 +92,19 @@ std::string Meeting::FromFirst(const std::string& topic, const std::string& own)
   });
 }
 
+std::string Meeting::DecideOnFirst(const std::string& topic, const std::string& own,
+                                   const Decision& decide) const {
+  const auto key = [&](int rank) { return absl::StrCat(rendezvous_.key_prefix, topic, "/", rank); };
+  const std::string decided = InStore([&] {
+    store_->set(key(launch_.rank), own);
+    if (launch_.rank != 0) return std::string();
+    std::vector<std::string> all(launch_.ranks);
+    for (int rank = 0; rank < launch_.ranks; ++rank) all[rank] = store_->get_to_str(key(rank));
+    return decide(all);
+  });
+  return FromFirst(topic, decided);
+}
+
 absl::Status Meeting::CheckSameAsFirst(const std::string& topic, const Identity& own) const {
   const std::string text = Json(own).dump(-1, ' ', false, Json::error_handler_t::replace);
   std::vector<std::string> differences;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
+#include <vector>
 
 #include "framework/cluster/outside_launcher.h"
 #include "framework/distributed/store.h"
@@ -22,6 +24,11 @@ class Meeting {
 
   // An error on each rank whose `own` differs from the first rank's.
   absl::Status CheckSameAsFirst(const std::string& topic, const Identity& own) const;
+
+  // The first rank calls `decide` with every rank's `own`, in order, and all get its result.
+  using Decision = std::function<std::string(const std::vector<std::string>&)>;
+  std::string DecideOnFirst(const std::string& topic, const std::string& own,
+                            const Decision& decide) const;
 
   // An error on each rank to which `folder` is not the folder that the first rank has made.
   absl::Status CheckShared(const fs::path& folder) const;

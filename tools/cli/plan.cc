@@ -4,7 +4,7 @@
 
 #include <absl/strings/str_format.h>
 
-#include "framework/job/job.h"
+#include "framework/job/sizing.h"
 #include "framework/plan/estimate.h"
 #include "framework/plan/layouts.h"
 #include "framework/verify/trials.h"
@@ -22,15 +22,14 @@ struct Candidate {
   double time = 0;
 };
 
-// No data is read, so every sequence is taken to be as long as it may be, and all of it scored.
-// A group counts as one sequence.
-JobSize LargestSize(const Job& job) {
-  const int64_t length = job.settings.data.max_length - 1;
-  const int64_t sequences = job.settings.loop.trainer->responses() == Responses::kPair ? 2 : 1;
-  return {
-      .models = job.keeps_reference() ? job.shapes : std::vector{job.shapes.front()},
-      .example = {sequences * length, sequences * length, sequences * (length * (length + 1) / 2)},
-      .global_batch = job.settings.loop.global_batch};
+// A plan is often made on a machine without GPUs. There, bfloat16 says that the job is meant for
+// them, and they are taken to be H100s. Returns 0 for CPUs.
+int MultiprocessorsOfPlan(const Settings& settings) {
+  constexpr int kOfH100 = 132;
+  const Device& kind = *settings.engine.device_kind;
+  if (!kind.is_host()) return kind.Multiprocessors();
+  const std::string& name = settings.run.device_name;
+  return name == "cuda" || (name == "auto" && settings.engine.type == at::kBFloat16) ? kOfH100 : 0;
 }
 
 // A module that the config names may rule a layout out.
@@ -40,9 +39,11 @@ bool ModulesAllow(const Config& config, const Layout& layout) {
 }
 
 std::vector<Candidate> Candidates(const Config& config, const Job& job, const PlanArguments& plan) {
-  const JobSize size = LargestSize(job);
-  EngineSettings engine = job.settings.engine;
-  engine.chunk_layers.clear();
+  // No data is read, so every sequence is taken to be as long as it may be.
+  const int multiprocessors = MultiprocessorsOfPlan(job.settings);
+  const JobSize size = SizeAtLength(job, job.settings.data.max_length - 1, multiprocessors);
+  const SizingRequest sizing = {size, size.example.tokens * size.global_batch, plan.memory_bytes,
+                                job.settings.open_sizes};
   std::vector<Candidate> all;
   for (const Axes& mesh : PossibleMeshes(plan.ranks, job.layout_limits())) {
     for (int zero = 0; zero <= (Layout{mesh}.replicas() > 1 ? 3 : 0); ++zero) {
@@ -50,6 +51,9 @@ std::vector<Candidate> Candidates(const Config& config, const Job& job, const Pl
       for (const Recompute recompute :
            {Recompute::kNone, Recompute::kSelective, Recompute::kFull}) {
         const Layout layout = {mesh, zero, recompute};
+        EngineSettings engine = job.settings.engine;
+        engine.chunk_layers.clear();
+        if (multiprocessors > 0 && sizing.open.any()) ChooseBatchSizes(sizing, layout, engine);
         const Estimate estimate = EstimateRank(size, engine, layout);
         all.push_back({layout, estimate, estimate.memory_bytes() <= plan.memory_bytes,
                        estimate.flops + estimate.sent_bytes * plan.flops_per_byte});

@@ -12,6 +12,7 @@
 #include <ATen/Parallel.h>
 #include <absl/strings/numbers.h>
 
+#include "framework/base/bounded_probe.h"
 #include "framework/base/machine.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launcher.h"
@@ -72,9 +73,10 @@ int ThreadsPerRank(const Settings& settings) {
 }
 
 std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host) {
-  return [kind = settings.engine.device_kind, index_on_host] {
-    return kind->IsBusy(index_on_host % kind->Count());
-  };
+  // The driver may not answer while the rank's own thread waits for the device, which is then busy.
+  return TrueIfUnanswered([kind = settings.engine.device_kind,
+                           index_on_host] { return kind->IsBusy(index_on_host % kind->Count()); },
+                          std::chrono::milliseconds(500));
 }
 
 void PrepareRankProcess(const Settings& settings) {

@@ -106,6 +106,24 @@ TEST_F(ClusterTest, RanksThatDifferAreRefusedOnAll) {
   EXPECT_THAT(Run(std::vector(2, job_ + "parallel.dp=3")), Each(Ends(2, "Slurm started 2 ranks")));
 }
 
+TEST_F(ClusterTest, RanksMayNotShareAGpuAndSizeTheirBatchesByTheSmallest) {
+  const auto on_gpus = [&](const char* gpus, const std::string& settings) {
+    const ScopedVariable which("TEST_GPUS", gpus);
+    return Run(
+        std::vector(3, job_ + "run.device=one_visible_gpu " + settings + Faulty("hang", 0, 9)));
+  };
+  EXPECT_THAT(
+      on_gpus("848", ""),
+      Each(Ends(2, "more ranks on a host than it has GPUs: ranks 0 and 2 would share one")));
+  for (const auto& [gpus, settings, memory] :
+       {std::tuple{"869", "run.dir=own", "for 60.0 GiB"},
+        {"868", "run.dir=shared parallel.backend=gloo", "for 40.0 GiB"}}) {
+    const std::vector<Finished> ranks = on_gpus(gpus, settings);
+    EXPECT_THAT(ranks, Each(Ends(0)));
+    EXPECT_THAT(ranks[0].out, HasSubstr(memory));
+  }
+}
+
 TEST_F(ClusterTest, TheyTalkThroughGlooAndLocalRanksThroughSharedMemory) {
   EXPECT_THAT(Run({job_, job_})[0].out, HasSubstr("over gloo"));
   EXPECT_THAT(Keel(job_ + "run.dir=local parallel.dp=2").out, HasSubstr("over shared_memory"));

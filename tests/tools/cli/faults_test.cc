@@ -84,10 +84,12 @@ TEST_F(FaultTest, ARankThatHangsIsSuspendedExitsOrThrowsIsNamedWithTheStep) {
 }
 
 TEST_F(FaultTest, RanksThatWaitOnTheirDevicesAreNotBlamedForOneThatHangs) {
-  for (const std::string limit : {"parallel.timeout_seconds", "run.step_timeout_seconds"}) {
+  for (const auto& [device, limit] : {std::pair{"held_up", "parallel.timeout_seconds"},
+                                      {"unanswering", "parallel.timeout_seconds"},
+                                      {"held_up", "run.step_timeout_seconds"}}) {
     fs::remove_all(run_);
-    const Finished run =
-        Keel(Train("run.device=held_up parallel.dp=2 " + limit + "=6" + Faulty("stall", 1, 2)));
+    const Finished run = Keel(Train(absl::StrCat("run.device=", device, " parallel.dp=2 ", limit,
+                                                 "=6", Faulty("stall", 1, 2))));
     EXPECT_EQ(run.status, 1);
     EXPECT_THAT(run.err, AllOf(HasSubstr("keel: rank 1 hung in step 2: "), HasSubstr(limit)));
   }

@@ -1,0 +1,54 @@
+#include "tools/cli/cluster_devices.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+#include <nlohmann/json.hpp>
+
+#include "framework/cluster/verdict.h"
+#include "framework/job/job.h"
+
+namespace keel {
+namespace {
+
+// From each rank's [identity, memory] to the least memory of a rank, and some that share a GPU.
+std::string CompareDevices(const std::vector<std::string>& of_ranks) {
+  std::map<std::pair<std::string, double>, std::vector<int>> ranks_of_device;
+  for (int rank = 0; rank < std::ssize(of_ranks); ++rank) {
+    const Json device = Json::parse(of_ranks[rank]);
+    if (!device.is_null()) ranks_of_device[{device[0], device[1]}].push_back(rank);
+  }
+  double least = std::numeric_limits<double>::max();
+  std::vector<int> sharing;
+  for (const auto& [device, ranks] : ranks_of_device) {
+    least = std::min(least, device.second / static_cast<double>(ranks.size()));
+    if (ranks.size() > 1 && sharing.empty()) sharing = ranks;
+  }
+  return Json{{"least_bytes", least}, {"sharing", sharing}}.dump();
+}
+
+}  // namespace
+
+absl::Status AgreeOnDevices(const Settings& settings, const OutsideLaunch& launch,
+                            const Meeting& meeting, Config& config) {
+  const Device& kind = *settings.engine.device_kind;
+  Json own;
+  if (!kind.is_host())
+    own = Json::array({kind.Identify(launch.local_rank % kind.Count()), kind.MemoryBytes()});
+  const Json found = Json::parse(meeting.DecideOnFirst("devices", own.dump(), CompareDevices));
+  if (kind.is_host()) return absl::OkStatus();
+
+  if (const std::vector<int> sharing = found["sharing"];
+      !sharing.empty() && NeedsDevicePerRank(settings)) {
+    return InputError(launch.launcher,
+                      " started more ranks on a host than it has GPUs: ", NameRanks(sharing),
+                      " would share one. Start one rank for each GPU; with ",
+                      "parallel.backend=gloo, ranks can share one, slowly");
+  }
+  if (settings.run.memory_bytes > 0) return absl::OkStatus();
+  return config.Override("run.memory_gib=" +
+                         ExactNumber(found["least_bytes"].get<double>() / 0x1p30));
+}
+
+}  // namespace keel
