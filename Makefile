@@ -49,6 +49,7 @@ test-cuda: all
 	@$(MAKE) --no-print-directory VARIANT=cuda BUILD=$(BUILD)/cuda-check \
 		CMAKE_ARGS="-DCMAKE_BUILD_TYPE=None $(CMAKE_ARGS)"
 	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda-check $(BUILD)
+	@$(IN_ENV) lint python tests/tools/gpu/run_test.py $(BUILD)/bin/keel
 	@$(IN_ENV) lint python tools/lint/tidy.py $(BUILD)/cuda-check --jobs $(JOBS) \
 		--only framework/cuda parallel/nccl
 

@@ -1,150 +1,156 @@
-"""Times Keel against transformers, each at its best settings, on the same weights and rows.
+"""Times Keel against transformers, on the same weights and rows.
 
-Exits 1 if a side cannot run, if the numbers disagree, or if there is no trace. Speed is not judged.
+A task fails if a side cannot run or if their numbers disagree. Speed is reported, not judged.
 """
 
-import functools
-import gzip
-import sys
-import time
-from collections.abc import Iterator
-from dataclasses import asdict
-from pathlib import Path
+import statistics
+import tomllib
+from collections.abc import Iterator, Sequence
+from functools import partial
 
-import torch
-import transformers
+from comparison import relative_gap
+from journal import PASSED, Journal
+from sides import Sides
+from stage import Context, Figures, Step, Task, TaskError
 
-from comparison import markdown_table, relative_gap
-from sides import WARM_UP_STEPS, Bench, Side, keel_side, median, peer_side
-from stage import Step, stage_parser, start_stage
-from workload import SMALL, Workload
-
-# The sizes that are tried, in rows.
-PEER_MICRO_BATCHES = (4, 8, 16, 32)
-KEEL_MICRO_BATCHES = (8, 16, 32)
-KEEL_HEAD_CHUNKS = (4, 2, 8, 16)
+KEEL, PEER = "Keel", "transformers"
+DEFAULTS, GOALS = "Keel at its defaults", "the goals, in alternating rounds"
+WARM_UP_STEPS = 1
 ROUNDS = 2
-# The peer is compiled only if that ends by then, which leaves time for the rounds.
-COMPILED_BY_SECONDS = 380
-# Relative, over the warm-up. The sides round to bfloat16 at different places.
+# In rows. The first is tried first.
+PEER_MICRO_BATCHES = (16, 8, 32)
+# The peer does not sum in a fixed order either.
+UNORDERED = "run.deterministic=false"
+# Relative, over the first steps. The sides round to bfloat16 at different places.
 TOLERANCES = {"loss": 5e-3, "grad_norm": 5e-2}
-
-Rounds = dict[Side, list[list[Step]]]
-
-
-def best_keel(bench: Bench, work: Workload) -> Side:
-    """Chooses the micro-batch first, and then the head's chunk."""
-
-    def side(micro_batch: int, chunk: int) -> Side:
-        return keel_side(micro_batch * work.row_tokens, chunk * work.row_tokens)
-
-    seconds = functools.cache(bench.seconds)
-    rows = min(KEEL_MICRO_BATCHES, key=lambda rows: seconds(side(rows, KEEL_HEAD_CHUNKS[0])))
-    return min((side(rows, chunk) for chunk in KEEL_HEAD_CHUNKS if chunk <= rows), key=seconds)
+COMPARED_STEPS = 3
 
 
-def keep_trace(bench: Bench, keel: Side, file: Path) -> bool:
-    file.unlink(missing_ok=True)
-    trace = bench.run_dir / "profile/rank-0.json"
-    if bench.run(Side(keel.name, (*keel.settings, "run.profile=true"))) and trace.is_file():
-        file.write_bytes(gzip.compress(trace.read_bytes()))
-    return file.is_file()
+class Bench:
+    def __init__(self, context: Context, journal: Journal, compiles: bool) -> None:
+        self.sides = Sides(context)
+        self._journal = journal
+        self._mode = ["--compile"] if compiles else []
 
+    def prepare_in_background(self) -> None:
+        first = self._peer_settings(PEER_MICRO_BATCHES[0])
+        self.sides.prepare_in_background(first if self._mode else None)
 
-def alternate(bench: Bench, sides: list[Side]) -> Rounds:
-    rounds: Rounds = {}
-    for side in sides * ROUNDS:
-        if steps := bench.run(side):
-            rounds.setdefault(side, []).append(steps)
-    return rounds
+    def task_for_defaults(self) -> Task:
+        return Task(DEFAULTS, "bench", partial(self._time, KEEL, []))
 
+    def task_for_peer(self) -> Task:
+        return self._task(PEER, self._peer_settings(PEER_MICRO_BATCHES[0]))
 
-def disagreements(rounds: Rounds, keel: Side) -> Iterator[str]:
-    for side, runs in rounds.items():
-        for number in range(WARM_UP_STEPS):
-            for key, tolerance in TOLERANCES.items():
-                ours, theirs = rounds[keel][0][number][key], runs[0][number][key]
-                if relative_gap(ours, theirs) > tolerance:
-                    yield f"Step {number + 1}'s {key} is {ours} in Keel, {theirs} in {side.name}."
+    def tasks_for_keel_settings(self) -> Iterator[Task]:
+        row = self.sides.work.row_tokens
+        yield self._task(KEEL, [UNORDERED])
+        for key, rows in (
+            ("micro_batch", 16),
+            ("micro_batch", 48),
+            ("head_chunk", 4),
+            ("head_chunk", 16),
+        ):
+            yield self._task(KEEL, [UNORDERED, f"trainer.{key}_tokens={rows * row}"])
 
+    def tasks_for_peer_settings(self) -> Iterator[Task]:
+        for rows in PEER_MICRO_BATCHES[1:]:
+            yield self._task(PEER, self._peer_settings(rows))
+        if self._mode:
+            yield self._task(PEER, [f"--micro-batch={PEER_MICRO_BATCHES[0]}"])
 
-def figures(rounds: Rounds, side: Side, keel: Side, work: Workload) -> dict[str, float]:
-    """Every side's MFU is over the peak that Keel's perf/mfu uses."""
-    runs = rounds[side]
-    seconds = median(runs)
-    speed_up = seconds / median(rounds[keel])
-    return {
-        "step_seconds": seconds,
-        "tokens_per_second": work.step_tokens() / seconds,
-        "flops_per_second": work.step_flops() / seconds,
-        "mfu": median(rounds[keel], "perf/mfu") / speed_up,
-        "peak_memory_bytes": max(run[-1]["perf/peak_memory_bytes"] for run in runs),
-        "first_loss": runs[0][0]["loss"],
-        "last_loss": runs[0][-1]["loss"],
-        "keel_speed_up": speed_up,
-    }
+    def task_for_goals(self) -> Task:
+        return Task(GOALS, "bench", self._alternate)
 
+    def _peer_settings(self, rows: int) -> list[str]:
+        return [f"--micro-batch={rows}", *self._mode]
 
-def cells(side: Side, found: dict[str, float]) -> dict[str, str]:
-    return {
-        "Side": side.name,
-        "Tokens/s": f"{found['tokens_per_second']:,.0f}",
-        "TFLOP/s": f"{found['flops_per_second'] / 1e12:.3g}",
-        "MFU": f"{found['mfu']:.1%}",
-        "Peak GiB": f"{found['peak_memory_bytes'] / 2**30:.1f}",
-        "Loss": f"{found['first_loss']:.4f} to {found['last_loss']:.4f}",
-        "Keel's speed-up": f"{found['keel_speed_up']:.2f}",
-        "Settings": " ".join(side.settings),
-    }
+    def _task(self, side: str, settings: list[str]) -> Task:
+        run = partial(self._trial, side, settings)
+        return Task(f"{side}, {' '.join(settings)}", "bench", run, runs_keel=side == KEEL)
 
+    def _trial(self, side: str, settings: list[str]) -> Figures:
+        """The search may try sizes that this GPU cannot hold."""
+        try:
+            return self._time(side, settings)
+        except TaskError as error:
+            if "out of memory" not in str(error).lower():
+                raise
+            return {"detail": "does not fit"}
 
-def main() -> None:
-    start = time.monotonic()
-    parser = stage_parser(__doc__)
-    parser.add_argument("--no-compile", action="store_true")
-    args = parser.parse_args()
-    if args.device == "cuda" and not torch.cuda.is_available():
-        sys.exit("PyTorch sees no GPU. To try the script here, add: --device cpu --small")
-    stage, work = start_stage("bench", args), SMALL if args.small else Workload()
-    machine = torch.cuda.get_device_name() if args.device == "cuda" else "CPU"
-    conditions = f"{machine}, PyTorch {torch.__version__}, transformers {transformers.__version__}"
-    print(conditions, work, sep="\n")
-    transformers.logging.disable_progress_bar()
-    bench = Bench(stage, work)
+    def _time(self, side: str, settings: list[str]) -> Figures:
+        steps = self._run(side, settings)
+        found = {"side": side, "settings": settings, **self._figures(steps)}
+        if side == KEEL:
+            trainer = tomllib.loads((self.sides.run_dir / "config.toml").read_text())["trainer"]
+            found["detail"] += (
+                f", MFU {timed_median(steps, 'perf/mfu'):.1%}, micro-batch "
+                f"{trainer['micro_batch_tokens']}, head chunk {trainer['head_chunk_tokens']}"
+            )
+        for name, other in self._timings(PEER if side == KEEL else KEEL).items():
+            if faults := disagreements(found["first_steps"], other["first_steps"]):
+                raise TaskError(f"It disagrees with {name}: {faults}", found)
+        return found
 
-    keel = best_keel(bench, work)
-    traced = keep_trace(bench, keel, args.results / "keel_trace.json.gz")
-    micro_batch = min(PEER_MICRO_BATCHES, key=lambda rows: bench.seconds(peer_side(rows)))
-    sides, compiled = [keel, peer_side(micro_batch)], peer_side(micro_batch, compiled=True)
-    seconds_left = max(1, start + COMPILED_BY_SECONDS - time.monotonic())
-    if not args.no_compile and bench.run(compiled, seconds_left):
-        sides.append(compiled)
+    def _run(self, side: str, settings: Sequence[str]) -> list[Step]:
+        return self.sides.run_keel(settings) if side == KEEL else self.sides.run_peer(settings)
 
-    rounds = alternate(bench, sides)
-    faults = [
-        f"{each.name} failed a round." for each in sides if len(rounds.get(each, ())) < ROUNDS
-    ]
-    faults += [] if traced else ["Keel wrote no trace."]
-    found = {}
-    if keel in rounds:
-        faults += disagreements(rounds, keel)
-        found = {side: figures(rounds, side, keel, work) for side in rounds}
-        print(f"\n{markdown_table([cells(*each) for each in found.items()])}\n")
-        print(f"Medians of steps {WARM_UP_STEPS + 1} to {work.steps} of {ROUNDS} rounds.")
-    if compiled not in found:
-        print("The peer was not timed under torch.compile.")
-    stage.write_report(
-        {
-            "conditions": conditions,
-            "workload": asdict(work),
-            "sides": [asdict(side) | each for side, each in found.items()],
-            "faults": faults,
-            "trials": bench.trials,
+    def _figures(self, steps: list[Step]) -> Figures:
+        seconds, work = timed_median(steps, "perf/step_seconds"), self.sides.work
+        rate, peak = work.step_tokens() / seconds, steps[-1]["perf/peak_memory_bytes"]
+        return {
+            "tokens_per_second": rate,
+            "flops_per_second": work.step_flops() / seconds,
+            "peak_memory_bytes": peak,
+            "step_seconds": [step["perf/step_seconds"] for step in steps],
+            "first_steps": [
+                {key: step[key] for key in TOLERANCES} for step in steps[:COMPARED_STEPS]
+            ],
+            "detail": f"{rate:,.0f} tokens/s, {peak / 2**30:.1f} GiB",
         }
+
+    def _timings(self, side: str) -> dict[str, Figures]:
+        entries = self._journal.entries.items()
+        return {
+            name: each
+            for name, each in entries
+            if each.get("side") == side and each["status"] == PASSED
+        }
+
+    def _fastest(self, side: str) -> list[str]:
+        if not (timings := self._timings(side)):
+            raise TaskError(f"{side} has no timing to choose its settings from.")
+        return list(max(timings.values(), key=lambda each: each["tokens_per_second"])["settings"])
+
+    def _alternate(self) -> Figures:
+        """Times all three again, so that the ratios are of one run and not of a search's luck."""
+        entrants = {
+            "defaults": (KEEL, []),
+            "best": (KEEL, self._fastest(KEEL)),
+            "peer": (PEER, self._fastest(PEER)),
+        }
+        seconds: dict[str, list[float]] = {name: [] for name in entrants}
+        for name in [*entrants] * ROUNDS:
+            steps = self._run(*entrants[name])[WARM_UP_STEPS:]
+            seconds[name] += [step["perf/step_seconds"] for step in steps]
+        tokens = self.sides.work.step_tokens()
+        rates = {name: tokens / statistics.median(each) for name, each in seconds.items()}
+        best, peer = (" ".join(entrants[name][1]) or "defaults" for name in ("best", "peer"))
+        return {
+            "rates": rates,
+            "step_seconds": seconds,
+            "detail": f"Keel with {best}; the peer with {peer}",
+        }
+
+
+def timed_median(steps: list[Step], key: str) -> float:
+    return statistics.median(step[key] for step in steps[WARM_UP_STEPS:])
+
+
+def disagreements(own: list[Step], other: list[Step]) -> str:
+    return "; ".join(
+        f"step {number}'s {key} is {ours[key]} against {theirs[key]}"
+        for number, (ours, theirs) in enumerate(zip(own, other, strict=True), start=1)
+        for key, tolerance in TOLERANCES.items()
+        if relative_gap(ours[key], theirs[key]) > tolerance
     )
-    if faults:
-        sys.exit("\n".join(faults))
-
-
-if __name__ == "__main__":
-    main()

@@ -1,16 +1,12 @@
 """Checks layouts against one rank, and resumed runs against unbroken ones."""
 
 import random
-import subprocess
-import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import torch
-
-from stage import Stage, Step, read_steps, stage_parser, start_stage
+from stage import Context, Figures, OutOfTimeError, Step, Task, TaskError, read_steps, write_rows
 
 # The fast attention kernels want a head_dim such as 64. Little else divides evenly.
 MODEL = {
@@ -26,42 +22,38 @@ SMALL_MODEL = MODEL | {"hidden_size": 16, "intermediate_size": 24, "num_hidden_l
 # Fast attention runs only in bfloat16, where `keel verify` has no bound of its own. Rounding moves
 # this model's gradients by a few hundredths, and a wrong sum by a half or more.
 VERIFIED = (
-    ("loss.name=cross_entropy", "run.dtype=float64"),
+    ("loss.name=cross_entropy", "run.dtype=bfloat16", "--tolerance=0.2"),
     ("loss.name=dpo", "run.dtype=float64"),
     ("loss.name=simpo", "run.dtype=float32"),
-    ("loss.name=cross_entropy", "run.dtype=bfloat16", "--tolerance=0.2"),
+    ("loss.name=cross_entropy", "run.dtype=float64"),
 )
 RESUMED = (("run.dtype=bfloat16",), ("run.dtype=float32", "parallel.dp=2", "parallel.zero=3"))
 STEPS_BEFORE_STOP = 3
 
 
-def count_gpus(stage: Stage) -> int:
-    return torch.cuda.device_count() if stage.device == "cuda" else 0
-
-
-def write_job(stage: Stage) -> Path:
-    dice, longest = random.Random(0), 6 if stage.small else 200
+def write_job(context: Context) -> Path:
+    folder, small = context.empty_folder("verify"), context.machine.small
+    dice, longest = random.Random(0), 6 if small else 200
     keys = ("prompt_ids", "response_ids", "chosen_ids", "rejected_ids")
 
     def ids() -> list[int]:
         return dice.choices(range(MODEL["vocab_size"]), k=dice.randint(1, longest))
 
-    rows = stage.write_rows("rows.jsonl", ({key: ids() for key in keys} for _ in range(61)))
-    return stage.write_config(
-        model=SMALL_MODEL if stage.small else MODEL,
+    rows = write_rows(folder / "rows.jsonl", ({key: ids() for key in keys} for _ in range(61)))
+    return context.write_config(
+        folder,
+        model=SMALL_MODEL if small else MODEL,
         data={"train": str(rows)},
         trainer={"global_batch": 7, "micro_batch_tokens": 3 * longest},
         optimizer={"lr": 1e-3},
-        parallel={"timeout_seconds": 120},
+        parallel={"timeout_seconds": 120, "overlap": "on"},
     )
 
 
-def verify(stage: Stage, job: Path, options: tuple[str, ...]) -> str | None:
-    """Returns the fault, if there is one."""
-    status = subprocess.run(
-        [str(stage.keel), "verify", str(job), *options, "--no-shrink"]
-    ).returncode
-    return f"keel verify ended with status {status}" if status else None
+def verify(context: Context, options: tuple[str, ...]) -> Figures:
+    context.run([context.keel, "verify", write_job(context), *options, "--no-shrink"])
+    gpus = len(context.machine.gpus)
+    return {"detail": f"NCCL on up to {gpus} GPUs" if gpus > 1 else "NCCL was not exercised"}
 
 
 def outcome(run_dir: Path) -> tuple[list[Step], list[bytes]]:
@@ -71,74 +63,53 @@ def outcome(run_dir: Path) -> tuple[list[Step], list[bytes]]:
         for step in read_steps(run_dir)
     ]
     weights = [file.read_bytes() for file in sorted(run_dir.glob("model/*.safetensors"))]
-    assert weights
+    if not weights:
+        raise TaskError(f"{run_dir} has no final weights")
     return log, weights
 
 
-def stop_early(command: list[str], run_dir: Path) -> None:
+def stop_early(context: Context, command: list[object], run_dir: Path) -> None:
     log = run_dir / "metrics.jsonl"
-    with subprocess.Popen(command) as process:
+    with context.started(command) as process:
         while process.poll() is None:
             if log.is_file() and log.read_text().count("\n") >= STEPS_BEFORE_STOP:
                 process.terminate()
                 break
+            if context.seconds_left() <= 0:
+                raise OutOfTimeError
             time.sleep(0.005)
+        context.wait(process, 240)
 
 
-def resume(stage: Stage, job: Path, overrides: tuple[str, ...]) -> str | None:
-    """Returns the fault, if there is one."""
-    folder = stage.folder / ",".join(overrides)
-    steps = 20 if stage.small else 100
+def resume(context: Context, overrides: tuple[str, ...]) -> Figures:
+    job = write_job(context)
+    steps = 60 if context.machine.small else 100
     options = [*overrides, f"trainer.steps={steps}", "checkpoint.every=10", "log.to=[jsonl]"]
-    if count_gpus(stage) < 2:
+    if len(context.machine.gpus) < 2:
         options.append("parallel.backend=gloo")
 
-    def command(name: str) -> list[str]:
-        return [str(stage.keel), "train", str(job), f"run.dir={folder / name}", *options]
+    def command(name: str) -> list[object]:
+        return [context.keel, "train", job, f"run.dir={job.parent / name}", *options]
 
     def finish(name: str) -> tuple[list[Step], list[bytes]]:
-        subprocess.run(command(name), check=True, stdout=subprocess.DEVNULL)
-        return outcome(folder / name)
+        context.run(command(name))
+        return outcome(job.parent / name)
 
-    try:
-        unbroken, stopped = finish("unbroken"), folder / "stopped"
-        stop_early(command("stopped"), stopped)
-        if (stopped / "model").exists() or not any(stopped.glob("checkpoints/*")):
-            return "the run did not stop at a checkpoint before its end"
-        if finish("stopped") == unbroken:
-            return None
-        if finish("repeated") != unbroken:
-            return "even two unbroken runs differ, so some kernel does not repeat bit for bit"
-        return "the resumed run differs from the unbroken one"
-    except subprocess.CalledProcessError as error:
-        return f"keel train ended with status {error.returncode}"
+    unbroken, stopped = finish("unbroken"), job.parent / "stopped"
+    stop_early(context, command("stopped"), stopped)
+    if (stopped / "model").exists() or not any(stopped.glob("checkpoints/*")):
+        raise TaskError("The run did not stop at a checkpoint before its end.")
+    if finish("stopped") == unbroken:
+        return {"detail": "bit for bit"}
+    if finish("repeated") != unbroken:
+        raise TaskError("Even two unbroken runs differ, so a kernel does not repeat bit for bit.")
+    raise TaskError("The resumed run differs from the unbroken one.")
 
 
-def checks(stage: Stage) -> Iterator[tuple[str, Callable[[], str | None]]]:
-    job = write_job(stage)
-    for options in VERIFIED:
-        yield f"Layouts with {' '.join(options)}", partial(verify, stage, job, options)
+def tasks(context: Context) -> Iterator[Task]:
     for overrides in RESUMED:
-        yield f"Resuming with {' '.join(overrides)}", partial(resume, stage, job, overrides)
-
-
-def main() -> None:
-    stage = start_stage("verify", stage_parser(__doc__).parse_args())
-    gpus = count_gpus(stage)
-    verdicts: dict[str, str] = {}
-    for name, check in checks(stage):
-        print(f"\n== {name}")
-        fault = check()
-        verdicts[name] = f"FAILED: {fault}" if fault else "passed"
-        stage.write_report({"gpus": gpus, "nccl_between_gpus": gpus > 1, "checks": verdicts})
-
-    print("", *(f"{name}: {verdict}" for name, verdict in verdicts.items()), sep="\n")
-    if gpus > 1:
-        print(f"GPUs: {gpus}. Layouts of up to {gpus} ranks used NCCL, and larger ones Gloo.")
-    else:
-        print(f"GPUs: {gpus}. Ranks talked through Gloo, so NCCL was NOT exercised between GPUs.")
-    sys.exit(any(verdict != "passed" for verdict in verdicts.values()))
-
-
-if __name__ == "__main__":
-    main()
+        yield Task(
+            f"resuming, {' '.join(overrides)}", "verify", partial(resume, context, overrides)
+        )
+    for options in VERIFIED:
+        yield Task(f"layouts, {' '.join(options)}", "verify", partial(verify, context, options))

@@ -1,17 +1,20 @@
-"""The model and the rows that both sides of the benchmark train on."""
+"""The model and the rows that both sides of the benchmark train on.
 
+As a script, it writes them into a folder.
+"""
+
+import argparse
 import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import torch
-from transformers import Qwen2Config, Qwen2ForCausalLM
+from stage import write_rows
 
 
 @dataclass(frozen=True)
 class Workload:
-    """By default, Qwen2.5-0.5B's shape."""
+    """By default, Qwen2.5-0.5B's shape, and the 524,288 tokens a step of llmq's figure."""
 
     layers: int = 24
     width: int = 896
@@ -20,8 +23,8 @@ class Workload:
     key_heads: int = 2
     vocabulary: int = 151936
     row_tokens: int = 1024
-    global_batch: int = 32
-    steps: int = 12
+    global_batch: int = 512
+    steps: int = 4
 
     def step_tokens(self) -> int:
         return self.global_batch * self.row_tokens
@@ -35,6 +38,10 @@ class Workload:
         return 6 * self.step_tokens() * (self.layers * (layer + attention) + head)
 
     def write_model(self, folder: Path) -> None:
+        # They take seconds to import, and only this needs them.
+        import torch
+        from transformers import Qwen2Config, Qwen2ForCausalLM
+
         config = Qwen2Config(
             vocab_size=self.vocabulary,
             hidden_size=self.width,
@@ -57,5 +64,19 @@ class Workload:
 
 
 SMALL = Workload(
-    layers=2, width=32, mlp_width=48, query_heads=4, vocabulary=97, row_tokens=8, steps=5
+    layers=2, width=32, mlp_width=48, query_heads=4, vocabulary=97, row_tokens=8, global_batch=32
 )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--small", action="store_true")
+    args = parser.parse_args()
+    work = SMALL if args.small else Workload()
+    write_rows(args.folder / "rows.jsonl", work.rows())
+    work.write_model(args.folder / "model")
+
+
+if __name__ == "__main__":
+    main()
