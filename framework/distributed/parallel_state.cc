@@ -63,7 +63,7 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
   Connector connector(rank, backend, rendezvous);
   std::vector<int> all(layout.ranks());
   std::iota(all.begin(), all.end(), 0);
-  const Group world = connector.Connect("world", all);
+  Group world = connector.Connect("world", all);
 
   // The ranks that differ from this one only along `axes`; the other coordinates name the group.
   const auto along = [&](std::string name, const std::vector<Axis>& axes, bool shares = true) {

@@ -6,18 +6,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import compare_stage
 from stage import Context, Figures, OutOfTimeError, Step, Task, TaskError, read_steps, write_rows
 
-# The fast attention kernels want a head_dim such as 64. Little else divides evenly.
-MODEL = {
-    "vocab_size": 1001,
-    "hidden_size": 192,
-    "intermediate_size": 328,
-    "num_hidden_layers": 3,
-    "num_attention_heads": 4,
-    "num_key_value_heads": 2,
-    "head_dim": 64,
-}
+VOCABULARY = 1001
+# Little in it divides evenly among ranks.
+MODEL = compare_stage.MODEL | {"name": "llama", "vocab_size": VOCABULARY}
 SMALL_MODEL = MODEL | {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
 # Fast attention runs only in bfloat16, where `keel verify` has no bound of its own. Rounding moves
 # this model's gradients by a few hundredths, and a wrong sum by a half or more.
@@ -37,7 +31,7 @@ def write_job(context: Context) -> Path:
     keys = ("prompt_ids", "response_ids", "chosen_ids", "rejected_ids")
 
     def ids() -> list[int]:
-        return dice.choices(range(MODEL["vocab_size"]), k=dice.randint(1, longest))
+        return dice.choices(range(VOCABULARY), k=dice.randint(1, longest))
 
     rows = write_rows(folder / "rows.jsonl", ({key: ids() for key in keys} for _ in range(61)))
     return context.write_config(
