@@ -10,6 +10,7 @@ function(keel_add_tests target)
 endfunction()
 
 keel_glob(host_tests ${KEEL_HOST_FOLDERS} support/host tools)
+list(APPEND host_tests released/released_test.cc)
 keel_glob(tensor_tests framework losses models parallel peer support trainers)
 list(REMOVE_ITEM tensor_tests ${host_tests})
 keel_choose_sources(host_tests "${KEEL_HAS_ARROW}" keel_without_arrow_tests
@@ -24,8 +25,10 @@ target_link_libraries(keel_host_tests PRIVATE keel_host GTest::gmock GTest::gtes
 target_precompile_headers(keel_host_tests PRIVATE support/host/precompiled.h)
 
 # With hidden symbols, which is the harder case for sharing the registry.
-foreach(name plugin faults)
-  add_library(keel_test_${name} MODULE plugin/${name}.cc)
+set(plugin_names plugin faults released)
+set(plugin_sources plugin/plugin.cc plugin/faults.cc released/07a362e/plugin.cc)
+foreach(name source IN ZIP_LISTS plugin_names plugin_sources)
+  add_library(keel_test_${name} MODULE ${source})
   keel_configure(keel_test_${name})
   set_target_properties(keel_test_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_compile_options(keel_test_${name} PRIVATE -O0)
