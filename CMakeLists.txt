@@ -14,11 +14,12 @@ keel_glob(tensor_sources framework parallel models losses trainers)
 keel_glob(cuda_sources ${KEEL_CUDA_FOLDERS})
 list(REMOVE_ITEM tensor_sources ${host_sources} ${cuda_sources})
 keel_choose_sources(host_sources "${KEEL_HAS_ARROW}" keel_without_arrow
-  WITH framework/data/formats/with_arrow.cc WITHOUT framework/data/formats/without_arrow.cc)
+  WITH framework/input/data/formats/with_arrow.cc
+  WITHOUT framework/input/data/formats/without_arrow.cc)
 keel_choose_sources(host_sources "${KEEL_HAS_CURL}" keel_without_curl
-  WITH framework/hub/http.cc WITHOUT framework/hub/without_curl.cc)
+  WITH framework/input/hub/http.cc WITHOUT framework/input/hub/without_curl.cc)
 if(NOT KEEL_HAS_ONEDNN)
-  list(REMOVE_ITEM tensor_sources framework/kernels/cpu/onednn_product.cc)
+  list(REMOVE_ITEM tensor_sources framework/compute/kernels/cpu/onednn_product.cc)
 endif()
 
 add_library(keel_host OBJECT ${host_sources})
@@ -26,12 +27,13 @@ keel_configure(keel_host)
 target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
 target_precompile_headers(keel_host PRIVATE tools/cmake/precompiled_host.h)
 # Vector loops are built for the baseline, AVX2 and AVX-512, and one is picked at run time.
-keel_glob(simd_sources framework/simd)
+keel_glob(simd_sources framework/compute/simd)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
 # The assembler embeds the script, so the compiler does not list it among the dependencies.
-set_source_files_properties(framework/logging/wandb_script.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
-  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/logging/wandb_script.py)
+set_source_files_properties(framework/output/loggers/wandb_script.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON
+  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/output/loggers/wandb_script.py)
 
 # One shared library, so that the command, the tests and plugins all see one registry.
 add_library(keel SHARED ${tensor_sources} $<TARGET_OBJECTS:keel_host>)
@@ -43,7 +45,7 @@ set_target_properties(keel PROPERTIES DEFINE_SYMBOL "") # So that others can reu
 set_source_files_properties(parallel/gloo/gloo_backend.cc PROPERTIES
   COMPILE_OPTIONS "-isystem;${PROJECT_SOURCE_DIR}/parallel/gloo/stand_ins")
 
-set_source_files_properties(framework/kernels/cpu/threads.cc PROPERTIES
+set_source_files_properties(framework/compute/kernels/cpu/threads.cc PROPERTIES
   COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(keel PRIVATE ${OpenMP_CXX_LIBRARIES})
 if(KEEL_HAS_ONEDNN)
@@ -51,7 +53,7 @@ if(KEEL_HAS_ONEDNN)
   get_target_property(onednn_library DNNL::dnnl LOCATION)
   get_target_property(onednn_includes DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
   target_include_directories(keel SYSTEM PRIVATE ${onednn_includes})
-  set_source_files_properties(framework/kernels/cpu/onednn_product.cc PROPERTIES
+  set_source_files_properties(framework/compute/kernels/cpu/onednn_product.cc PROPERTIES
     COMPILE_DEFINITIONS KEEL_ONEDNN_LIBRARY="${onednn_library}")
 endif()
 keel_add_cuda(keel)

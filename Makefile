@@ -51,7 +51,7 @@ test-cuda: all
 	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda-check $(BUILD)
 	@$(IN_ENV) lint python tests/tools/gpu/run_test.py $(BUILD)/bin/keel
 	@$(IN_ENV) lint python tools/lint/tidy.py $(BUILD)/cuda-check --jobs $(JOBS) \
-		--only framework/cuda parallel/nccl
+		--only framework/compute/cuda parallel/nccl
 
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)

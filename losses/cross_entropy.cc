@@ -1,7 +1,7 @@
 // Next-token cross-entropy, with label smoothing (Szegedy et al., 2016) and z-loss (Chowdhery et
 // al., 2022).
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 namespace {

@@ -1,6 +1,6 @@
 // Dynamic fine-tuning (Wu et al., 2025).
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 namespace {

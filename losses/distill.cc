@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 namespace {

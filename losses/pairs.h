@@ -1,7 +1,7 @@
 // What the losses on pairs share.
 #pragma once
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 namespace {

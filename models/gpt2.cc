@@ -4,9 +4,9 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/layers.h"
-#include "framework/model/model.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/layers.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/architecture/model.h"
 #include "models/sizes.h"
 #include "parallel/tensor/layers.h"
 

@@ -5,10 +5,10 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/layers.h"
-#include "framework/kernels/linear.h"
-#include "framework/model/model.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/layers.h"
+#include "framework/compute/kernels/linear.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/architecture/model.h"
 #include "models/llama_settings.h"
 #include "parallel/tensor/layers.h"
 

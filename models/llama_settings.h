@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "framework/config/options.h"
-#include "framework/model/model.h"
+#include "framework/core/config/options.h"
+#include "framework/training/architecture/model.h"
 #include "models/rotary.h"
 
 namespace keel {

@@ -6,8 +6,8 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/device/upload.h"
-#include "framework/kernels/autograd.h"
+#include "framework/compute/device/upload.h"
+#include "framework/compute/kernels/autograd.h"
 
 namespace keel {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "framework/config/options.h"
-#include "framework/kernels/layers.h"
-#include "framework/model/model.h"
+#include "framework/compute/kernels/layers.h"
+#include "framework/core/config/options.h"
+#include "framework/training/architecture/model.h"
 
 namespace keel {
 

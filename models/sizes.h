@@ -6,7 +6,7 @@
 
 #include <absl/strings/str_cat.h>
 
-#include "framework/config/options.h"
+#include "framework/core/config/options.h"
 
 namespace keel {
 

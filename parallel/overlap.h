@@ -5,8 +5,8 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "framework/config/options.h"
-#include "framework/distributed/group.h"
+#include "framework/compute/collectives/group.h"
+#include "framework/core/config/options.h"
 
 namespace keel {
 

@@ -14,10 +14,12 @@ list(APPEND host_tests released/released_test.cc)
 keel_glob(tensor_tests framework losses models parallel peer support trainers)
 list(REMOVE_ITEM tensor_tests ${host_tests})
 keel_choose_sources(host_tests "${KEEL_HAS_ARROW}" keel_without_arrow_tests
-  WITH framework/data/formats/parquet_test.cc WITHOUT framework/data/formats/without_arrow_test.cc)
+  WITH framework/input/data/formats/parquet_test.cc
+  WITHOUT framework/input/data/formats/without_arrow_test.cc)
 keel_choose_sources(host_tests "${KEEL_HAS_CURL}" keel_without_curl_tests
-  WITH framework/hub/data_sets_test.cc framework/hub/download_test.cc framework/hub/hub_test.cc
-  WITHOUT framework/hub/without_curl_test.cc)
+  WITH framework/input/hub/data_sets_test.cc framework/input/hub/download_test.cc
+       framework/input/hub/hub_test.cc
+  WITHOUT framework/input/hub/without_curl_test.cc)
 
 # Tests that need no libtorch. Those of the command run it as a user would.
 keel_add_tests(keel_host_tests ${host_tests})

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 namespace {

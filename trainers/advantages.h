@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework/loss/batch.h"
+#include "framework/training/objective/batch.h"
 
 namespace keel {
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "framework/base/digest.h"
+#include "framework/core/base/digest.h"
 
 namespace keel {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "framework/job/trainer.h"
+#include "framework/runtime/job/trainer.h"
 
 namespace keel {
 

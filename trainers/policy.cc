@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "framework/job/trainer.h"
+#include "framework/runtime/job/trainer.h"
 #include "trainers/advantages.h"
 
 namespace keel {

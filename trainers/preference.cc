@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "framework/job/trainer.h"
+#include "framework/runtime/job/trainer.h"
 #include "trainers/cached_reference.h"
 
 namespace keel {

@@ -1,6 +1,6 @@
 // Supervised fine-tuning: each row is a prompt and the response to learn.
 
-#include "framework/job/trainer.h"
+#include "framework/runtime/job/trainer.h"
 
 namespace keel {
 namespace {

@@ -8,10 +8,10 @@
 
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
-#include "framework/distributed/backend.h"
-#include "framework/distributed/c10d_communicator.h"
-#include "framework/distributed/store.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/collectives/backend.h"
+#include "framework/compute/collectives/c10d_communicator.h"
+#include "framework/compute/collectives/store.h"
+#include "framework/core/registry/registry.h"
 #include "parallel/gloo/through_host.h"
 
 namespace keel {

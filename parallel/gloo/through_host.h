@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "framework/distributed/group.h"
+#include "framework/compute/collectives/group.h"
 
 namespace keel {
 

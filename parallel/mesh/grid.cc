@@ -4,8 +4,8 @@
 
 #include <absl/strings/str_split.h>
 
-#include "framework/distributed/parallel_state.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/collectives/parallel_state.h"
+#include "framework/core/registry/registry.h"
 
 namespace keel {
 namespace {

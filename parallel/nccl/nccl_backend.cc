@@ -8,10 +8,10 @@
 
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
-#include "framework/distributed/c10d_communicator.h"
-#include "framework/distributed/device_backend.h"
-#include "framework/distributed/store.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/collectives/c10d_communicator.h"
+#include "framework/compute/collectives/device_backend.h"
+#include "framework/compute/collectives/store.h"
+#include "framework/core/registry/registry.h"
 
 namespace keel {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "framework/base/range.h"
-#include "framework/registry/registry.h"
+#include "framework/core/base/range.h"
+#include "framework/core/registry/registry.h"
 #include "parallel/pipeline/timetable.h"
 
 namespace keel {

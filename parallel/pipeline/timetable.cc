@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "framework/base/status.h"
+#include "framework/core/base/status.h"
 
 namespace keel {
 namespace {

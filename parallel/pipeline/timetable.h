@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "framework/engine/schedule.h"
+#include "framework/training/engine/schedule.h"
 
 namespace keel {
 

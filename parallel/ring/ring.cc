@@ -6,10 +6,10 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/attention_plan.h"
-#include "framework/kernels/autograd.h"
-#include "framework/model/attention.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/attention_plan.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/architecture/attention.h"
 #include "parallel/overlap.h"
 #include "parallel/ring/zigzag.h"
 

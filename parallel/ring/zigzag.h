@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "framework/model/attention.h"
+#include "framework/training/architecture/attention.h"
 
 namespace keel {
 

@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "framework/distributed/backend.h"
+#include "framework/compute/collectives/backend.h"
 #include "parallel/shared_memory/segment.h"
 
 namespace keel {

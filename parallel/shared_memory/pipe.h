@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <span>
 
-#include "framework/base/range.h"
+#include "framework/core/base/range.h"
 
 namespace keel {
 

@@ -11,8 +11,8 @@
 #include <absl/strings/str_cat.h>
 #include <absl/time/clock.h>
 
-#include "framework/distributed/c10d_communicator.h"
-#include "framework/distributed/store.h"
+#include "framework/compute/collectives/c10d_communicator.h"
+#include "framework/compute/collectives/store.h"
 
 namespace keel {
 namespace {

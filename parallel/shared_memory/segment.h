@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "framework/distributed/backend.h"
+#include "framework/compute/collectives/backend.h"
 #include "parallel/shared_memory/pipe.h"
 
 namespace keel {

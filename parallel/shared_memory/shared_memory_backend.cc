@@ -5,8 +5,8 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/distributed/backend.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/collectives/backend.h"
+#include "framework/core/registry/registry.h"
 #include "parallel/gloo/through_host.h"
 #include "parallel/shared_memory/courier.h"
 

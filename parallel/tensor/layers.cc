@@ -2,9 +2,9 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/base/status.h"
-#include "framework/kernels/autograd.h"
-#include "framework/kernels/layers.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/layers.h"
+#include "framework/core/base/status.h"
 
 namespace keel {
 namespace {

@@ -9,9 +9,9 @@
 #include <string_view>
 #include <vector>
 
-#include "framework/kernels/linear.h"
-#include "framework/model/attention.h"
-#include "framework/model/model.h"
+#include "framework/compute/kernels/linear.h"
+#include "framework/training/architecture/attention.h"
+#include "framework/training/architecture/model.h"
 
 namespace keel {
 

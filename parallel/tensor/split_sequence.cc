@@ -8,11 +8,11 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/base/range.h"
-#include "framework/kernels/autograd.h"
-#include "framework/kernels/linear_passes.h"
-#include "framework/model/tensor_parallel.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/linear_passes.h"
+#include "framework/core/base/range.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/architecture/tensor_parallel.h"
 #include "parallel/overlap.h"
 
 namespace keel {

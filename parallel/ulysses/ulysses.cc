@@ -13,9 +13,9 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/autograd.h"
-#include "framework/model/attention.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/architecture/attention.h"
 #include "parallel/overlap.h"
 
 namespace keel {

@@ -14,9 +14,9 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/engine/parameter_store.h"
-#include "framework/kernels/autograd.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/engine/parameter_store.h"
 
 namespace keel {
 namespace {

@@ -1,5 +1,5 @@
-#include "framework/loss/objective.h"
-#include "framework/metrics/ledger.h"
+#include "framework/training/objective/ledger.h"
+#include "framework/training/objective/objective.h"
 #include "tests/support/jobs.h"
 #include "tests/support/ranks.h"
 

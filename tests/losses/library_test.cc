@@ -4,9 +4,9 @@
 
 #include <absl/strings/str_split.h>
 
-#include "framework/job/thread_ranks.h"
-#include "framework/verify/loss_checks.h"
-#include "framework/verify/verify.h"
+#include "framework/runtime/job/thread_ranks.h"
+#include "framework/runtime/verify/loss_checks.h"
+#include "framework/runtime/verify/verify.h"
 #include "tests/support/jobs.h"
 
 namespace keel {

@@ -4,9 +4,9 @@
 
 #include <absl/strings/str_replace.h>
 
-#include "framework/job/thread_ranks.h"
-#include "framework/run/run_folder.h"
-#include "framework/verify/verify.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/job/thread_ranks.h"
+#include "framework/runtime/verify/verify.h"
 #include "tests/support/jobs.h"
 
 namespace keel {

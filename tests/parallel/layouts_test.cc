@@ -2,7 +2,7 @@
 
 #include <absl/strings/str_join.h>
 
-#include "framework/base/random.h"
+#include "framework/core/base/random.h"
 #include "tests/support/jobs.h"
 
 namespace keel {

@@ -3,7 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
-#include "framework/checkpoint/safetensors.h"
+#include "framework/runtime/weights/safetensors.h"
 #include "tests/support/jobs.h"
 
 namespace keel {

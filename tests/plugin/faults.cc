@@ -10,7 +10,7 @@
 #include <keel/modules.h>
 #include <keel/trainer.h>
 
-#include "framework/device/device.h"
+#include "framework/compute/device/device.h"
 
 namespace keel {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "framework/base/digest.h"
-#include "framework/base/text.h"
+#include "framework/core/base/digest.h"
+#include "framework/core/base/text.h"
 #include "tests/support/host/command.h"
 #include "tests/support/host/rows.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "framework/distributed/group.h"
+#include "framework/compute/collectives/group.h"
 
 namespace keel {
 

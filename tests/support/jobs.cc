@@ -6,8 +6,8 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
-#include "framework/checkpoint/safetensors.h"
-#include "framework/verify/verify.h"
+#include "framework/runtime/verify/verify.h"
+#include "framework/runtime/weights/safetensors.h"
 #include "tests/support/ranks.h"
 
 namespace keel {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "framework/job/job.h"
+#include "framework/runtime/job/job.h"
 #include "tests/support/host/rows.h"
 #include "tests/support/host/testing.h"
 

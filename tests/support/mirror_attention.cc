@@ -3,7 +3,7 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/varlen_attention.h"
+#include "framework/compute/kernels/varlen_attention.h"
 #include "tests/support/device_cost.h"
 #include "tests/support/mirror_device.h"
 

@@ -11,8 +11,8 @@
 #include <c10/core/impl/alloc_cpu.h>
 #include <torch/library.h>
 
-#include "framework/device/device.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/device/device.h"
+#include "framework/core/registry/registry.h"
 #include "tests/support/device_cost.h"
 
 namespace keel {

@@ -3,11 +3,11 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/autograd.h"
-#include "framework/kernels/cpu/host_launcher.h"
-#include "framework/kernels/fused_layers.h"
-#include "framework/kernels/product.h"
-#include "framework/kernels/softmax.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/cpu/host_launcher.h"
+#include "framework/compute/kernels/fused_layers.h"
+#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/softmax.h"
 #include "tests/support/device_cost.h"
 #include "tests/support/mirror_device.h"
 

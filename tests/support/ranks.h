@@ -3,8 +3,8 @@
 
 #include <functional>
 
-#include "framework/distributed/parallel_state.h"
-#include "framework/job/thread_ranks.h"
+#include "framework/compute/collectives/parallel_state.h"
+#include "framework/runtime/job/thread_ranks.h"
 
 namespace keel {
 

@@ -1,8 +1,8 @@
 #include "tests/support/runs.h"
 
-#include "framework/checkpoint/safetensors.h"
-#include "framework/job/thread_ranks.h"
-#include "framework/run/run_folder.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/job/thread_ranks.h"
+#include "framework/runtime/weights/safetensors.h"
 
 namespace keel {
 

@@ -9,9 +9,9 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/config/config.h"
-#include "framework/distributed/device_backend.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/collectives/device_backend.h"
+#include "framework/core/config/config.h"
+#include "framework/core/registry/registry.h"
 #include "tests/support/call_order.h"
 #include "tests/support/device_cost.h"
 #include "tests/support/host/testing.h"

@@ -1,6 +1,6 @@
 // Correct losses that only tests use.
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"
 
 namespace keel {
 namespace {

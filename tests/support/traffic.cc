@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "framework/distributed/backend.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/collectives/backend.h"
+#include "framework/core/registry/registry.h"
 #include "tests/support/host/testing.h"
 
 namespace keel {

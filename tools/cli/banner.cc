@@ -5,8 +5,8 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include "framework/data/inspect.h"
-#include "framework/engine/chunks.h"
+#include "framework/input/data/inspect.h"
+#include "framework/training/engine/chunks.h"
 #include "tools/cli/launcher.h"
 
 namespace keel {

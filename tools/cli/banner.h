@@ -1,7 +1,7 @@
 // What a job says about itself before it starts.
 #pragma once
 
-#include "framework/job/job.h"
+#include "framework/runtime/job/job.h"
 
 namespace keel {
 

@@ -6,8 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/cluster/verdict.h"
-#include "framework/job/job.h"
+#include "framework/runtime/job/layout_checks.h"
+#include "framework/runtime/launch/verdict.h"
 
 namespace keel {
 namespace {

@@ -1,7 +1,7 @@
 // What the ranks of an outside launcher must know about each other's GPUs.
 #pragma once
 
-#include "framework/job/settings.h"
+#include "framework/runtime/job/settings.h"
 #include "tools/cli/meeting.h"
 
 namespace keel {

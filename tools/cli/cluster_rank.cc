@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "framework/base/build_id.h"
-#include "framework/job/job_identity.h"
-#include "framework/run/run_folder.h"
+#include "framework/core/base/build_id.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/job/job_identity.h"
 #include "tools/cli/banner.h"
 #include "tools/cli/cluster_devices.h"
 #include "tools/cli/commands.h"

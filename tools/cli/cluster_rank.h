@@ -1,8 +1,8 @@
 // The process of one rank that torchrun or Slurm started.
 #pragma once
 
-#include "framework/cluster/outside_launcher.h"
-#include "framework/job/rank.h"
+#include "framework/runtime/job/rank.h"
+#include "framework/runtime/launch/outside_launcher.h"
 
 namespace keel {
 

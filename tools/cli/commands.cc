@@ -5,10 +5,10 @@
 
 #include <torch/version.h>
 
-#include "framework/data/inspect.h"
-#include "framework/logging/status_line.h"
-#include "framework/run/run_folder.h"
-#include "framework/verify/verify.h"
+#include "framework/core/base/status_line.h"
+#include "framework/input/data/inspect.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/verify/verify.h"
 #include "tools/cli/banner.h"
 #include "tools/cli/cluster_rank.h"
 #include "tools/cli/launcher.h"

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "framework/base/files.h"
-#include "framework/base/status.h"
+#include "framework/core/base/files.h"
+#include "framework/core/base/status.h"
 
 namespace keel {
 

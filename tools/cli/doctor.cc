@@ -5,9 +5,9 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
-#include "framework/base/build_id.h"
-#include "framework/distributed/check_collectives.h"
-#include "framework/job/thread_ranks.h"
+#include "framework/compute/collectives/check_collectives.h"
+#include "framework/core/base/build_id.h"
+#include "framework/runtime/job/thread_ranks.h"
 #include "tools/cli/commands.h"
 
 namespace keel {

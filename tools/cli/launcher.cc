@@ -11,8 +11,9 @@
 
 #include <absl/strings/numbers.h>
 
-#include "framework/cluster/verdict.h"
-#include "framework/job/memory.h"
+#include "framework/runtime/job/layout_checks.h"
+#include "framework/runtime/job/memory.h"
+#include "framework/runtime/launch/verdict.h"
 #include "tools/cli/rank_process.h"
 #include "tools/cli/signals.h"
 

@@ -1,7 +1,7 @@
 // Starts a job's ranks as processes on this machine, and sees all of them end.
 #pragma once
 
-#include "framework/job/rank.h"
+#include "framework/runtime/job/rank.h"
 
 namespace keel {
 

@@ -4,9 +4,9 @@
 
 #include <absl/strings/str_format.h>
 
-#include "framework/data/format.h"
-#include "framework/job/plugins.h"
-#include "framework/job/settings.h"
+#include "framework/input/data/format.h"
+#include "framework/runtime/job/plugins.h"
+#include "framework/runtime/job/settings.h"
 #include "tools/cli/commands.h"
 
 namespace keel {

@@ -4,11 +4,11 @@
 
 #include <CLI/CLI.hpp>
 
-#include "framework/base/text.h"
-#include "framework/checkpoint/export.h"
-#include "framework/distributed/layout.h"
-#include "framework/job/guarded.h"
-#include "framework/report/report.h"
+#include "framework/compute/collectives/layout.h"
+#include "framework/core/base/text.h"
+#include "framework/output/html/report.h"
+#include "framework/runtime/checkpoint/export.h"
+#include "framework/runtime/job/guarded.h"
 #include "tools/cli/commands.h"
 
 namespace keel {

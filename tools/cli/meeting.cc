@@ -7,10 +7,10 @@
 #include <absl/strings/str_join.h>
 #include <nlohmann/json.hpp>
 
-#include "framework/base/json.h"
-#include "framework/cluster/address.h"
-#include "framework/cluster/verdict.h"
-#include "framework/job/guarded.h"
+#include "framework/core/base/json.h"
+#include "framework/runtime/job/guarded.h"
+#include "framework/runtime/launch/address.h"
+#include "framework/runtime/launch/verdict.h"
 
 namespace keel {
 namespace {

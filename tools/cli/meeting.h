@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "framework/cluster/outside_launcher.h"
-#include "framework/distributed/store.h"
-#include "framework/run/identity.h"
+#include "framework/compute/collectives/store.h"
+#include "framework/output/run_folder/identity.h"
+#include "framework/runtime/launch/outside_launcher.h"
 
 namespace keel {
 

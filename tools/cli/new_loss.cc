@@ -9,8 +9,8 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
-#include "framework/loss/loss.h"
-#include "framework/run/run_folder.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/training/objective/loss.h"
 #include "tools/cli/commands.h"
 
 namespace keel {

@@ -4,10 +4,10 @@
 
 #include <absl/strings/str_format.h>
 
-#include "framework/job/sizing.h"
-#include "framework/plan/estimate.h"
-#include "framework/plan/layouts.h"
-#include "framework/verify/trials.h"
+#include "framework/runtime/job/sizing.h"
+#include "framework/runtime/verify/trials.h"
+#include "framework/training/planner/estimate.h"
+#include "framework/training/planner/layouts.h"
 #include "tools/cli/commands.h"
 
 namespace keel {
@@ -43,7 +43,7 @@ std::vector<Candidate> Candidates(const Config& config, const Job& job, const Pl
   const int multiprocessors = MultiprocessorsOfPlan(job.settings);
   const JobSize size = SizeAtLength(job, job.settings.data.max_length - 1, multiprocessors);
   const SizingRequest sizing = {size, size.example.tokens * size.global_batch, plan.memory_bytes,
-                                job.settings.open_sizes};
+                                job.settings.loop.open_sizes};
   std::vector<Candidate> all;
   for (const Axes& mesh : PossibleMeshes(plan.ranks, job.layout_limits())) {
     for (int zero = 0; zero <= (Layout{mesh}.replicas() > 1 ? 3 : 0); ++zero) {

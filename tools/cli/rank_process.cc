@@ -12,8 +12,8 @@
 #include <ATen/Parallel.h>
 #include <absl/strings/numbers.h>
 
-#include "framework/base/bounded_probe.h"
-#include "framework/base/machine.h"
+#include "framework/core/base/bounded_probe.h"
+#include "framework/core/base/machine.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launcher.h"
 #include "tools/cli/signals.h"

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "framework/base/files.h"
+#include "framework/core/base/files.h"
 
 namespace keel {
 

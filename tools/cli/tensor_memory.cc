@@ -6,7 +6,7 @@
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
 
-#include "framework/base/arena.h"
+#include "framework/core/base/arena.h"
 
 namespace keel {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <iostream>
 
-#include "framework/base/machine.h"
-#include "framework/job/job_identity.h"
-#include "framework/job/memory.h"
+#include "framework/core/base/machine.h"
+#include "framework/runtime/job/job_identity.h"
+#include "framework/runtime/job/memory.h"
 #include "tools/cli/banner.h"
 #include "tools/cli/launcher.h"
 #include "tools/cli/signals.h"

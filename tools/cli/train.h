@@ -1,8 +1,8 @@
 // Training on this machine, and what a job on several shares with it.
 #pragma once
 
-#include "framework/job/job.h"
-#include "framework/run/run_folder.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/job/job.h"
 
 namespace keel {
 

@@ -5,10 +5,10 @@
 
 #include <absl/strings/match.h>
 
-#include "framework/device/phase.h"
-#include "framework/distributed/store.h"
-#include "framework/job/guarded.h"
-#include "framework/job/training_run.h"
+#include "framework/compute/collectives/store.h"
+#include "framework/compute/device/phase.h"
+#include "framework/runtime/job/guarded.h"
+#include "framework/runtime/job/training_run.h"
 #include "tools/cli/watched_backend.h"
 
 namespace keel {

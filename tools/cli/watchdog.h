@@ -11,8 +11,8 @@
 #include <memory>
 #include <mutex>
 
-#include "framework/cluster/verdict.h"
-#include "framework/distributed/backend.h"
+#include "framework/compute/collectives/backend.h"
+#include "framework/runtime/launch/verdict.h"
 
 namespace keel {
 

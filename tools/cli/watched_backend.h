@@ -4,7 +4,7 @@
 #include <functional>
 #include <memory>
 
-#include "framework/distributed/backend.h"
+#include "framework/compute/collectives/backend.h"
 
 namespace keel {
 

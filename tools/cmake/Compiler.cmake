@@ -8,9 +8,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # The folders whose code never includes libtorch, and so compiles in a fraction of the time.
 set(KEEL_HOST_FOLDERS
-    framework/base framework/chat framework/cluster framework/config framework/data framework/hub
-    framework/jinja framework/logging framework/registry framework/report framework/run
-    framework/simd framework/tokenizer)
+    framework/core framework/input framework/output framework/compute/simd
+    framework/runtime/launch)
 
 find_program(KEEL_CCACHE ccache)
 if(KEEL_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

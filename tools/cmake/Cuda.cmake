@@ -1,6 +1,6 @@
 # The code for GPUs, which is built if the libtorch that was found has CUDA.
 
-set(KEEL_CUDA_FOLDERS framework/cuda parallel/nccl)
+set(KEEL_CUDA_FOLDERS framework/compute/cuda parallel/nccl)
 
 function(keel_add_cuda target)
   if(NOT TARGET torch_cuda)
@@ -16,7 +16,8 @@ function(keel_add_cuda target)
   find_library(KEEL_NCCL_LIBRARY NAMES nccl libnccl.so.2 REQUIRED)
 
   # Torch's package has turned TORCH_CUDA_ARCH_LIST into flags.
-  add_library(keel_cuda_kernels OBJECT framework/cuda/layers_launch.cu framework/cuda/softmax_launch.cu)
+  add_library(keel_cuda_kernels OBJECT
+    framework/compute/cuda/layers_launch.cu framework/compute/cuda/softmax_launch.cu)
   target_include_directories(keel_cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR})
   target_include_directories(keel_cuda_kernels SYSTEM PRIVATE ${TORCH_INCLUDE_DIRS}) # For BFloat16.
   set_target_properties(keel_cuda_kernels PROPERTIES CUDA_ARCHITECTURES OFF POSITION_INDEPENDENT_CODE ON)

@@ -15,10 +15,28 @@ MAY_INCLUDE = {
     "framework": ("framework/",),
     "parallel": ("framework/", "parallel/"),
     "models": ("framework/", "models/", "parallel/tensor/"),
-    "losses": ("framework/loss/loss.h", "losses/"),
+    "losses": ("framework/training/objective/loss.h", "losses/"),
     "trainers": ("framework/", "trainers/"),
     "tools": (*LIBRARY, "tools/"),
     "tests": (*LIBRARY, "tools/", "tests/"),
+}
+# The layers of framework/, each with its folders from the lowest to the highest. A folder may
+# include those before it in its own layer, and all of the layers that LAYERS_BELOW gives.
+FOLDERS_OF_LAYER = {
+    "core": ("base", "config", "registry"),
+    "input": ("tokenizer", "jinja", "chat", "hub", "data"),
+    "output": ("loggers", "run_folder", "html"),
+    "compute": ("device", "collectives", "simd", "kernels", "cuda"),
+    "training": ("architecture", "objective", "optimizer", "engine", "planner"),
+    "runtime": ("launch", "weights", "checkpoint", "job", "verify"),
+}
+LAYERS_BELOW = {
+    "core": (),
+    "input": ("core",),
+    "output": ("core",),
+    "compute": ("core",),
+    "training": ("core", "input", "output", "compute"),
+    "runtime": ("core", "input", "output", "compute", "training"),
 }
 SOURCE_SUFFIXES = {".h", ".hpp", ".inc", ".c", ".cc", ".cpp", ".cu", ".cuh"}
 HOST_FOLDERS_FILE = "tools/cmake/Compiler.cmake"
@@ -54,6 +72,11 @@ class Project:
             for include in includes:
                 if reason := layer_breach(source, include) or self._host_breach(source, include):
                     yield f"{source}:{include.line}: {reason}"
+
+    def strays(self) -> Iterator[str]:
+        for source in self.includes:
+            if source.startswith("framework/") and folders_within_reach(source) is None:
+                yield f"{source}: its folder is not in FOLDERS_OF_LAYER in {Path(__file__).name}"
 
     def namesakes(self) -> Iterator[str]:
         first: dict[str, str] = {}
@@ -106,12 +129,23 @@ class Project:
         return None
 
 
+def folders_within_reach(source: str) -> tuple[str, ...] | None:
+    """What a file of framework/ may include, or None if it is in no folder of a layer."""
+    layer, folder, *_ = (*Path(source).parent.parts[1:], "", "")
+    folders = FOLDERS_OF_LAYER.get(layer, ())
+    if folder not in folders:
+        return None
+    own = (f"{layer}/{each}" for each in folders[: folders.index(folder) + 1])
+    return tuple(f"framework/{each}/" for each in (*LAYERS_BELOW[layer], *own))
+
+
 def layer_breach(source: str, include: Include) -> str | None:
     layer, header = source.partition("/")[0], include.header
     if include.in_project:
-        allowed = MAY_INCLUDE[layer]
+        within_framework = folders_within_reach(source) if layer == "framework" else None
+        allowed = within_framework or MAY_INCLUDE[layer]
         if not any(Path(header).is_relative_to(entry) for entry in allowed):
-            return f"{layer}/ may not include {header}, only {', '.join(allowed)}"
+            return f"{Path(source).parent}/ may not include {header}, only {', '.join(allowed)}"
     elif layer == "losses" and not ATEN_OR_STANDARD.fullmatch(header):
         return f"losses/ may not include {header}, only ATen, c10 and the standard library"
     return None
@@ -127,7 +161,7 @@ def main() -> None:
         help="the tree to check (this one)",
     )
     project = Project(parser.parse_args().root)
-    breaches = [*project.breaches(), *project.namesakes()]
+    breaches = [*project.breaches(), *project.strays(), *project.namesakes()]
     for breach in breaches:
         print(breach)
     sys.exit(1 if breaches else 0)

@@ -13,9 +13,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/base/files.h"
-#include "framework/base/random.h"
-#include "framework/base/status.h"
+#include "framework/core/base/files.h"
+#include "framework/core/base/random.h"
+#include "framework/core/base/status.h"
 
 namespace keel {
 namespace {

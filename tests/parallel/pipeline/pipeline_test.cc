@@ -1,6 +1,6 @@
 #include <set>
 
-#include "framework/engine/chunks.h"
+#include "framework/training/engine/chunks.h"
 #include "tests/support/jobs.h"
 #include "tests/support/ranks.h"
 

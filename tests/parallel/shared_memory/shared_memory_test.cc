@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "framework/distributed/check_collectives.h"
+#include "framework/compute/collectives/check_collectives.h"
 #include "tests/support/jobs.h"
 #include "tests/support/mirror_device.h"
 #include "tests/support/ranks.h"

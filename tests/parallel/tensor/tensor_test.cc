@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "framework/engine/whole_model.h"
+#include "framework/training/engine/gradient_norm.h"
 #include "tests/support/jobs.h"
 
 namespace keel {

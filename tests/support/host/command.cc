@@ -13,7 +13,7 @@
 
 #include <absl/strings/str_split.h>
 
-#include "framework/logging/logger.h"
+#include "framework/output/loggers/logger.h"
 #include "tests/support/host/rows.h"
 
 namespace keel {

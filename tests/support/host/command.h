@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "framework/logging/metrics.h"
+#include "framework/output/loggers/metrics.h"
 #include "tests/support/host/testing.h"
 
 namespace keel {

@@ -5,7 +5,7 @@
 #include <absl/strings/str_cat.h>
 #include <absl/strings/str_join.h>
 
-#include "framework/base/random.h"
+#include "framework/core/base/random.h"
 
 namespace keel {
 namespace {

@@ -9,7 +9,7 @@
 
 #include <gtest/gtest.h>
 
-#include "framework/logging/metrics.h"
+#include "framework/output/loggers/metrics.h"
 
 namespace keel {
 

@@ -10,8 +10,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "framework/base/files.h"
-#include "framework/base/status.h"
+#include "framework/core/base/files.h"
+#include "framework/core/base/status.h"
 
 namespace keel {
 

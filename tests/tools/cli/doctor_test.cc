@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "framework/base/json.h"
+#include "framework/core/base/json.h"
 #include "tests/support/host/command.h"
 
 namespace keel {

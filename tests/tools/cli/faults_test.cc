@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "framework/run/checkpoint_folders.h"
+#include "framework/output/run_folder/checkpoint_folders.h"
 #include "tests/support/host/command.h"
 #include "tests/support/host/rows.h"
 

@@ -3,7 +3,7 @@
 #include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
-#include "framework/base/json.h"
+#include "framework/core/base/json.h"
 #include "tests/support/host/command.h"
 
 namespace keel {

@@ -5,8 +5,8 @@
 #include <iostream>
 #include <thread>
 
-#include "framework/base/random.h"
-#include "framework/run/checkpoint_folders.h"
+#include "framework/core/base/random.h"
+#include "framework/output/run_folder/checkpoint_folders.h"
 #include "tests/support/host/command.h"
 #include "tests/support/host/rows.h"
 

@@ -1,4 +1,4 @@
 // For writing a loss.
 #pragma once
 
-#include "framework/loss/loss.h"
+#include "framework/training/objective/loss.h"

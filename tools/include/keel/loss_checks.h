@@ -1,4 +1,4 @@
 // For testing a loss.
 #pragma once
 
-#include "framework/verify/loss_checks.h"
+#include "framework/runtime/verify/loss_checks.h"

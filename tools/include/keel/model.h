@@ -3,8 +3,8 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/kernels/autograd.h"
-#include "framework/kernels/layers.h"
-#include "framework/model/model.h"
-#include "framework/registry/registry.h"
+#include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/layers.h"
+#include "framework/core/registry/registry.h"
+#include "framework/training/architecture/model.h"
 #include "parallel/tensor/layers.h"

@@ -1,5 +1,5 @@
 // For writing a trainer.
 #pragma once
 
-#include "framework/base/range.h"
-#include "framework/job/trainer.h"
+#include "framework/core/base/range.h"
+#include "framework/runtime/job/trainer.h"

@@ -1,0 +1,111 @@
+#include "framework/compute/collectives/parallel_state.h"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <vector>
+
+#include "framework/core/base/status.h"
+
+namespace keel {
+namespace {
+
+using Axis = int Axes::*;
+
+// The rank at each place.
+std::map<Axes, int> LocateAll(const Layout& layout, const Mesh& mesh) {
+  std::map<Axes, int> ranks;
+  for (int rank = 0; rank < layout.ranks(); ++rank) {
+    const Axes place = mesh.Locate(layout, rank);
+    for (const auto& [name, axis] : kAxes) {
+      KEEL_CHECK(place.*axis >= 0 && place.*axis < layout.size.*axis);
+    }
+    ranks[place] = rank;
+  }
+  KEEL_CHECK(std::ssize(ranks) == layout.ranks());
+  return ranks;
+}
+
+// Connects the groups of one rank. Groups that have the same members in the same order share one
+// communicator, since each costs NCCL time to set up and GPU memory for its buffers.
+class Connector {
+ public:
+  Connector(int rank, const Backend& backend, const Rendezvous& rendezvous)
+      : rank_(rank), backend_(backend), rendezvous_(rendezvous) {}
+
+  // `members` are world ranks, in the order of their numbers in the group.
+  Group Connect(const std::string& name, const std::vector<int>& members) {
+    const auto [place, is_new] = connected_.try_emplace(members);
+    if (is_new) place->second = ConnectApart(name, members);
+    return place->second;
+  }
+
+  Group ConnectApart(const std::string& name, const std::vector<int>& members) const {
+    const auto size = static_cast<int>(members.size());
+    if (size == 1) return {};
+    const auto index = static_cast<int>(std::ranges::find(members, rank_) - members.begin());
+    return {index, size, backend_.Connect(rendezvous_, name, index, size)};
+  }
+
+ private:
+  int rank_;
+  const Backend& backend_;
+  const Rendezvous& rendezvous_;
+  std::map<std::vector<int>, Group> connected_;
+};
+
+}  // namespace
+
+ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh& mesh,
+                                     const Backend& backend, const Rendezvous& rendezvous) {
+  const std::map<Axes, int> ranks = LocateAll(layout, mesh);
+  const Axes place = mesh.Locate(layout, rank);
+  Connector connector(rank, backend, rendezvous);
+  std::vector<int> all(layout.ranks());
+  std::iota(all.begin(), all.end(), 0);
+  Group world = connector.Connect("world", all);
+
+  // The ranks that differ from this one only along `axes`; the other coordinates name the group.
+  const auto along = [&](std::string name, const std::vector<Axis>& axes, bool shares = true) {
+    Axes corner = place;
+    for (const Axis axis : axes) corner.*axis = 0;
+    std::vector<int> members;
+    for (const auto& [their_place, their_rank] : ranks) {
+      Axes their_corner = their_place;
+      for (const Axis axis : axes) their_corner.*axis = 0;
+      if (their_corner == corner) members.push_back(their_rank);
+    }
+    // The numbering means nothing in a group of several axes, so the world's will do.
+    if (shares && axes.size() > 1 && members.size() == all.size()) return world;
+    for (const auto& [axis_name, axis] : kAxes) {
+      if (std::ranges::count(axes, axis) == 0) absl::StrAppend(&name, "-", axis_name, place.*axis);
+    }
+    return shares ? connector.Connect(name, members) : connector.ConnectApart(name, members);
+  };
+  const auto connect_ends = [&] {
+    if (layout.size.pp == 1 || (place.pp > 0 && place.pp + 1 < layout.size.pp)) return Group();
+    const auto at_stage = [&](int stage) {
+      Axes end = place;
+      end.pp = stage;
+      return ranks.at(end);
+    };
+    return connector.Connect(
+        absl::StrCat("ends-", place.dp, "-", place.sp, "-", place.cp, "-", place.tp),
+        {at_stage(0), at_stage(layout.size.pp - 1)});
+  };
+  // A communicator runs one call at a time. Without dp, the replicas are the ranks of sp and cp,
+  // whose attention must not queue behind the weights and gradients that travel in the background.
+  const bool replicas_may_share = layout.size.dp > 1;
+  return {.layout = layout,
+          .place = place,
+          .world = world,
+          .sp = along("sp", {&Axes::sp}),
+          .cp = along("cp", {&Axes::cp}),
+          .tp = along("tp", {&Axes::tp}),
+          .pp = along("pp", {&Axes::pp}),
+          .sequence = along("sequence", {&Axes::sp, &Axes::cp}),
+          .replicas = along("replicas", {&Axes::dp, &Axes::sp, &Axes::cp}, replicas_may_share),
+          .pipeline_ends = connect_ends()};
+}
+
+}  // namespace keel

@@ -1,0 +1,57 @@
+// The fused operators that ATen has only for GPUs.
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/rms_norm.h"
+#include "framework/compute/kernels/update.h"
+
+namespace keel {
+namespace {
+
+// cuBLAS adds a bfloat16 product to a float32 sum, where the reference would widen both factors.
+class MixedProduct : public ProductKernel {
+ public:
+  void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
+                bool adds) const override {
+    if (out.scalar_type() == a.scalar_type()) return ProductKernel::Multiply(out, a, b, adds);
+    at::Tensor sum = out;
+    at::addmm_out(sum, sum, a, b, out.scalar_type(), /*beta=*/adds ? 1 : 0, /*alpha=*/1);
+  }
+
+  // cuBLASLt adds the bias as it writes the result.
+  void MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
+                          const at::Tensor& bias) const override {
+    at::Tensor result = out;
+    at::addmm_out(result, bias, a, b);
+  }
+};
+KEEL_OFFER_KERNEL(ProductKernel, "cublas", MixedProduct, c10::kCUDA, 1);
+
+class FusedNorm : public NormKernel {
+ public:
+  Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const override {
+    const auto [y, scale] = at::_fused_rms_norm(x, x.size(1), weight, eps);
+    return {y, scale};
+  }
+
+  at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
+                      const at::Tensor& weight, const at::Tensor& weight_grad) const override {
+    // The operator would round the weight's gradient to the weight's type, in each micro-batch.
+    weight_grad.add_((x * scale).mul_(grad).sum(0));
+    return std::get<0>(
+        at::_fused_rms_norm_backward(grad, x, x.size(1), scale, weight, {true, false}));
+  }
+};
+KEEL_OFFER_KERNEL(NormKernel, "aten", FusedNorm, c10::kCUDA, 1);
+
+class FusedSquares : public SquaresKernel {
+ public:
+  at::Tensor Sum(const std::vector<at::Tensor>& flats) const override {
+    return at::stack(at::_foreach_norm(flats, 2, at::kDouble)).square().sum();
+  }
+};
+KEEL_OFFER_KERNEL(SquaresKernel, "aten", FusedSquares, c10::kCUDA, 1);
+
+}  // namespace
+}  // namespace keel

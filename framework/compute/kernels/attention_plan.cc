@@ -1,0 +1,42 @@
+#include "framework/compute/kernels/attention_plan.h"
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/kernels/attention_kernel.h"
+
+namespace keel {
+
+AttentionPlan::AttentionPlan(std::span<const AttentionBlock> blocks) {
+  for (const AttentionBlock& block : blocks) {
+    if (!block.queries.empty() && !block.keys.empty()) shared_->blocks.push_back(block);
+  }
+}
+
+// ATen's CPU operator kills the process on an empty dimension, and is silently wrong for uneven
+// groups of heads.
+bool AttentionPlan::HasWork(const Qkv& in) const {
+  if (blocks().empty() || in.q.size(1) == 0) return false;
+  KEEL_CHECK(in.q.size(1) % in.k.size(1) == 0);
+  for (const AttentionBlock& block : blocks())
+    KEEL_CHECK(!block.causal || block.queries.size() == block.keys.size());
+  return true;
+}
+
+void AttentionPlan::Forward(const Qkv& in, const Attended& result) const {
+  if (HasWork(in)) KernelFor<AttentionKernel>(in.q).Forward(in, *this, result);
+}
+
+void AttentionPlan::Backward(const Qkv& in, const Attended& result, const at::Tensor& output_grad,
+                             const Qkv& grads) const {
+  if (HasWork(in))
+    KernelFor<AttentionKernel>(in.q).Backward(in, *this, result, output_grad.contiguous(), grads);
+}
+
+WholeAttention AttentionPlan::AttendAll(const Qkv& in) const {
+  if (HasWork(in)) return KernelFor<AttentionKernel>(in.q).AttendAll(in, *this);
+  return {at::zeros_like(in.q), [in](const at::Tensor& /*output_grad*/) {
+            return Qkv{at::zeros_like(in.q), at::zeros_like(in.k), at::zeros_like(in.v)};
+          }};
+}
+
+}  // namespace keel

@@ -1,0 +1,13 @@
+// The GPU's fused layer kernels on the CPU. They are there to be checked, and are slower than the
+// CPU's own, so a job uses them only if run.kernels names them.
+
+#include "framework/compute/kernels/cpu/host_launcher.h"
+#include "framework/compute/kernels/fused_layers.h"
+
+namespace keel {
+
+KEEL_OFFER_KERNEL(NormKernel, "looped", FusedRmsNorm<HostLauncher>, c10::kCPU, -1);
+KEEL_OFFER_KERNEL(RotaryKernel, "looped", FusedRotary<HostLauncher>, c10::kCPU, -1);
+KEEL_OFFER_KERNEL(SwiGluKernel, "looped", FusedSwiGlu<HostLauncher>, c10::kCPU, -1);
+
+}  // namespace keel

@@ -1,0 +1,90 @@
+// Attention in Keel's own tiles, on all threads.
+
+#include <algorithm>
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/kernels/attention_kernel.h"
+#include "framework/compute/kernels/cpu/attention_tasks.h"
+#include "framework/compute/kernels/cpu/for_floats.h"
+#include "framework/compute/simd/attention_loops.h"
+
+namespace keel {
+namespace {
+
+// One head's rows of a [tokens, heads, ...] tensor, from some token on.
+AttentionLoops::Rows HeadRows(const at::Tensor& x, int64_t head, Range tokens) {
+  return {x.data_ptr<float>() + tokens.begin * x.stride(0) + head * x.stride(1), x.stride(0)};
+}
+
+// Each head's rows next to each other. Far apart, they would crowd into a few sets of the cache.
+at::Tensor ByHead(const at::Tensor& x) { return x.transpose(0, 1).contiguous().transpose(0, 1); }
+
+// Calls `visit` with a number under heads x parts that no task on the same keys shares.
+template <typename Visit>
+void ForEachStripe(const Qkv& given, const AttentionTasks& tasks, const Attended& result,
+                   const Visit& visit) {
+  const Qkv in = {given.q.stride(2) == 1 ? given.q : given.q.contiguous(), ByHead(given.k),
+                  ByHead(given.v)};
+  const int64_t group = in.q.size(1) / in.k.size(1);
+  tasks.Run([&](int64_t head, int64_t part, const AttentionBlock& block, Range stripe) {
+    const auto& [queries, keys, causal] = block;
+    visit(head, head * tasks.parts() + part, block,
+          {keys.size(), in.q.size(2), causal, HeadRows(in.q, head, queries),
+           HeadRows(in.k, head / group, keys), HeadRows(in.v, head / group, keys),
+           HeadRows(result.output, head, queries), HeadRows(result.log_sum_exp, head, queries),
+           stripe.begin - queries.begin, stripe.end - queries.begin});
+  });
+}
+
+class VectorAttention : public ForFloats<AttentionKernel> {
+ public:
+  std::string Obstacle(const KernelUse& use) const override {
+    const auto fits = [](int64_t size) { return size % AttentionLoops::kSizeUnit == 0; };
+    return std::ranges::all_of(use.head_dims, fits)
+               ? ForFloats::Obstacle(use)
+               : "it needs a head_dim that is a multiple of 16";
+  }
+
+  void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const override {
+    if (!Takes(in, result.output)) return AttentionKernel::Forward(in, plan, result);
+    const AttentionLoops& loops = AttentionLoops::Best();
+    ForEachStripe(in, AttentionTasks(plan.blocks(), in.q.size(1)), result,
+                  [&](int64_t /*head*/, int64_t /*slot*/, const AttentionBlock& /*block*/,
+                      const AttentionLoops::Block& rows) { loops.Forward(rows); });
+  }
+
+  // Each slot has its own sums for the keys and values, so that tasks never write to one place.
+  void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
+                const at::Tensor& output_grad, const Qkv& grads) const override {
+    if (!Takes(in, result.output) || !Takes(in, grads.q))
+      return AttentionKernel::Backward(in, plan, result, output_grad, grads);
+    const AttentionTasks tasks(plan.blocks(), in.q.size(1));
+    const at::Tensor sums =
+        in.k.new_zeros({2, in.q.size(1) * tasks.parts(), in.k.size(0), in.k.size(2)});
+    const at::Tensor k_sums = sums[0].transpose(0, 1);
+    const at::Tensor v_sums = sums[1].transpose(0, 1);
+    const AttentionLoops& loops = AttentionLoops::Best();
+    ForEachStripe(in, tasks, result,
+                  [&](int64_t head, int64_t slot, const AttentionBlock& block,
+                      const AttentionLoops::Block& rows) {
+                    loops.Backward(rows, {HeadRows(output_grad, head, block.queries),
+                                          HeadRows(grads.q, head, block.queries),
+                                          HeadRows(k_sums, slot, block.keys),
+                                          HeadRows(v_sums, slot, block.keys)});
+                  });
+    const at::Tensor by_key_head = sums.unflatten(1, {in.k.size(1), -1}).sum(2).transpose(1, 2);
+    grads.k.add_(by_key_head[0]);
+    grads.v.add_(by_key_head[1]);
+  }
+
+ private:
+  // A plugin may bring heads of another size than its model declares, or results of other strides.
+  static bool Takes(const Qkv& in, const at::Tensor& written) {
+    return in.q.size(2) % AttentionLoops::kSizeUnit == 0 && written.stride(2) == 1;
+  }
+};
+KEEL_OFFER_KERNEL(AttentionKernel, "vector", VectorAttention, c10::kCPU, 2);
+
+}  // namespace
+}  // namespace keel

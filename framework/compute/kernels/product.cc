@@ -1,0 +1,55 @@
+#include "framework/compute/kernels/product.h"
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/kernels/autograd.h"
+
+namespace keel {
+
+void ProductKernel::Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
+                             bool adds) const {
+  out.addmm_(a.to(out.scalar_type()), b.to(out.scalar_type()), /*beta=*/adds ? 1 : 0);
+}
+
+void ProductKernel::MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a,
+                                       const at::Tensor& b, const at::Tensor& bias) const {
+  Multiply(out, a, b, /*adds=*/false);
+  out.add_(bias);
+}
+
+// Each matrix is a part of a larger one, and each is transposed in turn.
+std::vector<at::Tensor> ProductKernel::Exercise(const KernelUse& use) const {
+  std::vector<at::Tensor> results;
+  for (int variant = 0; variant < 8; ++variant) {
+    const auto part = [&](const at::Tensor& square, int bit, int64_t rows, int64_t columns) {
+      return ((variant & bit) != 0 ? square.t() : square).narrow(0, 1, rows).narrow(1, 2, columns);
+    };
+    const int64_t rows = variant == 3 ? 1 : 37;
+    const bool adds = variant % 3 != 0;
+    const at::Tensor whole =
+        use.Sample({72, 72}, 0).to(variant % 3 == 1 ? WideType(use.type) : use.type);
+    Multiply(part(whole, 4, rows, 67), part(use.Sample({48, 48}, 1), 1, rows, 19),
+             part(use.Sample({70, 70}, 2), 2, 19, 67), adds);
+    results.push_back(whole);
+  }
+  for (const int64_t columns : {72, 67}) {
+    const at::Tensor whole = use.Sample({37, 72}, 0);
+    MultiplyAndAddBias(whole.narrow(1, 0, columns), use.Sample({37, 24}, 1),
+                       use.Sample({columns, 24}, 2).t(), use.Sample({columns}, 3));
+    results.push_back(whole);
+  }
+  return results;
+}
+
+void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b, bool adds) {
+  if (a.numel() > 0 && b.numel() > 0) return KernelFor<ProductKernel>(a).Multiply(out, a, b, adds);
+  if (!adds) out.zero_();
+}
+
+at::Tensor Product(const at::Tensor& a, const at::Tensor& b) {
+  at::Tensor out = a.new_empty({a.size(0), b.size(1)});
+  Multiply(out, a, b);
+  return out;
+}
+
+}  // namespace keel

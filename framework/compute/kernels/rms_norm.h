@@ -1,0 +1,43 @@
+// RMS norm, forward and backward.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "framework/compute/kernels/kernel.h"
+
+namespace keel {
+
+// `x` is [tokens, width] and contiguous, with at least one token, and `weight` is [width].
+class NormKernel : public Kernel {
+ public:
+  static constexpr std::string_view kName = "rms_norm";
+
+  struct Normed {
+    at::Tensor y;
+    at::Tensor scale;  // [tokens, 1], 1 / sqrt(mean(x^2) + eps), in the WideType.
+  };
+
+  virtual Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const;
+
+  // Returns the gradient of `x`, and adds to `weight_grad`, which is of the WideType.
+  virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
+                              const at::Tensor& weight, const at::Tensor& weight_grad) const;
+
+  // The same two passes with the residual add, which a kernel may fuse with them. `addend` and
+  // `residual_grad` are contiguous, and have the shape and type of `x`.
+  struct Summed {
+    at::Tensor sum;  // x + addend
+    Normed normed;   // Of the sum.
+  };
+  virtual Summed AddAndForward(const at::Tensor& x, const at::Tensor& addend,
+                               const at::Tensor& weight, double eps) const;
+  virtual at::Tensor BackwardAndAdd(const at::Tensor& grad, const at::Tensor& x,
+                                    const at::Tensor& scale, const at::Tensor& weight,
+                                    const at::Tensor& weight_grad,
+                                    const at::Tensor& residual_grad) const;
+
+  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+};
+
+}  // namespace keel

@@ -1,0 +1,210 @@
+#include "framework/compute/simd/attention_loops.h"
+
+#include <hwy/aligned_allocator.h>
+
+#include <algorithm>
+#include <cmath>
+
+// Highway compiles this file again for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "framework/compute/simd/attention_loops.cc"
+#include <hwy/foreach_target.h>
+
+#include "framework/compute/simd/tile_product.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::HWY_NAMESPACE {
+namespace {
+
+using Rows = AttentionLoops::Rows;
+using Block = AttentionLoops::Block;
+
+// The scores of a tile are [keys, queries], so that a query's sums run down a lane. A tile of
+// queries is transposed once and meets all keys, which are read where they lie.
+constexpr int64_t kQueries = 64;
+constexpr int64_t kKeys = 96;
+
+// Some queries, and room for working on them.
+struct Tile {
+  explicit Tile(const Block& whole)
+      : block(whole),
+        room(hwy::AllocateAligned<float>(kQueries * (2 * whole.size + 2 * kKeys + 3))) {}
+
+  // Moves on to the next queries, if there are any.
+  bool Next() {
+    first += count;
+    count = std::min(kQueries, block.end_query - first);
+    width = (count + kLanes - 1) / kLanes * kLanes;
+    if (count > 0) Transpose(block.q, scale, q);
+    return count > 0;
+  }
+
+  // [queries, size] -> [size, width], with zeros past the last query.
+  void Transpose(Rows rows, float factor, float* columns) const {
+    const hn::RebindToSigned<decltype(kFloats)> places;
+    const auto starts = hn::Iota(places, 0) * hn::Set(places, static_cast<int32_t>(rows.stride));
+    const int64_t size = block.size;
+    for (int64_t i = 0; i < count; i += kLanes) {
+      const auto present = hn::FirstN(kFloats, count - i);
+      const float* corner = rows[first + i];
+      for (int64_t d = 0; d < size; ++d) {
+        hn::StoreU(hn::MaskedGatherIndex(present, kFloats, corner + d, starts) * All(factor),
+                   kFloats, columns + d * kQueries + i);
+      }
+    }
+  }
+
+  int64_t visible_keys() const { return block.causal ? first + count : block.keys; }
+
+  // Of `keys` keys from `key` on, into `scores`.
+  void Score(int64_t key, int64_t keys) const {
+    TileProduct{scores, kQueries, block.k[key], block.k.stride, 1, q, kQueries, block.size, false}
+        .Run(keys, width);
+    if (!block.causal) return;
+    for (int64_t j = std::max<int64_t>(first + 1 - key, 0); j < keys; ++j) {
+      float* const row = scores + j * kQueries;
+      Across(key + j - first, [&](auto at) HWY_ATTR { at.Store(All(-INFINITY), row); });
+    }
+  }
+
+  const Block& block;
+  const float scale = 1 / std::sqrt(static_cast<float>(block.size));
+  int64_t first = block.first_query;
+  int64_t count = 0;
+  int64_t width = 0;  // The count, in whole vectors.
+
+  hwy::AlignedFreeUniquePtr<float[]> room;
+  float* const q = room.get();                                // [size, kQueries]
+  float* const output_grad = q + block.size * kQueries;       // The same.
+  float* const scores = output_grad + block.size * kQueries;  // [kKeys, kQueries]
+  float* const scores_grad = scores + kKeys * kQueries;       // The same.
+  float* const per_query = scores_grad + kKeys * kQueries;    // [3, kQueries]
+};
+
+void Scale(float* row, int64_t size, float factor) {
+  Across(size, [&](auto at) HWY_ATTR { at.Store(at.Load(row) * All(factor), row); });
+}
+
+// Turns the scores into exp(score - largest). `faded` is what that does to the earlier sums.
+void Exponentiate(const Tile& tile, int64_t keys, float* largest, float* total, float* faded) {
+  Across(tile.width, [&](auto at) HWY_ATTR {
+    Floats most = at.Load(largest);
+    for (int64_t j = 0; j < keys; ++j) most = hn::Max(most, at.Load(tile.scores + j * kQueries));
+    const Floats fade = Exp(at.Load(largest) - most);
+    Floats sum = at.Load(total) * fade;
+    for (int64_t j = 0; j < keys; ++j) {
+      const Floats e = Exp(at.Load(tile.scores + j * kQueries) - most);
+      at.Store(e, tile.scores + j * kQueries);
+      sum = sum + e;
+    }
+    at.Store(most, largest);
+    at.Store(sum, total);
+    at.Store(fade, faded);
+  });
+}
+
+void Attend(const Tile& tile) {
+  const Block& block = tile.block;
+  float* const largest = tile.per_query;
+  float* const total = largest + kQueries;
+  float* const faded = total + kQueries;
+  const Rows output = {block.output[tile.first], block.output.stride};
+  // What earlier blocks gave is a sum of 1 at their log-sum-exp.
+  for (int64_t i = 0; i < tile.width; ++i) {
+    const bool goes_on = !block.causal && i < tile.count;
+    largest[i] = goes_on ? *block.log_sum_exp[tile.first + i] : -INFINITY;
+    total[i] = goes_on ? 1 : 0;
+  }
+  for (int64_t key = 0; key < tile.visible_keys(); key += kKeys) {
+    const int64_t keys = std::min(kKeys, tile.visible_keys() - key);
+    const bool adds = key > 0 || !block.causal;
+    tile.Score(key, keys);
+    Exponentiate(tile, keys, largest, total, faded);
+    for (int64_t i = 0; adds && i < tile.count; ++i) {
+      if (faded[i] != 1) Scale(output[i], block.size, faded[i]);
+    }
+    TileProduct{output.data,  output.stride,  tile.scores, 1,   kQueries,
+                block.v[key], block.v.stride, keys,        adds}
+        .Run(tile.count, block.size);
+  }
+  for (int64_t i = 0; i < tile.count; ++i) {
+    Scale(output[i], block.size, 1 / total[i]);
+    *block.log_sum_exp[tile.first + i] = largest[i] + std::log(total[i]);
+  }
+}
+
+void Differentiate(const Tile& tile, const AttentionLoops::Grads& grads) {
+  const Block& block = tile.block;
+  const int64_t first = tile.first;
+  float* const log_sum_exp = tile.per_query;
+  float* const mean_slope = log_sum_exp + kQueries;
+  std::fill_n(tile.per_query, 2 * kQueries, 0.0F);
+  for (int64_t i = 0; i < tile.count; ++i) {
+    log_sum_exp[i] = *block.log_sum_exp[first + i];
+    Floats sum = All(0);
+    Across(block.size, [&](auto at) HWY_ATTR {
+      sum = hn::MulAdd(at.Load(grads.output[first + i]), at.Load(block.output[first + i]), sum);
+    });
+    mean_slope[i] = SumOf(sum);
+  }
+  tile.Transpose(grads.output, 1, tile.output_grad);
+
+  for (int64_t key = 0; key < tile.visible_keys(); key += kKeys) {
+    const int64_t keys = std::min(kKeys, tile.visible_keys() - key);
+    float* const p = tile.scores;
+    float* const slopes = tile.scores_grad;
+    tile.Score(key, keys);
+    TileProduct{slopes,           kQueries, block.v[key], block.v.stride, 1,
+                tile.output_grad, kQueries, block.size,   false}
+        .Run(keys, tile.width);
+    const Floats scale = All(tile.scale);
+    Across(tile.width, [&](auto at) HWY_ATTR {
+      const Floats shift = at.Load(log_sum_exp);
+      const Floats mean = at.Load(mean_slope);
+      for (int64_t j = 0; j < keys; ++j) {
+        const Floats share = Exp(at.Load(p + j * kQueries) - shift);
+        at.Store(share, p + j * kQueries);
+        at.Store(share * scale * (at.Load(slopes + j * kQueries) - mean), slopes + j * kQueries);
+      }
+    });
+    TileProduct{grads.v[key],        grads.v.stride,      p,          kQueries, 1,
+                grads.output[first], grads.output.stride, tile.count, true}
+        .Run(keys, block.size);
+    TileProduct{grads.k[key],   grads.k.stride, slopes,     kQueries, 1,
+                block.q[first], block.q.stride, tile.count, true}
+        .Run(keys, block.size);
+    TileProduct{grads.q[first], grads.q.stride, slopes, 1,   kQueries,
+                block.k[key],   block.k.stride, keys,   true}
+        .Run(tile.count, block.size);
+  }
+}
+
+class Loops : public AttentionLoops {
+ public:
+  void Forward(const Block& block) const override {
+    for (Tile tile(block); tile.Next();) Attend(tile);
+  }
+
+  void Backward(const Block& block, const Grads& grads) const override {
+    for (Tile tile(block); tile.Next();) Differentiate(tile, grads);
+  }
+};
+
+}  // namespace
+
+const AttentionLoops& GetAttentionLoops() {
+  static const Loops loops;
+  return loops;
+}
+
+}  // namespace keel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace keel {
+
+HWY_EXPORT(GetAttentionLoops);
+const AttentionLoops& AttentionLoops::Best() { return HWY_DYNAMIC_DISPATCH(GetAttentionLoops)(); }
+
+}  // namespace keel
+#endif

@@ -1,0 +1,105 @@
+#include "framework/compute/simd/long_loops.h"
+
+#include <algorithm>
+#include <limits>
+
+// Highway compiles this file again for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "framework/compute/simd/long_loops.cc"
+#include <hwy/foreach_target.h>
+
+#include "framework/compute/simd/lanes.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::HWY_NAMESPACE {
+namespace {
+
+// A stretch that stays in the nearest cache between the two passes over it.
+RowSums<float> SumStretch(const float* logits, int64_t first, int64_t size, float largest_so_far) {
+  constexpr float kLowest = std::numeric_limits<float>::lowest();
+  const float* x = logits + first;
+  Floats most = All(kLowest);
+  Floats sum = All(0);
+  Across(size, [&](auto at) HWY_ATTR {
+    most = hn::Max(most, at.Load(x, kLowest));
+    sum = sum + at.Load(x);
+  });
+  const float largest = hn::ReduceMax(kFloats, most);
+  Floats total = All(0);
+  Floats spread = All(0);
+  Across(size, [&](auto at) HWY_ATTR {
+    const Floats shifted = at.Load(x, largest - 1000) - All(largest);
+    const Floats e = Exp(shifted);
+    total = total + e;
+    spread = hn::MulAdd(e, shifted, spread);
+  });
+  // Only a stretch that takes the lead need say where its largest is.
+  const int64_t top = largest > largest_so_far ? std::find(x, x + size, largest) - x : 0;
+  return {largest, SumOf(total), SumOf(spread), SumOf(sum), first + top};
+}
+
+class Loops : public LongLoops {
+ public:
+  RowSums<float> SumLogits(const float* logits, int64_t size) const override {
+    constexpr int64_t kStretch = 2048;
+    auto sums = RowSums<float>::None();
+    for (int64_t first = 0; first < size; first += kStretch)
+      sums.Merge(SumStretch(logits, first, std::min(kStretch, size - first), sums.largest));
+    return sums;
+  }
+
+  void DifferentiateLogits(float* logits, int64_t size, const RowSlopes<float>& slopes,
+                           int64_t target) const override {
+    const RowSlopes<float> row = slopes;  // A copy, which no store can change.
+    Across(size, [&](auto at) HWY_ATTR {
+      const Floats log_p = at.Load(logits, row.largest) - All(row.largest) - All(row.log_total);
+      at.Store(hn::MulAdd(Exp(log_p), hn::MulAdd(All(row.of_p_log_p), log_p, All(row.of_p)),
+                          All(row.constant)),
+               logits);
+    });
+    if (target >= 0 && target < size) logits[target] += row.at_target;
+  }
+
+  float SumSquares(const float* x, int64_t size) const override {
+    Floats squares = All(0);
+    Across(size, [&](auto at) HWY_ATTR { squares = hn::MulAdd(at.Load(x), at.Load(x), squares); });
+    return SumOf(squares);
+  }
+
+  void UpdateAdam(const Adam& adam, const float* grad, int64_t size, float* value, float* mean,
+                  float* square) const override {
+    const Adam step = adam;  // A copy, which no store can change.
+    Across(size, [&](auto at) HWY_ATTR {
+      const Floats slope = at.Load(grad) * All(step.grad_scale);
+      const Floats new_mean =
+          hn::MulAdd(slope - at.Load(mean), All(step.mean_share), at.Load(mean));
+      const Floats new_square =
+          hn::MulAdd(slope * slope - at.Load(square), All(step.square_share), at.Load(square));
+      const Floats divisor = hn::MulAdd(hn::Sqrt(new_square), All(step.root_scale), All(step.eps));
+      at.Store(
+          hn::NegMulAdd(All(step.step_size), new_mean / divisor, at.Load(value) * All(step.kept)),
+          value);
+      at.Store(new_mean, mean);
+      at.Store(new_square, square);
+    });
+  }
+};
+
+}  // namespace
+
+const LongLoops& GetLongLoops() {
+  static const Loops loops;
+  return loops;
+}
+
+}  // namespace keel::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace keel {
+
+HWY_EXPORT(GetLongLoops);
+const LongLoops& LongLoops::Best() { return HWY_DYNAMIC_DISPATCH(GetLongLoops)(); }
+
+}  // namespace keel
+#endif

@@ -1,0 +1,88 @@
+// The one way in which a name in a config becomes a module.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "framework/core/base/status.h"
+#include "framework/core/base/text.h"
+#include "framework/core/config/options.h"
+
+namespace keel {
+
+namespace internal {
+// The one list of modules of a kind, made at the first call. It is kept in the library, so that a
+// plugin shares it however its symbols are bound.
+void* EntriesOfKind(std::string_view kind, void* (*make)());
+}  // namespace internal
+
+// The modules that implement the interface `Base`, whose `kKind` names them in messages.
+//
+// A module's constructor takes Options&, declares its options and does nothing costly: `keel list`
+// constructs every module. Registration happens before main and as plugins are loaded; after that
+// any thread may read.
+template <typename Base>
+class Registry {
+ public:
+  struct Entry {
+    std::string summary;
+    std::unique_ptr<Base> (*make)(Options&);
+    bool ambiguous = false;  // Two modules took this name.
+  };
+  using Entries = std::map<std::string, Entry, std::less<>>;
+
+  template <typename Module>
+  static bool Add(std::string_view name, std::string_view summary) noexcept {
+    const auto make = [](Options& options) -> std::unique_ptr<Base> {
+      if constexpr (std::is_constructible_v<Module, Options&>) {
+        return std::make_unique<Module>(options);
+      } else {
+        return std::make_unique<Module>();
+      }
+    };
+    const auto [place, added] = MutableEntries().emplace(name, Entry{std::string(summary), make});
+    place->second.ambiguous = !added;
+    return added;
+  }
+
+  static const Entries& entries() { return MutableEntries(); }
+
+  static std::vector<std::string> Names() {
+    std::vector<std::string> names;
+    for (const auto& [name, entry] : entries()) names.push_back(name);
+    return names;
+  }
+
+  // Errors in the module's options are recorded in their config, not returned.
+  static absl::StatusOr<std::unique_ptr<Base>> Make(std::string_view name, const Options& section) {
+    const auto found = entries().find(name);
+    if (found == entries().end()) {
+      return InputError("unknown ", Base::kKind, " ", Quoted(name), " (there is ",
+                        ListOf(Names(), "and"), ")", DidYouMean(name, Names()));
+    }
+    if (found->second.ambiguous) {
+      return InputError("two modules are registered as the ", Base::kKind, " ", Quoted(name));
+    }
+    Options options = section;
+    return found->second.make(options);
+  }
+
+ private:
+  static Entries& MutableEntries() {
+    static void* entries =
+        internal::EntriesOfKind(Base::kKind, []() -> void* { return new Entries; });
+    return *static_cast<Entries*>(entries);
+  }
+};
+
+}  // namespace keel
+
+// Registers `Module` under `name`, at namespace scope. A module without options needs no
+// constructor.
+#define KEEL_REGISTER(Base, name, Module, summary)                               \
+  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelRegistered, __COUNTER__) = \
+      ::keel::Registry<Base>::Add<Module>(name, summary)

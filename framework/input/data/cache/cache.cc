@@ -1,0 +1,74 @@
+#include "framework/input/data/cache/cache.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+#include "framework/core/base/status_line.h"
+#include "framework/core/base/text.h"
+#include "framework/core/base/waiting_lock.h"
+
+namespace keel {
+namespace {
+
+absl::Status BlameFolder(const absl::Status& status) {
+  if (status.ok()) return status;
+  return RunError("cannot keep the tokenised data: ", status.message(),
+                  "; set run.cache_dir to a folder that you can write to and that has room");
+}
+
+// Some file systems lock within a host only, so each host has its own draft. Under the lock its
+// name is always the same, so that the next attempt replaces what a killed one left.
+fs::path DraftPath(const fs::path& path, bool locked) {
+  std::array<char, HOST_NAME_MAX + 1> host = {};
+  gethostname(host.data(), HOST_NAME_MAX);
+  return absl::StrCat(path.string(), ".partial-", host.data(), "-", locked ? 0 : gettid());
+}
+
+}  // namespace
+
+absl::StatusOr<TokenCache> TokenCache::In(const fs::path& folder) {
+  if (!folder.empty()) return TokenCache(folder, std::nullopt);
+  absl::StatusOr<ScratchFolder> scratch = ScratchFolder::Create();
+  KEEL_RETURN_IF_ERROR(BlameFolder(scratch.status()));
+  fs::path path = scratch->path();
+  return TokenCache(std::move(path), *std::move(scratch));
+}
+
+absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler& fill,
+                                           std::vector<std::string>& notes) const {
+  const fs::path path = folder_ / "tokens" / absl::StrCat("v", kEntryFormat, "-", key);
+  // Before the lock, so that a folder that is read-only serves too.
+  if (auto entry = CacheEntry::Open(path, key); entry.ok()) return entry;
+
+  KEEL_RETURN_IF_ERROR(BlameFolder(CreateFolders(path.parent_path())));
+  // Without a lock, each process makes the entry for itself.
+  const std::optional<Descriptor> lock = WaitForLock(path.string() + ".lock", absl::Seconds(5), [] {
+    StatusLine(stderr).Print("Waiting for another process to tokenise the same data");
+  });
+  if (Exists(path)) {
+    auto entry = CacheEntry::Open(path, key);
+    if (entry.ok()) return entry;
+    notes.push_back(absl::StrCat("the cache entry ", Printable(path.string()),
+                                 " was made again: ", entry.status().message()));
+  }
+  return Make(path, DraftPath(path, lock.has_value()), key, fill);
+}
+
+absl::StatusOr<CacheEntry> TokenCache::Make(const fs::path& path, const fs::path& draft,
+                                            const std::string& key, const Filler& fill) const {
+  absl::StatusOr<EntryWriter> writer = EntryWriter::Create(draft);
+  KEEL_RETURN_IF_ERROR(BlameFolder(writer.status()));
+  KEEL_RETURN_IF_ERROR(
+      fill([&](EntryPart part) { return BlameFolder(writer->Append(std::move(part))); }));
+  KEEL_RETURN_IF_ERROR(BlameFolder(writer->Finish(key)));
+  if (!scratch_) KEEL_RETURN_IF_ERROR(BlameFolder(SyncFile(draft)));
+  // This checks what was written, and seals it.
+  absl::StatusOr<CacheEntry> entry = CacheEntry::Open(draft, key);
+  KEEL_RETURN_IF_ERROR(BlameFolder(WithContext(entry.status(), draft.string())));
+  KEEL_RETURN_IF_ERROR(BlameFolder(Rename(draft, path)));
+  return entry;
+}
+
+}  // namespace keel

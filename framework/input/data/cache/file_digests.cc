@@ -1,0 +1,72 @@
+#include "framework/input/data/cache/file_digests.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "framework/core/base/digest.h"
+
+namespace keel {
+namespace {
+
+using Clock = std::chrono::system_clock;
+
+struct Stamp {
+  bool operator==(const Stamp&) const = default;
+
+  std::string identity;
+  Clock::time_point changed;
+};
+
+std::optional<Stamp> StampOf(const fs::path& file) {
+  struct stat info{};
+  if (stat(file.c_str(), &info) != 0) return std::nullopt;
+  return Stamp{
+      absl::StrCat(info.st_size, " ", info.st_ino, " ", info.st_mtim.tv_sec, " ",
+                   info.st_mtim.tv_nsec, " ", info.st_ctim.tv_sec, " ", info.st_ctim.tv_nsec),
+      Clock::from_time_t(info.st_ctim.tv_sec) + std::chrono::nanoseconds(info.st_ctim.tv_nsec)};
+}
+
+// The digest, then a checksum that ties it to the stamp. So a torn memo passes for a stale one.
+std::string Memo(const Stamp& stamp, const std::string& digest) {
+  return digest + Digest().Add(stamp.identity).Add(digest).Hex();
+}
+
+absl::Status WriteMemo(const fs::path& path, std::string_view memo) {
+  KEEL_RETURN_IF_ERROR(CreateFolders(path.parent_path()));
+  KEEL_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(path));
+  return file.Append(memo);
+}
+
+}  // namespace
+
+std::string DigestOfStart(const MappedFile& file, size_t size) {
+  constexpr size_t kStride = size_t{1} << 24;
+  Digest digest;
+  for (size_t start = 0; start < size; start += kStride) {
+    digest.Add(file.bytes().substr(start, std::min(kStride, size - start)));
+    file.DropPages();
+  }
+  return digest.Hex();
+}
+
+absl::StatusOr<std::string> FileDigests::Of(const fs::path& file) const {
+  const fs::path memo_path = folder_ / Digest().Add(file.native()).Hex();
+  const Clock::time_point now = Clock::now();
+  // Opened first, since that makes a network file system refresh its times.
+  KEEL_ASSIGN_OR_RETURN(const MappedFile contents, MappedFile::Open(file));
+  const std::optional<Stamp> stamp = StampOf(file);
+  if (const auto memo = ReadFile(memo_path); stamp && memo.ok()) {
+    std::string digest = memo->substr(0, Digest::kHexLength);
+    if (*memo == Memo(*stamp, digest)) return digest;
+  }
+
+  std::string digest = DigestOfStart(contents, contents.bytes().size());
+  if (stamp && stamp->changed + tick_ < now && stamp == StampOf(file)) {
+    WriteMemo(memo_path, Memo(*stamp, digest)).IgnoreError();
+  }
+  return digest;
+}
+
+}  // namespace keel

@@ -1,0 +1,82 @@
+#include "framework/input/data/length.h"
+
+#include <algorithm>
+
+#include "framework/core/base/range.h"
+#include "framework/core/base/text.h"
+
+namespace keel {
+namespace {
+
+// Nothing predicts a piece's first token, so it is the last of the piece before.
+void CutIntoPieces(const Example& document, int64_t max_length, LengthCounts& counts,
+                   const std::function<void(const Example&)>& keep) {
+  KEEL_CHECK(document.prompt.empty() && document.responses.size() == 1 && document.masks.empty());
+  const TokenSpan tokens = document.responses.front();
+  const int64_t targets = std::ssize(tokens) - 1;
+  if (targets < 1) {
+    ++counts.dropped_rows;
+    ++counts.empty_documents;
+  }
+  if (std::ssize(tokens) > max_length) ++counts.cut_documents;
+  for (int64_t start = 0; start < targets; start += max_length - 1) {
+    const int64_t count = std::min(max_length - 1, targets - start);
+    Example piece = {.responses = {tokens.subspan(start, count + 1)}, .numbers = document.numbers};
+    for (auto& [per, values] : piece.numbers) {
+      if (per == Per::kToken) values = values.subspan(start, count);
+    }
+    keep(piece);
+  }
+}
+
+int64_t LongestSequence(const OwnedExample& row) {
+  int64_t longest = 0;
+  for (const auto& response : row.responses) longest = std::max(longest, std::ssize(response));
+  return std::ssize(row.prompt) + longest;
+}
+
+// Ends each long response at its last scored token that fits, so that it costs the others nothing.
+// False if one has no such token.
+bool Truncate(OwnedExample& row, int64_t max_length) {
+  const int64_t room = max_length - std::ssize(row.prompt);
+  for (size_t i = 0; i < row.responses.size(); ++i) {
+    if (std::ssize(row.responses[i]) <= room) continue;
+    const std::vector<int64_t> scored = row.ScoredIndices(i);
+    const auto beyond = std::ranges::lower_bound(scored, room);
+    if (beyond == scored.begin()) return false;
+    row.Keep(i, Indices({0, *(beyond - 1) + 1}));
+  }
+  return true;
+}
+
+}  // namespace
+
+LengthCounts& LengthCounts::operator+=(const LengthCounts& other) {
+  truncated_rows += other.truncated_rows;
+  dropped_rows += other.dropped_rows;
+  empty_documents += other.empty_documents;
+  cut_documents += other.cut_documents;
+  return *this;
+}
+
+absl::Status FitToLength(OwnedExample row, int64_t max_length, Overflow overflow,
+                         LengthCounts& counts, const std::function<void(const Example&)>& keep) {
+  const int64_t length = LongestSequence(row);
+  if (row.is_document) {
+    row.Visit([&](const Example& document) { CutIntoPieces(document, max_length, counts, keep); });
+  } else if (length <= max_length) {
+    row.Visit(keep);
+  } else if (overflow == Overflow::kRefuse) {
+    return InputError("the row has a sequence of ", Counted(length, "token"),
+                      ", over data.max_length = ", max_length,
+                      R"(; raise that, or set data.overflow to "truncate" or "drop")");
+  } else if (overflow == Overflow::kTruncate && Truncate(row, max_length)) {
+    ++counts.truncated_rows;
+    row.Visit(keep);
+  } else {
+    ++counts.dropped_rows;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace keel

@@ -1,0 +1,132 @@
+#include "framework/input/data/load.h"
+
+#include <algorithm>
+#include <set>
+#include <string_view>
+
+#include "framework/core/base/digest.h"
+#include "framework/core/base/text.h"
+#include "framework/core/registry/registry.h"
+#include "framework/input/data/cache/cache.h"
+#include "framework/input/data/cache/fill.h"
+#include "framework/input/data/cache/key.h"
+#include "framework/input/data/format.h"
+#include "framework/input/data/row_encoder.h"
+#include "framework/input/data/sources.h"
+
+namespace keel {
+namespace {
+
+// One token to predict from, and one to predict.
+constexpr int64_t kShortestSequence = 2;
+
+// The default is a word, since a list would tie a resolved config to its count of sources.
+std::vector<double> ReadWeights(Options& options, size_t sources) {
+  constexpr std::string_view kHelp =
+      R"(Each source's part in a batch, as in [3, 1] for two in data.train; "none" joins them)";
+  if (!options.HasList("weights")) {
+    if (options.String("weights", "none", kHelp) != "none") {
+      options.Refuse("weights",
+                     R"(must be a list with a number for each of data.train, or "none")");
+    }
+    return {};
+  }
+  std::vector<double> weights = options.Numbers("weights", std::vector(sources, 1.0), kHelp);
+  if (std::ranges::any_of(weights, [](double weight) { return weight <= 0; })) {
+    options.Refuse("weights", "must all be above 0; to leave a source out, take it off data.train");
+  }
+  return weights;
+}
+
+Overflow ReadOverflow(Options& options) {
+  const std::string choice = options.Choice("overflow", {"truncate", "drop", "refuse"},
+                                            "What becomes of a row that is over max_length");
+  if (choice == "drop") return Overflow::kDrop;
+  return choice == "refuse" ? Overflow::kRefuse : Overflow::kTruncate;
+}
+
+absl::Status NoUsableRow(const std::string& source, const LengthCounts& counts,
+                         const DataSettings& settings) {
+  if (counts.dropped_rows == 0) return InputError(Printable(source), " has no rows");
+  const std::string limit = absl::StrCat("data.max_length = ", settings.max_length);
+  std::string cause = "every prompt fills " + limit + " and leaves no room for a response";
+  if (settings.overflow == Overflow::kDrop) cause = "every row is over " + limit;
+  if (counts.empty_documents == counts.dropped_rows) cause = "no document has a token to predict";
+  return InputError(Printable(source), " has no usable row: ", cause, " (",
+                    Counted(counts.dropped_rows, "row"), " dropped)");
+}
+
+// A glob may match several names of one thing, as it does Megatron's .bin and .idx.
+std::vector<fs::path> Distinct(const std::vector<fs::path>& matches, const DataFormat& format) {
+  std::set<std::vector<fs::path>> seen;
+  std::vector<fs::path> files;
+  for (const fs::path& match : matches) {
+    if (seen.insert(format.FilesRead(match)).second) files.push_back(match);
+  }
+  return files;
+}
+
+absl::Status AddSource(const std::string& source, const DataSettings& settings,
+                       const RowRules& rules, const RowEncoder& encoder, const TokenCache& cache,
+                       LoadedData& data) {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<fs::path> matches, FilesOf(source));
+  const std::vector<fs::path> files = Distinct(matches, *settings.format);
+  const auto current_key = [&] { return EntryKey(files, settings, rules, cache.digests()); };
+  KEEL_ASSIGN_OR_RETURN(const std::string key, current_key());
+  const auto fill = [&](const PartSink& sink) -> absl::Status {
+    KEEL_RETURN_IF_ERROR(EncodeFiles(files, settings, encoder, sink));
+    if (settings.cache_folder.empty()) return absl::OkStatus();
+    // Later runs will trust the entry to hold what its key says.
+    KEEL_ASSIGN_OR_RETURN(const std::string key_after, current_key());
+    if (key_after == key) return absl::OkStatus();
+    return InputError(Printable(source), " or the tokenizer changed while it was being read");
+  };
+  KEEL_ASSIGN_OR_RETURN(CacheEntry entry, cache.Get(key, fill, data.notes));
+
+  const EntryTotals totals = entry.totals();
+  if (totals.examples == 0) return NoUsableRow(source, totals.lengths, settings);
+  data += totals.lengths;
+  data.examples.Append(std::make_shared<const CacheEntry>(std::move(entry)));
+  data.source_sizes.push_back(totals.examples);
+  data.digest = Digest().Add(data.digest).Add(key).Hex();
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
+  DataSettings settings;
+  settings.train = options.Paths("train", "The training rows: a file, a glob or a list of them");
+  settings.weights = ReadWeights(options, settings.train.size());
+  settings.eval = options.Paths("eval", "The evaluation rows: a file, a glob or a list of them");
+  const std::string format = options.String("format", "auto", "The format of the files");
+  settings.tokenizer = options.PathOrHubId(
+      "tokenizer", "A folder with tokenizer.json, or a hub id; by default the model's");
+  static_cast<RowSettings&>(settings) = RowSettings::Read(options);
+  settings.max_length = options.Int("max_length", 4096, {.min = kShortestSequence},
+                                    "The most tokens in a prompt and one response together");
+  settings.overflow = ReadOverflow(options);
+  settings.shuffle =
+      options.Bool("shuffle", true, "Whether each epoch has a new order; false gives file order");
+
+  auto made = Registry<DataFormat>::Make(format, options);
+  if (!made.ok()) return WithContext(made.status(), "data.format");
+  settings.format = *std::move(made);
+  return settings;
+}
+
+absl::StatusOr<LoadedData> LoadData(const std::vector<std::string>& sources,
+                                    const DataSettings& settings, const RowRules& rules) {
+  KEEL_CHECK(settings.format != nullptr && settings.max_length >= kShortestSequence);
+  if (sources.empty()) return InputError("no data file is given");
+  KEEL_ASSIGN_OR_RETURN(const TokenCache cache, TokenCache::In(settings.cache_folder));
+  const RowEncoder encoder(settings, rules);
+  LoadedData data;
+  data.examples = Dataset(rules.numbers);
+  for (const std::string& source : sources) {
+    KEEL_RETURN_IF_ERROR(AddSource(source, settings, rules, encoder, cache, data));
+  }
+  return data;
+}
+
+}  // namespace keel

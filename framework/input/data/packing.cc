@@ -1,0 +1,80 @@
+#include "framework/input/data/packing.h"
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <numeric>
+#include <queue>
+
+namespace keel {
+namespace {
+
+template <typename Size>
+ExampleList LargestFirst(ExampleList examples, std::span<const Size> sizes) {
+  std::ranges::stable_sort(examples, std::greater(), [&](int64_t index) { return sizes[index]; });
+  return examples;
+}
+
+std::vector<ExampleList> EachSorted(std::vector<ExampleList> lists) {
+  for (ExampleList& list : lists) std::ranges::sort(list);
+  return lists;
+}
+
+// The largest first, each to the list that has least so far.
+template <typename Size>
+std::vector<ExampleList> Spread(const ExampleList& examples, std::span<const Size> sizes,
+                                size_t count) {
+  using Load = std::pair<Size, size_t>;
+  std::priority_queue<Load, std::vector<Load>, std::greater<>> loads;
+  for (size_t list = 0; list < count; ++list) loads.emplace(0, list);
+  std::vector<ExampleList> lists(count);
+  for (const int64_t example : LargestFirst(examples, sizes)) {
+    const auto [load, list] = loads.top();
+    loads.pop();
+    loads.emplace(load + sizes[example], list);
+    lists[list].push_back(example);
+  }
+  return lists;
+}
+
+// The largest first, each to the list that it fills best.
+std::vector<ExampleList> FitTightly(const ExampleList& examples, std::span<const int64_t> tokens,
+                                    int64_t budget) {
+  std::vector<ExampleList> packs;
+  std::multimap<int64_t, size_t> pack_by_room;
+  for (const int64_t example : LargestFirst(examples, tokens)) {
+    auto tightest = pack_by_room.lower_bound(tokens[example]);
+    if (tightest == pack_by_room.end()) {
+      tightest = pack_by_room.emplace(budget, packs.size());
+      packs.emplace_back();
+    }
+    const auto [room, pack] = *tightest;
+    pack_by_room.erase(tightest);
+    pack_by_room.emplace(room - tokens[example], pack);
+    packs[pack].push_back(example);
+  }
+  return packs;
+}
+
+}  // namespace
+
+std::vector<ExampleList> Deal(std::span<const double> costs, int ranks) {
+  ExampleList all(costs.size());
+  std::iota(all.begin(), all.end(), 0);
+  return EachSorted(Spread(all, costs, ranks));
+}
+
+// A thin last micro-batch makes slow products, and uneven ones leave a pipeline's stages waiting.
+std::vector<ExampleList> Pack(const ExampleList& examples, std::span<const int64_t> tokens,
+                              int64_t budget) {
+  std::vector<ExampleList> tight = FitTightly(examples, tokens, budget);
+  std::vector<ExampleList> even = Spread(examples, tokens, tight.size());
+  const bool even_fits = std::ranges::all_of(even, [&](const ExampleList& pack) {
+    int64_t total = 0;
+    for (const int64_t example : pack) total += tokens[example];
+    return pack.size() == 1 || total <= budget;
+  });
+  return EachSorted(std::move(even_fits ? even : tight));
+}
+
+}  // namespace keel

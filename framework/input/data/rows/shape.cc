@@ -1,0 +1,248 @@
+#include "framework/input/data/rows/shape.h"
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "framework/core/base/text.h"
+#include "framework/input/data/rows/messages.h"
+
+namespace keel {
+namespace {
+
+using Form = RowParts::Form;
+
+constexpr std::string_view kCompletion = "completion";        // TRL's response.
+constexpr std::string_view kConversations = "conversations";  // ShareGPT's messages.
+constexpr std::string_view kInstruction = "instruction";      // Alpaca's three keys.
+constexpr std::string_view kInput = "input";
+constexpr std::string_view kOutput = "output";
+
+std::string SetBy(const Column& column) { return "set by " + column.option; }
+
+absl::Status AddResponses(const Field& field, const Column& column, RowParts& parts) {
+  if (!column.is_list) {
+    parts.responses.push_back(field);
+  } else if (field.value.is_array() && !field.value.empty()) {
+    for (size_t i = 0; i < field.value.size(); ++i) parts.responses.push_back(Item(field, i));
+  } else {
+    return InputError(field.name, " must be a list of responses, but is ",
+                      field.value.is_array() ? "empty" : Describe(field.value));
+  }
+  return absl::OkStatus();
+}
+
+class ShapeFinder {
+ public:
+  ShapeFinder(const Fields& row, const RowSettings& settings, const std::vector<Column>& responses)
+      : row_(row), settings_(settings), responses_(responses) {}
+
+  absl::StatusOr<RowParts> Find() const {
+    if (!IsSingleResponse(responses_)) return OfSeveralResponses();
+    const bool prompted = settings_.prompt.is_renamed() || responses_[0].is_renamed();
+    const bool renamed = prompted || settings_.messages.is_renamed() || settings_.text.is_renamed();
+    return renamed ? ByRenamedKeys(prompted) : ByDefaultKeys();
+  }
+
+ private:
+  // Ids stay welcome: they are the same example, tokenised beforehand.
+  absl::StatusOr<RowParts> ByRenamedKeys(bool prompted) const {
+    if (HasRenamed(settings_.prompt) || HasRenamed(responses_[0])) return Prompted();
+    if (HasRenamed(settings_.messages)) return Conversation(settings_.messages.key);
+    if (HasRenamed(settings_.text)) return Document(Form::kText);
+    if (HasIds()) return Ids();
+    if (row_.HasData(settings_.text.ids_key)) return Document(Form::kIds);
+    if (prompted) return Prompted();
+    if (settings_.messages.is_renamed()) return Conversation(settings_.messages.key);
+    return Document(Form::kText);
+  }
+
+  absl::StatusOr<RowParts> ByDefaultKeys() const {
+    if (HasIds()) return Ids();
+    if (row_.HasData(settings_.text.ids_key)) return Document(Form::kIds);
+    const bool has_prompt = row_.Has(settings_.prompt.key);
+    const bool has_response = row_.Has(KeyOf(responses_[0]));
+    if (has_prompt && has_response) return Prompted();
+    if (const auto key = ConversationKey()) return Conversation(*key);
+    if (row_.Has(kInstruction) && row_.Has(kOutput)) return Alpaca();
+    // Half of a prompted row is a mistake, and no document.
+    if (has_prompt || has_response) return Prompted();
+    if (row_.Has(settings_.text.key)) return Document(Form::kText);
+    return row_.Missing(settings_.prompt.key,
+                        "set by data.prompt_key; for conversations set data.messages_key, and for "
+                        "documents data.text_key");
+  }
+
+  absl::StatusOr<RowParts> OfSeveralResponses() const {
+    if (settings_.text.is_renamed()) {
+      return InputError("data.text_key is set, but the loss takes several responses to a prompt");
+    }
+    const auto has_renamed = [&](const Column& column) { return HasRenamed(column); };
+    const bool renamed = has_renamed(settings_.prompt) || has_renamed(settings_.messages) ||
+                         std::ranges::any_of(responses_, has_renamed);
+    if (!renamed && HasIds()) return Ids();
+
+    RowParts parts;
+    KEEL_RETURN_IF_ERROR(ReadResponses(parts));
+    KEEL_ASSIGN_OR_RETURN(const std::optional<Field> prompt, PromptOfSeveral(parts));
+    if (prompt) parts.prompt.emplace(*prompt);
+    return WithForm(std::move(parts));
+  }
+
+  absl::StatusOr<std::optional<Field>> PromptOfSeveral(const RowParts& parts) const {
+    const Column& prompt = settings_.prompt;
+    const Column& messages = settings_.messages;
+    if (messages.is_renamed() && !HasRenamed(prompt)) {
+      return row_.Data(messages.key, SetBy(messages));
+    }
+    if (prompt.is_renamed() || row_.Has(prompt.key)) return TextOrMessages(prompt.key, prompt);
+    // Sides with several turns bring their own prompt.
+    const bool is_pair = responses_.size() == 2;
+    const Json& first = parts.responses[0].value;
+    if (is_pair && first.is_array() && first.size() > 1) return std::nullopt;
+    if (const auto key = ConversationKey()) return row_.Data(*key, SetBy(messages));
+    if (row_.Has(kInstruction)) return Instruction(settings_.as_chat || first.is_structured());
+    // Sides that happen to start alike must not hide a prompt under another key.
+    const bool hides_one = row_.Has("question") || row_.Has("query") || row_.Has(kInput);
+    if (is_pair && !hides_one) return std::nullopt;
+    return row_.Missing(prompt.key, SetBy(prompt));
+  }
+
+  absl::StatusOr<RowParts> Ids() const {
+    constexpr std::string_view kAdvice = "a row that gives one part as ids must give all as ids";
+    KEEL_ASSIGN_OR_RETURN(const Field prompt, row_.Data(settings_.prompt.ids_key, kAdvice));
+    RowParts parts = {.form = Form::kIds, .prompt = prompt};
+    for (const Column& column : responses_) {
+      KEEL_ASSIGN_OR_RETURN(const Field field, row_.Data(column.ids_key, kAdvice));
+      KEEL_RETURN_IF_ERROR(AddResponses(field, column, parts));
+    }
+    return parts;
+  }
+
+  absl::StatusOr<RowParts> Prompted() const {
+    KEEL_ASSIGN_OR_RETURN(const Field prompt,
+                          TextOrMessages(settings_.prompt.key, settings_.prompt));
+    RowParts parts = {.prompt = prompt};
+    KEEL_RETURN_IF_ERROR(ReadResponses(parts));
+    return WithForm(std::move(parts));
+  }
+
+  absl::StatusOr<RowParts> Conversation(std::string_view key) const {
+    KEEL_ASSIGN_OR_RETURN(const Field messages, row_.Data(key, SetBy(settings_.messages)));
+    if (!messages.value.is_array()) {
+      return InputError(messages.name, " must be a list of messages, but is ",
+                        Describe(messages.value));
+    }
+    const auto opens_with = [&](const Json& role) {
+      const Json& all = messages.value;
+      return !all.empty() && all[0].is_object() &&
+             all[0].value("role", all[0].value("from", Json())) == role;
+    };
+    if (!opens_with("system")) KEEL_RETURN_IF_ERROR(RefuseTurnsElsewhere());
+    if (row_.Has(settings_.prompt.key) && (opens_with("assistant") || opens_with("gpt"))) {
+      return InputError(messages.name, " starts with the assistant, and ",
+                        Quoted(settings_.prompt.key),
+                        " would be left out; name the first as data.response_key");
+    }
+    return RowParts{.form = Form::kChat, .responses = {messages}};
+  }
+
+  absl::StatusOr<RowParts> Alpaca() const {
+    KEEL_ASSIGN_OR_RETURN(const Field prompt, Instruction(settings_.as_chat));
+    KEEL_ASSIGN_OR_RETURN(const Field output, row_.Get(kOutput, "Alpaca's response"));
+    return WithForm({.prompt = prompt, .responses = {output}});
+  }
+
+  absl::StatusOr<RowParts> Document(Form form) const {
+    const Column& text = settings_.text;
+    KEEL_ASSIGN_OR_RETURN(const Field field, form == Form::kIds
+                                                 ? row_.Data(text.ids_key, "a document's ids")
+                                                 : row_.Get(text.key, SetBy(text)));
+    return RowParts{.form = form, .responses = {field}, .is_document = true};
+  }
+
+  // A blank line comes before the input, and before a response that no template sets apart.
+  absl::StatusOr<Field> Instruction(bool for_chat) const {
+    KEEL_RETURN_IF_ERROR(RefuseTurnsElsewhere());
+    std::string prompt;
+    for (const std::string_view key : {kInstruction, kInput}) {
+      if (!row_.Has(key)) continue;
+      KEEL_ASSIGN_OR_RETURN(const Field field, row_.Get(key, "Alpaca's prompt"));
+      KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
+      if (!text.empty()) absl::StrAppend(&prompt, prompt.empty() ? "" : "\n\n", text);
+    }
+    return row_.Keep(for_chat ? prompt : prompt + "\n\n", Quoted(kInstruction));
+  }
+
+  // Some files of instructions and conversations keep turns under keys of their own, which must not
+  // be lost.
+  absl::Status RefuseTurnsElsewhere() const {
+    for (const std::string_view key : {"system", "history"}) {
+      if (!row_.Has(key)) continue;
+      KEEL_ASSIGN_OR_RETURN(const Field field, row_.Get(key, "more turns"));
+      if (field.value.empty() || field.value == Json("") || field.value == Json("[]")) continue;
+      return InputError(field.name,
+                        " is not read; write the row as \"messages\", with those turns in it");
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadResponses(RowParts& parts) const {
+    for (const Column& column : responses_) {
+      KEEL_ASSIGN_OR_RETURN(const Field field, column.is_list
+                                                   ? row_.Data(column.key, SetBy(column))
+                                                   : TextOrMessages(KeyOf(column), column));
+      KEEL_RETURN_IF_ERROR(AddResponses(field, column, parts));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Field> TextOrMessages(std::string_view key, const Column& column) const {
+    KEEL_ASSIGN_OR_RETURN(Field field, row_.Get(key, SetBy(column)));
+    if (row_.all_text() && SpellsMessages(field.value)) return row_.Data(key, SetBy(column));
+    return field;
+  }
+
+  RowParts WithForm(RowParts parts) const {
+    const auto is_messages = [](const Field& field) { return field.value.is_structured(); };
+    const bool chat = settings_.as_chat || (parts.prompt && is_messages(*parts.prompt)) ||
+                      std::ranges::any_of(parts.responses, is_messages);
+    parts.form = chat ? Form::kChat : Form::kText;
+    return parts;
+  }
+
+  std::string_view KeyOf(const Column& response) const {
+    const bool completion = IsSingleResponse(responses_) && !response.is_renamed() &&
+                            !row_.Has(response.key) && row_.Has(kCompletion);
+    return completion ? kCompletion : response.key;
+  }
+
+  std::optional<std::string_view> ConversationKey() const {
+    if (row_.HasData(settings_.messages.key)) return settings_.messages.key;
+    if (row_.HasData(kConversations)) return kConversations;
+    return std::nullopt;
+  }
+
+  bool HasRenamed(const Column& column) const {
+    return column.is_renamed() && row_.Has(column.key);
+  }
+
+  bool HasIds() const {
+    const auto has_ids = [&](const Column& column) { return row_.HasData(column.ids_key); };
+    return has_ids(settings_.prompt) || std::ranges::any_of(responses_, has_ids);
+  }
+
+  const Fields& row_;
+  const RowSettings& settings_;
+  const std::vector<Column>& responses_;
+};
+
+}  // namespace
+
+absl::StatusOr<RowParts> FindParts(const Fields& row, const RowSettings& settings,
+                                   const std::vector<Column>& responses) {
+  return ShapeFinder(row, settings, responses).Find();
+}
+
+}  // namespace keel

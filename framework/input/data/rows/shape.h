@@ -1,0 +1,36 @@
+// Which of a row's keys make its example.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "framework/core/base/status.h"
+#include "framework/input/data/fields.h"
+#include "framework/input/data/row_settings.h"
+
+namespace keel {
+
+struct RowParts {
+  enum class Form : uint8_t {
+    kIds,
+    kText,
+    kChat,  // Each part is messages, or else the text of one turn.
+  };
+
+  Form form = Form::kText;
+  // None for a document, a whole conversation, or a pair whose sides start with their prompt.
+  std::optional<Field> prompt;
+  std::vector<Field> responses;
+  bool is_document = false;
+};
+
+inline bool IsSingleResponse(const std::vector<Column>& responses) {
+  return responses.size() == 1 && !responses[0].is_list;
+}
+
+// `responses` are the columns that the loss takes. docs/data.md gives the order of the shapes.
+absl::StatusOr<RowParts> FindParts(const Fields& row, const RowSettings& settings,
+                                   const std::vector<Column>& responses);
+
+}  // namespace keel

@@ -1,0 +1,90 @@
+#include "framework/input/hub/download.h"
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+
+#include "framework/input/hub/partial_file.h"
+#include "framework/input/hub/progress.h"
+
+namespace keel {
+namespace {
+
+absl::Status WrongSize(const Download& download, std::string_view sent) {
+  return RunError("the hub sent ", sent, " bytes of ", download.name, ", not ", download.size);
+}
+
+// FIRST in "bytes FIRST-LAST/SIZE", if SIZE is `size`.
+std::optional<int64_t> StartOfRange(const std::string& content_range, int64_t size) {
+  const std::vector<std::string_view> words = absl::StrSplit(content_range, absl::ByAnyChar(" -/"));
+  int64_t first = 0;
+  const bool valid = words.size() == 4 && words[0] == "bytes" && words[3] == absl::StrCat(size) &&
+                     absl::SimpleAtoi(words[1], &first);
+  return valid ? std::optional(first) : std::nullopt;
+}
+
+// For a server that cannot continue `file`: the next attempt asks for all of it.
+absl::Status StartOver(const Download& download, PartialFile& file) {
+  KEEL_RETURN_IF_ERROR(file.Discard());
+  return TransientError("the hub did not send the rest of ", download.name);
+}
+
+// Where in the file the body of the response belongs. A server may ignore the range asked for.
+absl::StatusOr<int64_t> PlaceOfBody(const Download& download, const HttpClient& http,
+                                    PartialFile& file) {
+  if (http.status() == 200) {
+    int64_t length = 0;
+    const bool stated = absl::SimpleAtoi(http.Header("Content-Length").value_or(""), &length);
+    if (stated && length != download.size) return WrongSize(download, absl::StrCat(length));
+    return 0;
+  }
+  const std::optional<int64_t> start =
+      StartOfRange(http.Header("Content-Range").value_or(""), download.size);
+  if (!start || *start > file.size()) return StartOver(download, file);
+  return *start;
+}
+
+absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& http) {
+  if (file.size() == download.size) return absl::OkStatus();
+  DownloadProgress progress(download.name, file.size(), download.size);
+  std::optional<int64_t> place;
+  const HttpClient::BodySink write = [&](std::string_view bytes) -> absl::Status {
+    if (!place) {
+      KEEL_ASSIGN_OR_RETURN(place, PlaceOfBody(download, http, file));
+    }
+    const int64_t offset = *place;
+    place = offset + std::ssize(bytes);
+    if (*place > download.size) {
+      KEEL_RETURN_IF_ERROR(file.Discard());
+      return WrongSize(download, "too many");
+    }
+    progress.Show(*place);
+    return file.Write(offset, bytes);
+  };
+  KEEL_RETURN_IF_ERROR(http.Get(download.url, write, file.size()));
+
+  const int status = http.status();
+  if (status == 416) return StartOver(download, file);
+  if (status != 200 && status != 206) {
+    return RunError("the hub answered HTTP ", status, " for ", download.name);
+  }
+  if (place == download.size) return absl::OkStatus();
+  // A whole body of another size was not this file; it may be a proxy's own page.
+  if (status == 200) return StartOver(download, file);
+  return TransientError("the hub sent only part of ", download.name);
+}
+
+}  // namespace
+
+absl::Status Complete(const Download& download, const fs::path& destination, HttpClient& http) {
+  KEEL_ASSIGN_OR_RETURN(PartialFile file, PartialFile::Open(destination));
+  if (file.size() > download.size) KEEL_RETURN_IF_ERROR(file.Discard());
+  KEEL_RETURN_IF_ERROR(
+      http.Retry([&] { return Attempt(download, file, http); }, [&] { return file.size(); }));
+  return file.Sync();
+}
+
+}  // namespace keel

@@ -1,0 +1,182 @@
+#include "framework/input/hub/remote_repository.h"
+
+#include <set>
+#include <utility>
+
+#include <absl/strings/match.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/json.h"
+#include "framework/core/base/text.h"
+#include "framework/input/hub/download.h"
+#include "framework/input/hub/names.h"
+
+namespace keel {
+namespace {
+
+constexpr size_t kLongestAnswer = size_t{64} << 20;  // A page of the tree API is under 1 MiB.
+
+// What the responses to a HEAD request and its redirects say of a file. The earliest word stands.
+struct FileHeaders {
+  void ReadFrom(const HttpClient& http) {
+    const auto fill = [&](std::optional<std::string>& value, const char* name) {
+      if (!value) value = http.Header(name);
+    };
+    fill(commit, "X-Repo-Commit");
+    fill(etag, "X-Linked-Etag");
+    fill(size, "X-Linked-Size");
+    if (http.status() != 200) return;  // The plain headers of a redirect describe the redirect.
+    fill(etag, "ETag");
+    fill(size, "Content-Length");
+  }
+
+  bool complete() const { return commit && etag && size; }
+
+  absl::StatusOr<RemoteFile> Describe(std::string_view name) const {
+    const std::string quoted_etag = etag.value_or("");
+    const std::string_view bare_etag =
+        absl::StripSuffix(absl::StripPrefix(absl::StripPrefix(quoted_etag, "W/"), "\""), "\"");
+    RemoteFile file = {
+        .name = std::string(name), .commit = commit.value_or(""), .etag = std::string(bare_etag)};
+    const auto lacks = [&](std::string_view what) {
+      return RunError("the hub gave no valid ", what, " for ", Printable(name),
+                      "; check HF_ENDPOINT and any proxy");
+    };
+    if (!IsCommit(file.commit)) return lacks("commit");
+    if (!IsPlainName(file.etag)) return lacks("ETag");
+    if (!absl::SimpleAtoi(size.value_or(""), &file.size) || file.size < 0) return lacks("size");
+    return file;
+  }
+
+  std::optional<std::string> commit;
+  std::optional<std::string> etag;
+  std::optional<std::string> size;
+};
+
+// The URL in `<URL>; rel="next"`, which may be one of several links.
+std::optional<std::string> NextPage(std::string_view links) {
+  for (size_t open = links.find('<'); open != std::string_view::npos;) {
+    const size_t close = links.find('>', open);
+    if (close == std::string_view::npos) break;
+    const size_t next = links.find('<', close);
+    const std::string parameters =
+        absl::StrReplaceAll(links.substr(close, next - close), {{"\"", ""}, {" ", ""}});
+    if (absl::StrContains(parameters, ";rel=next")) {
+      return std::string(links.substr(open + 1, close - open - 1));
+    }
+    open = next;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+RemoteRepository::RemoteRepository(const HubSettings& settings, Repository repository)
+    : repository_(std::move(repository)),
+      endpoint_(settings.endpoint),
+      logged_in_(!settings.token.empty()),
+      http_(settings) {}
+
+absl::StatusOr<std::string> RemoteRepository::Commit() {
+  if (IsCommit(repository_.revision)) return repository_.revision;
+  const std::string url = ApiUrl("revision/" + UrlEncoded(repository_.revision) + "?expand=sha");
+  KEEL_ASSIGN_OR_RETURN(const std::string text, GetText(url, "its commit"));
+  const Json sha = ParseJsonObject(text).value_or(Json::object()).value("sha", Json());
+  if (sha.is_string() && IsCommit(sha.get<std::string>())) return sha.get<std::string>();
+  return RunError("the hub gave no valid commit; check HF_ENDPOINT and any proxy");
+}
+
+absl::StatusOr<FileTree> RemoteRepository::Tree(std::string_view commit) {
+  FileTree tree;
+  std::set<std::string> visited;
+  std::optional<std::string> url =
+      ApiUrl(absl::StrCat("tree/", commit, "?recursive=true&expand=false"));
+  while (url) {
+    if (!visited.insert(*url).second) return RunError("the hub's list of files runs in a circle");
+    KEEL_ASSIGN_OR_RETURN(const std::string page, GetText(*url, "its list of files"));
+    KEEL_RETURN_IF_ERROR(tree.AddPage(page));
+    url = NextPage(http_.Header("Link").value_or(""));
+  }
+  return tree;
+}
+
+absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_view revision,
+                                                                 std::string_view name) {
+  FileHeaders headers;
+  const HttpClient::Observer read_headers = [&] {
+    headers.ReadFrom(http_);
+    // The store of large files need not be asked, and its signed links may not allow HEAD.
+    return !headers.complete();
+  };
+  KEEL_RETURN_IF_ERROR(http_.Retry([&] {
+    headers = {};
+    return http_.Head(FileUrl(revision, name), read_headers);
+  }));
+  const std::string cause = http_.Header("X-Error-Code").value_or("EntryNotFound");
+  if (http_.status() == 404 && cause == "EntryNotFound") return std::nullopt;
+  if (http_.status() >= 400) return Failure(Printable(name));
+  KEEL_ASSIGN_OR_RETURN(RemoteFile file, headers.Describe(name));
+  if (IsCommit(revision) && file.commit != revision) {
+    return RunError("the hub offered ", Printable(name), " of another commit");
+  }
+  return file;
+}
+
+absl::Status RemoteRepository::Download(const RemoteFile& file, const fs::path& destination) {
+  return Complete({.url = FileUrl(file.commit, file.name),
+                   .name = absl::StrCat(repository_.id, "/", Printable(file.name)),
+                   .size = file.size},
+                  destination, http_);
+}
+
+std::string RemoteRepository::FileUrl(std::string_view revision, std::string_view name) const {
+  return absl::StrCat(endpoint_, is_model() ? "/" : "/datasets/", repository_.id, "/resolve/",
+                      UrlEncoded(revision), "/",
+                      absl::StrReplaceAll(UrlEncoded(name), {{"%2F", "/"}}));
+}
+
+std::string RemoteRepository::ApiUrl(std::string_view question) const {
+  return absl::StrCat(endpoint_, is_model() ? "/api/models/" : "/api/datasets/", repository_.id,
+                      "/", question);
+}
+
+absl::StatusOr<std::string> RemoteRepository::GetText(const std::string& url,
+                                                      std::string_view what) {
+  std::string text;
+  const HttpClient::BodySink append = [&](std::string_view bytes) {
+    text += bytes;
+    return text.size() <= kLongestAnswer ? absl::OkStatus()
+                                         : RunError("the hub's answer for ", what, " is too long");
+  };
+  KEEL_RETURN_IF_ERROR(http_.Retry([&] {
+    text.clear();
+    return http_.Get(url, append);
+  }));
+  if (http_.status() != 200) return Failure(what);
+  return text;
+}
+
+absl::Status RemoteRepository::Failure(std::string_view what) const {
+  const int status = http_.status();
+  const std::string answer = absl::StrCat("HTTP ", status, " for ", what);
+  if (status != 401 && status != 403 && status != 404) return RunError("the hub answered ", answer);
+
+  const std::string_view noun = is_model() ? "model" : "data set";
+  const std::string_view remedy =
+      logged_in_ ? "check that your token (HF_TOKEN or the saved login) is valid and may read it"
+                 : "set HF_TOKEN to a token that may read it";
+  const std::optional<std::string> cause = http_.Header("X-Error-Code");
+  if (cause == "RevisionNotFound") {
+    return InputError("the ", noun, " on the hub has no revision ", Quoted(repository_.revision));
+  }
+  if (cause == "GatedRepo") {
+    return InputError("the ", noun, " is gated: accept its terms on the hub, and ", remedy);
+  }
+  return InputError(is_model() ? "no such folder, and " : "", "no such ", noun, " on the hub (",
+                    answer, "); if it is private or gated, ", remedy);
+}
+
+}  // namespace keel

@@ -1,0 +1,57 @@
+// One repository's files on the hub.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "framework/core/base/files.h"
+#include "framework/core/base/status.h"
+#include "framework/input/hub/address.h"
+#include "framework/input/hub/file_tree.h"
+#include "framework/input/hub/http.h"
+#include "framework/input/hub/settings.h"
+
+namespace keel {
+
+// `commit` and `etag` are safe to use as file names.
+struct RemoteFile {
+  std::string name;
+  std::string commit;
+  std::string etag;  // Names the contents.
+  int64_t size = 0;
+};
+
+// Each call retries transient failures.
+class RemoteRepository {
+ public:
+  RemoteRepository(const HubSettings& settings, Repository repository);
+
+  // The commit that the repository's revision stands for now.
+  absl::StatusOr<std::string> Commit();
+
+  absl::StatusOr<FileTree> Tree(std::string_view commit);
+
+  // Gives nothing if the revision lacks the file.
+  absl::StatusOr<std::optional<RemoteFile>> Find(std::string_view revision, std::string_view name);
+
+  // Continues from what `destination` holds. Succeeds once the whole file is on the disk.
+  absl::Status Download(const RemoteFile& file, const fs::path& destination);
+
+ private:
+  bool is_model() const { return repository_.kind == RepositoryKind::kModel; }
+  std::string FileUrl(std::string_view revision, std::string_view name) const;
+  std::string ApiUrl(std::string_view question) const;
+  absl::StatusOr<std::string> GetText(const std::string& url, std::string_view what);
+
+  // The error for the last response, which did not give `what`.
+  absl::Status Failure(std::string_view what) const;
+
+  Repository repository_;
+  std::string endpoint_;
+  bool logged_in_;
+  HttpClient http_;
+};
+
+}  // namespace keel

@@ -1,0 +1,40 @@
+// What stands in for http.cc in a build without libcurl.
+#include <utility>
+
+#include "framework/input/hub/http.h"
+
+namespace keel {
+namespace {
+
+absl::Status Refusal() {
+  return InputError(
+      "it is not on this machine, and this build cannot download because it lacks libcurl; "
+      "give a local path, copy in a Hugging Face cache that has it, or build Keel with libcurl");
+}
+
+}  // namespace
+
+bool CanDownload() { return false; }
+
+HttpClient::HttpClient(HubSettings settings)
+    : settings_(std::move(settings)), curl_(nullptr, nullptr) {}
+
+absl::Status HttpClient::Head(const std::string& /*url*/, const Observer& /*observe*/) {
+  return Refusal();
+}
+
+absl::Status HttpClient::Get(const std::string& /*url*/, const BodySink& /*sink*/,
+                             int64_t /*first_byte*/) {
+  return Refusal();
+}
+
+absl::Status HttpClient::Retry(const std::function<absl::Status()>& attempt,
+                               const std::function<int64_t()>& /*progress*/) const {
+  return attempt();
+}
+
+int HttpClient::status() const { return 0; }
+
+std::optional<std::string> HttpClient::Header(const char* /*name*/) const { return std::nullopt; }
+
+}  // namespace keel

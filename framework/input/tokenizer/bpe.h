@@ -1,0 +1,62 @@
+// Byte-pair encoding: the "model" of tokenizer.json.
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "framework/core/base/json.h"
+#include "framework/core/base/status.h"
+#include "framework/core/base/token_id.h"
+#include "framework/input/tokenizer/alphabet.h"
+#include "framework/input/tokenizer/rewritten_text.h"
+
+namespace keel {
+
+class Bpe {
+ public:
+  static absl::StatusOr<Bpe> Read(const Json& model, Letters letters);
+
+  // Appends the tokens of a word that starts at `offset`, in O(n log n) time.
+  void Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
+
+  // Empty for an id outside the vocabulary.
+  std::string_view SpellingOf(TokenId id) const;
+
+  // Looks a token up as tokenizer.json spells it.
+  std::optional<TokenId> Find(std::string_view spelling) const;
+
+  TokenId size() const { return static_cast<TokenId>(ids_by_spelling_.size()); }
+
+ private:
+  struct Merge {
+    int32_t rank;  // The lowest goes first.
+    TokenId result;
+  };
+
+  absl::Status ReadVocabulary(const Json& vocabulary, Letters letters);
+  absl::Status ReadMerges(const Json& merges);
+  void FindWordEndings();
+  void DropWordsThatMergeOtherwise();
+
+  void EncodePart(std::string_view part, size_t offset, std::vector<Token>& tokens) const;
+  void ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
+
+  Vocabulary ids_by_spelling_;
+  absl::flat_hash_map<TokenId, std::string> spellings_by_id_;
+  Alphabet alphabet_;
+  absl::flat_hash_map<std::pair<TokenId, TokenId>, Merge> merges_;
+  // The words that encode as one token. Most text consists of these, and needs no merging.
+  absl::flat_hash_map<std::string, TokenId> whole_words_;
+  // The ASCII letters that no merge joins to a following "▁". SentencePiece takes a whole text as
+  // one word, and its parts between such places can be merged, or looked up, one by one.
+  std::bitset<256> word_endings_;
+};
+
+}  // namespace keel

@@ -1,0 +1,164 @@
+#include "framework/input/tokenizer/tokenizer.h"
+
+#include <span>
+#include <utility>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "framework/input/tokenizer/added_tokens.h"
+#include "framework/input/tokenizer/bpe.h"
+#include "framework/input/tokenizer/decoder.h"
+#include "framework/input/tokenizer/description.h"
+#include "framework/input/tokenizer/normalizer.h"
+#include "framework/input/tokenizer/pre_tokenizer.h"
+#include "framework/input/tokenizer/special_tokens.h"
+#include "framework/input/tokenizer/unicode.h"
+
+namespace keel {
+namespace {
+
+// Moves `tokens`, whose ends are offsets in `part`, to their place in `whole`.
+void Shift(std::span<Token> tokens, std::string_view part, std::string_view whole) {
+  for (Token& token : tokens) token.end += part.data() - whole.data();
+}
+
+}  // namespace
+
+struct Tokenizer::Pipeline {
+  absl::Status Read(const Json& file);
+  std::optional<TokenId> Find(std::string_view name) const;
+
+  absl::StatusOr<std::vector<Token>> Encode(std::string_view text) const;
+  // These append tokens whose ends are offsets in `text`, which is `first` if nothing precedes it.
+  absl::Status EncodeBetweenRawTokens(std::string_view text, bool first,
+                                      std::vector<Token>& tokens) const;
+  absl::Status EncodePlain(std::string_view text, bool first, std::vector<Token>& tokens) const;
+
+  // The stages, in the order in which text passes them.
+  AddedTokenFinder raw_tokens;
+  Normalizer normalizer;
+  AddedTokenFinder normalized_tokens;
+  PreTokenizer pre_tokenizer;
+  Bpe model;
+  Decoder decoder;
+
+  Vocabulary added_ids;
+  absl::flat_hash_map<TokenId, std::string> added_bytes;
+  std::vector<TokenId> leading_tokens;
+  std::optional<TokenId> end_token;
+};
+
+absl::Status Tokenizer::Pipeline::Read(const Json& file) {
+  KEEL_ASSIGN_OR_RETURN(normalizer, ReadSection(file, "normalizer", Normalizer::Read));
+  KEEL_ASSIGN_OR_RETURN(pre_tokenizer, ReadSection(file, "pre_tokenizer", PreTokenizer::Read));
+  const Letters letters = pre_tokenizer.letters();
+  const auto read_model = [&](const Json& stage) { return Bpe::Read(stage, letters); };
+  KEEL_ASSIGN_OR_RETURN(model, ReadSection(file, "model", read_model));
+  const auto read_decoder = [&](const Json& stage) { return Decoder::Read(stage, letters); };
+  KEEL_ASSIGN_OR_RETURN(decoder, ReadSection(file, "decoder", read_decoder));
+  KEEL_ASSIGN_OR_RETURN(leading_tokens, ReadSection(file, "post_processor", ReadLeadingTokens));
+  const auto read_added = [this](const Json& list) { return ReadAddedTokens(list, model); };
+  KEEL_ASSIGN_OR_RETURN(const auto added, ReadSection(file, "added_tokens", read_added));
+  for (const AddedToken& token : added) {
+    const std::string written(token.normalized ? normalizer.Apply(token.content).text
+                                               : token.content);
+    (token.normalized ? normalized_tokens : raw_tokens).Add(written, token);
+    added_ids[token.content] = token.id;
+    added_bytes[token.id] = decoder.BytesOfAdded(written);
+  }
+  return absl::OkStatus();
+}
+
+std::optional<TokenId> Tokenizer::Pipeline::Find(std::string_view name) const {
+  const auto added = added_ids.find(name);
+  return added == added_ids.end() ? model.Find(name) : added->second;
+}
+
+absl::StatusOr<std::vector<Token>> Tokenizer::Pipeline::Encode(std::string_view text) const {
+  if (const std::optional<size_t> offset = FindBrokenUtf8(text)) {
+    return InputError("the text is not valid UTF-8 at byte ", *offset + 1);
+  }
+  std::vector<Token> tokens;
+  for (const auto& [part, added] : raw_tokens.Split(text)) {
+    const size_t done = tokens.size();
+    KEEL_RETURN_IF_ERROR(EncodeBetweenRawTokens(part, part.data() == text.data(), tokens));
+    Shift(std::span(tokens).subspan(done), part, text);
+    if (added) tokens.push_back(*added);
+  }
+  return tokens;
+}
+
+absl::Status Tokenizer::Pipeline::EncodeBetweenRawTokens(std::string_view text, bool first,
+                                                         std::vector<Token>& tokens) const {
+  const size_t earlier = tokens.size();
+  const Normalizer::Result normal = normalizer.Apply(text);
+  for (const auto& [part, added] : normalized_tokens.Split(normal.text)) {
+    const size_t done = tokens.size();
+    KEEL_RETURN_IF_ERROR(EncodePlain(part, first && part.data() == normal.text.data(), tokens));
+    Shift(std::span(tokens).subspan(done), part, normal.text);
+    if (added) tokens.push_back(*added);
+  }
+  normal.MapBack(std::span(tokens).subspan(earlier));
+  return absl::OkStatus();
+}
+
+absl::Status Tokenizer::Pipeline::EncodePlain(std::string_view text, bool first,
+                                              std::vector<Token>& tokens) const {
+  const size_t earlier = tokens.size();
+  KEEL_ASSIGN_OR_RETURN(const PreTokenizer::Result cut, pre_tokenizer.Apply(text, first));
+  for (const std::string_view word : cut.words) {
+    model.Encode(word, word.data() - cut.spaced.text().data(), tokens);
+  }
+  cut.spaced.MapBack(std::span(tokens).subspan(earlier));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<Tokenizer>> Tokenizer::Load(const fs::path& folder) {
+  const fs::path path = folder / "tokenizer.json";
+  KEEL_ASSIGN_OR_RETURN(const Json file, ReadJsonObject(path));
+  auto pipeline = std::make_unique<Pipeline>();
+  if (const absl::Status status = pipeline->Read(file); !status.ok()) {
+    return WithContext(status, path.string());
+  }
+  const auto find = [&](std::string_view name) { return pipeline->Find(name); };
+  KEEL_ASSIGN_OR_RETURN(pipeline->end_token, ReadEndToken(folder, find));
+  return std::unique_ptr<Tokenizer>(new Tokenizer(std::move(pipeline)));
+}
+
+Tokenizer::Tokenizer(std::unique_ptr<const Pipeline> pipeline) : pipeline_(std::move(pipeline)) {}
+
+Tokenizer::~Tokenizer() = default;
+
+absl::StatusOr<std::vector<TokenId>> Tokenizer::Encode(std::string_view text) const {
+  KEEL_ASSIGN_OR_RETURN(Located located, EncodeWithEnds(text));
+  return std::move(located.ids);
+}
+
+absl::StatusOr<Tokenizer::Located> Tokenizer::EncodeWithEnds(std::string_view text) const {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<Token> tokens, pipeline_->Encode(text));
+  Located located;
+  located.ids.reserve(tokens.size());
+  located.ends.reserve(tokens.size());
+  for (const auto& [id, end] : tokens) {
+    located.ids.push_back(id);
+    located.ends.push_back(end);
+  }
+  return located;
+}
+
+std::string Tokenizer::Decode(TokenSpan ids) const {
+  std::string bytes;
+  for (const TokenId id : ids) {
+    const auto added = pipeline_->added_bytes.find(id);
+    bytes += added == pipeline_->added_bytes.end()
+                 ? pipeline_->decoder.BytesOf(pipeline_->model.SpellingOf(id))
+                 : added->second;
+  }
+  return bytes;
+}
+
+TokenSpan Tokenizer::leading_tokens() const { return pipeline_->leading_tokens; }
+
+std::optional<TokenId> Tokenizer::end_token() const { return pipeline_->end_token; }
+
+}  // namespace keel

@@ -1,0 +1,159 @@
+#include "framework/output/loggers/child_process.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+#include <utility>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_split.h>
+#include <absl/time/clock.h>
+
+#include "framework/core/base/text.h"
+
+namespace keel {
+namespace {
+
+std::string Reason(int error) { return std::generic_category().message(error); }
+
+struct SocketPair {
+  Descriptor ours;
+  Descriptor theirs;
+};
+
+absl::StatusOr<SocketPair> MakeSocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return RunError("cannot make a socket: ", Reason(errno));
+  }
+  return SocketPair{Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+// Runs in the child of a process with threads, so it makes system calls and nothing else.
+[[noreturn]] void Become(char* const* argv, pid_t parent, int input, int output, int errors) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  setsid();  // It cannot prompt on the terminal, and its children can be killed with it.
+  if (getppid() == parent && dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+      dup2(output, STDERR_FILENO) >= 0) {
+    execvp(argv[0], argv);
+  }
+  const int error = errno;
+  send(errors, &error, sizeof(error), MSG_NOSIGNAL);
+  _exit(127);
+}
+
+std::string HowItEnded(int outcome) {
+  return WIFSIGNALED(outcome) ? absl::StrCat("died of signal ", WTERMSIG(outcome))
+                              : absl::StrCat("ended with status ", WEXITSTATUS(outcome));
+}
+
+}  // namespace
+
+absl::Status ChildProcess::Start(std::vector<std::string> words, const fs::path& output) {
+  program_ = words.front();
+  output_ = output;
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+  const Descriptor file(open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  if (file.get() < 0) return RunError("cannot write ", output.string(), ": ", Reason(errno));
+  KEEL_ASSIGN_OR_RETURN(SocketPair input, MakeSocketPair());
+  KEEL_ASSIGN_OR_RETURN(SocketPair errors, MakeSocketPair());
+
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ == 0) Become(argv.data(), parent, input.theirs.get(), file.get(), errors.theirs.get());
+  int error = pid_ < 0 ? errno : 0;
+  errors.theirs = Descriptor();
+  TEMP_FAILURE_RETRY(recv(errors.ours.get(), &error, sizeof(error), 0));  // An exec closes it.
+  if (error != 0) {
+    Kill();
+    return RunError("cannot run ", Quoted(program_), ": ", Reason(error));
+  }
+  socket_ = std::move(input.ours);
+  return absl::OkStatus();
+}
+
+absl::Status ChildProcess::Send(std::string_view text) {
+  if (HasEnded()) return Failure(HowItEnded(Kill()));
+  unsent_ += text;
+  SendWhatFits();
+  if (unsent_.size() <= kMostUnreadBytes) return absl::OkStatus();
+  Kill();
+  return Failure(absl::StrCat("stopped reading, with ", HumanBytes(kMostUnreadBytes), " waiting"));
+}
+
+std::vector<std::string> ChildProcess::TakeReplies() {
+  std::array<char, 4096> bytes{};
+  const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+  if (count <= 0) return {};
+  replies_.append(bytes.data(), count);
+  std::vector<std::string> lines = absl::StrSplit(replies_, '\n');
+  replies_ = lines.back().substr(0, bytes.size());
+  lines.pop_back();
+  return lines;
+}
+
+absl::Status ChildProcess::Finish(absl::Duration patience) {
+  const absl::Time deadline = absl::Now() + patience;
+  while (!HasEnded()) {
+    SendWhatFits();
+    if (unsent_.empty()) shutdown(socket_.get(), SHUT_WR);
+    if (absl::Now() > deadline) {
+      Kill();
+      return Failure(absl::StrCat("did not finish within ", absl::FormatDuration(patience)));
+    }
+    absl::SleepFor(absl::Milliseconds(5));
+  }
+  // A socket that was closed with text unread has an error.
+  int error = 0;
+  socklen_t size = sizeof(error);
+  getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (const int outcome = Kill(); outcome != 0) return Failure(HowItEnded(outcome));
+  return unsent_.empty() && error == 0 ? absl::OkStatus() : Failure("ended with input unread");
+}
+
+// A failure leaves the text waiting, so it shows as a program that has ended or stopped reading.
+void ChildProcess::SendWhatFits() {
+  const ssize_t count =
+      send(socket_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  if (count > 0) unsent_.erase(0, count);
+}
+
+// Leaves the process to be collected, so that its id is still ours to kill.
+bool ChildProcess::HasEnded() const {
+  siginfo_t info{};
+  return pid_ <= 0 || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         info.si_pid != 0;
+}
+
+int ChildProcess::Kill() {
+  const pid_t pid = std::exchange(pid_, 0);
+  if (pid <= 0) return 0;
+  kill(-pid, SIGKILL);
+  int outcome = 0;
+  // One that is stuck in the kernel, as on a lost network disk, is not waited for.
+  const absl::Time deadline = absl::Now() + absl::Seconds(1);
+  while (waitpid(pid, &outcome, WNOHANG) == 0 && absl::Now() < deadline) {
+    absl::SleepFor(absl::Milliseconds(1));
+  }
+  return outcome;
+}
+
+absl::Status ChildProcess::Failure(std::string_view what) const {
+  const MappedFile output = MappedFile::Open(output_).value_or(MappedFile());
+  std::string_view last = absl::StripAsciiWhitespace(output.bytes());
+  last.remove_prefix(last.rfind('\n') + 1);
+  if (last.empty()) return RunError(Quoted(program_), " ", what);
+  return RunError(Quoted(program_), " ", what, ": ", last.substr(0, 400), " (see ",
+                  output_.string(), ")");
+}
+
+}  // namespace keel

@@ -1,0 +1,33 @@
+// metrics.jsonl: a line for each logged step, written at once.
+
+#include <optional>
+
+#include "framework/core/registry/registry.h"
+#include "framework/output/loggers/logger.h"
+
+namespace keel {
+namespace {
+
+class JsonlLogger : public Logger {
+ public:
+  absl::Status Open(const Run& run) override {
+    // When a run resumes, the file has already been cut back to the checkpoint.
+    const auto open = run.first_step > 1 ? OutputFile::Extend : OutputFile::Create;
+    KEEL_ASSIGN_OR_RETURN(file_, open(run.folder / kMetricsFile));
+    return absl::OkStatus();
+  }
+
+  absl::Status Log(const Metrics& metrics) override {
+    if (!file_) return RunError("the jsonl logger is not open");
+    return file_->Append(metrics.ToJson() + "\n");
+  }
+
+  absl::Status Sync() override { return file_ ? file_->Sync() : absl::OkStatus(); }
+
+ private:
+  std::optional<OutputFile> file_;
+};
+KEEL_REGISTER(Logger, "jsonl", JsonlLogger, "Every metric at full precision, in metrics.jsonl");
+
+}  // namespace
+}  // namespace keel

@@ -1,0 +1,97 @@
+#include "framework/output/run_folder/attempt.h"
+
+#include <vector>
+
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/json.h"
+#include "framework/output/loggers/logger.h"
+#include "framework/output/run_folder/checkpoint_folders.h"
+#include "framework/output/run_folder/run_folder.h"
+
+namespace keel {
+namespace {
+
+// The length of the whole lines for steps up to `done`. The steps rise, so it reads from the end.
+size_t LengthThrough(std::string_view log, int64_t done) {
+  log = log.substr(0, log.rfind('\n') + 1);
+  while (!log.empty()) {
+    const size_t start = log.substr(0, log.size() - 1).rfind('\n') + 1;
+    absl::StatusOr<Json> line = ParseJsonObject(log.substr(start));
+    if (line.ok() && (*line)["step"].is_number() && (*line)["step"] <= done) break;
+    log = log.substr(0, start);
+  }
+  return log.size();
+}
+
+// What a job that was killed had begun to write.
+void RemoveLeftovers(const fs::path& run) {
+  std::vector<fs::path> leftovers;
+  for (const fs::directory_entry& entry : fs::directory_iterator(run)) {
+    if (entry.path().filename().string().starts_with("model.partial-")) leftovers.push_back(entry);
+  }
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(CheckpointsOfRun(run), ignored)) {
+    if (entry.path().extension() == ".partial") leftovers.push_back(entry);
+  }
+  for (const fs::path& leftover : leftovers) fs::remove_all(leftover, ignored);
+}
+
+// The folder is made when the first thing moves.
+class Aside {
+ public:
+  explicit Aside(fs::path run) : run_(std::move(run)) {}
+
+  absl::Status Move(const fs::path& path) {
+    if (!Exists(path)) return absl::OkStatus();
+    KEEL_RETURN_IF_ERROR(Make());
+    return Rename(path, folder_ / path.filename());
+  }
+
+  absl::Status MoveLinesAfter(int64_t done, const fs::path& path) {
+    if (done == 0 || !Exists(path)) return Move(path);
+    KEEL_ASSIGN_OR_RETURN(const MappedFile log, MappedFile::Open(path));
+    const size_t kept = LengthThrough(log.bytes(), done);
+    if (kept == log.bytes().size()) return absl::OkStatus();
+    KEEL_RETURN_IF_ERROR(Make());
+    KEEL_RETURN_IF_ERROR(WriteFile(folder_ / path.filename(), log.bytes().substr(kept)));
+    fs::resize_file(path, kept);
+    return absl::OkStatus();
+  }
+
+  const fs::path& folder() const { return folder_; }
+
+ private:
+  absl::Status Make() {
+    if (!folder_.empty()) return absl::OkStatus();
+    for (int number = 1; folder_.empty() || Exists(folder_); ++number) {
+      folder_ = run_ / absl::StrCat("attempt-", number);
+    }
+    return CreateFolders(folder_);
+  }
+
+  fs::path run_;
+  fs::path folder_;
+};
+
+}  // namespace
+
+absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
+                                      std::string_view resolved_config) {
+  RemoveLeftovers(run);
+  Aside aside(run);
+  KEEL_RETURN_IF_ERROR(aside.Move(ModelFolderOfRun(run)));
+  KEEL_RETURN_IF_ERROR(aside.Move(run / kTrainerStateFile));
+  for (const int64_t step : ListCheckpoints(run)) {
+    if (step > done) KEEL_RETURN_IF_ERROR(aside.Move(CheckpointFolder(run, step)));
+  }
+  KEEL_RETURN_IF_ERROR(aside.MoveLinesAfter(done, run / kMetricsFile));
+  KEEL_RETURN_IF_ERROR(aside.MoveLinesAfter(done, run / kSkippedFile));
+  if (!aside.folder().empty() || ReadFile(run / kConfigFile).value_or("") != resolved_config) {
+    KEEL_RETURN_IF_ERROR(aside.Move(run / kConfigFile));
+    KEEL_RETURN_IF_ERROR(WriteFile(run / kConfigFile, resolved_config));
+  }
+  return aside.folder();
+}
+
+}  // namespace keel

@@ -1,0 +1,65 @@
+#include "framework/runtime/job/claim_device.h"
+
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <c10/core/AutogradState.h>
+
+#include "framework/compute/kernels/attention_kernel.h"
+#include "framework/core/base/status_line.h"
+#include "framework/training/engine/workload.h"
+
+namespace keel {
+namespace {
+
+void PrintLabelled(std::string_view label, std::string_view text) {
+  StatusLine(stderr).Print(absl::StrFormat("%-10s %s", label, Printable(text)));
+}
+
+void PrintKernels(const KernelChoice& choice, const Settings& settings) {
+  const KernelWishes& named = settings.run.kernels;
+  if (!settings.engine.device_kind->is_host() || !named.empty()) {
+    PrintLabelled("kernels", absl::StrJoin(choice.names, ", ", absl::PairFormatter("=")));
+    for (const std::string& fallback : choice.fallbacks) PrintLabelled("fallback", fallback);
+  }
+  const std::string attention(AttentionKernel::kName);
+  if (settings.engine.type == at::kBFloat16 && choice.names.at(attention) == kPlainKernel &&
+      !named.contains(attention)) {
+    PrintLabelled("warning",
+                  "no fast attention kernel suits this model here; `keel doctor` lists them");
+  }
+}
+
+}  // namespace
+
+absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
+  EngineSettings& engine = job.settings.engine;
+  const Device& kind = *engine.device_kind;
+  // The launchers have refused ranks that would share a GPU, unless their back end allows it.
+  engine.device = kind.Claim(index_on_host % kind.Count(), job.settings.run.deterministic);
+  // Autograd would hand a device's backward passes to another thread, and they communicate.
+  c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
+
+  KernelUse use = {engine.device, engine.type, {job.shapes.front().head_dim}};
+  if (job.shapes.back().head_dim != use.head_dims.front())
+    use.head_dims.push_back(job.shapes.back().head_dim);
+  KEEL_ASSIGN_OR_RETURN(const KernelChoice choice, ChooseKernels(use, job.settings.run.kernels));
+  for (const std::string& mismatch : choice.mismatches)
+    PrintLabelled("warning", absl::StrCat("on rank ", rank, ", ", mismatch));
+  if (rank == 0) PrintKernels(choice, job.settings);
+  return absl::OkStatus();
+}
+
+void NoteGainOfBfloat16(const EngineSettings& engine) {
+  const Device& kind = *engine.device_kind;
+  if (kind.is_host() || engine.type != at::kFloat) return;
+  const double gain = MatrixProductFlopsPerSecond(kind, engine.compute().dtype(at::kBFloat16)) /
+                      MatrixProductFlopsPerSecond(kind, engine.compute());
+  kind.ResetPeakMemory();
+  PrintLabelled("note", absl::StrFormat(
+                            "float32 uses neither tensor cores nor flash attention. On this GPU a "
+                            "matmul runs %.1f times as fast with run.dtype=bfloat16, which still "
+                            "keeps the weights and gradients in float32",
+                            gain));
+}
+
+}  // namespace keel

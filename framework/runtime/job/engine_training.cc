@@ -1,0 +1,113 @@
+#include "framework/runtime/job/engine_training.h"
+
+#include <stdexcept>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/digest.h"
+
+namespace keel {
+namespace {
+
+void CheckBatch(const Batch& batch) {
+  if (batch.size() == 0) throw std::logic_error("the trainer made a batch of no rows");
+  for (const at::Tensor& numbers :
+       {batch.advantage, batch.old_log_prob, batch.reference_log_prob}) {
+    if (!numbers.defined() || (numbers.sizes() == at::IntArrayRef(batch.scored_tokens()) &&
+                               numbers.scalar_type() == at::kDouble))
+      continue;
+    throw std::logic_error(
+        "the trainer's advantages and log-probabilities must be float64, one for each scored "
+        "token");
+  }
+}
+
+absl::Status CheckHasLoss(const Metrics& metrics) {
+  if (metrics.Find("loss")) return absl::OkStatus();
+  return RunError("the trainer must return the metrics that Train or Evaluate gave it");
+}
+
+}  // namespace
+
+EngineTraining::EngineTraining(const Job& job, Engine& engine, Progress evaluating)
+    : job_(job), engine_(engine), evaluating_(std::move(evaluating)) {}
+
+Batch EngineTraining::DataBatch(int64_t number) {
+  if (!order_) order_ = job_.Order();
+  const Range draws = job_.DrawsOfBatch(number);
+  examples_drawn_ = std::max(examples_drawn_, draws.end);
+  return {train_data(), order_->Indices(draws)};
+}
+
+StepRequest EngineTraining::TakeRequest() {
+  if (!request_) throw std::logic_error("a trainer may call Train only in Step, and only once");
+  StepRequest request = *std::move(request_);
+  request_.reset();
+  return request;
+}
+
+Metrics EngineTraining::Train(const Batch& batch) {
+  CheckBatch(batch);
+  trained_rows_.assign(batch.rows().begin(), batch.rows().end());
+  return engine_.Train(engine_.Plan(batch), TakeRequest());
+}
+
+Metrics EngineTraining::Evaluate(const Batch& batch) {
+  CheckBatch(batch);
+  return engine_.Evaluate(batch, evaluating_);
+}
+
+at::Tensor EngineTraining::LogProbs(const Batch& batch) {
+  if (!job_.shapes.front().has_logits)
+    throw std::logic_error("the trainer asks for log-probabilities, and a reward model has none");
+  return engine_.LogProbs(batch);
+}
+
+absl::StatusOr<at::Tensor> EngineTraining::ReferenceLogProbs(const Batch& batch) {
+  if (!job_.reference) return RunError("the trainer asks for a reference, and the loss needs none");
+  KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput input, job_.Open(*job_.reference));
+  auto log_probs = engine_.LogProbsUnder(input, batch, [&](int64_t done, int64_t total) {
+    if (world().rank() == 0) line_.ShowCount("reference", done, total);
+  });
+  line_.Clear();
+  if (!log_probs.ok()) return WithContext(log_probs.status(), "reference");
+  return log_probs;
+}
+
+absl::StatusOr<std::string> EngineTraining::ReferenceDigest() const {
+  if (!job_.reference) return RunError("the trainer asks for a reference, and the loss needs none");
+  const Settings& settings = job_.settings;
+  KEEL_ASSIGN_OR_RETURN(
+      const std::string weights,
+      job_.reference->WeightsDigest(settings.run.seed, settings.data.cache_folder));
+  return absl::StrCat(Digest().Add(job_.reference->options().dump()).Add(weights).Hex(), "-",
+                      TypeName(settings.engine.type));
+}
+
+void EngineTraining::Note(std::string_view text) {
+  if (world().rank() == 0) line_.Print("note       " + Printable(text));
+}
+
+void EngineTraining::Warn(std::string_view text) {
+  if (world().rank() == 0) line_.Print("warning    " + Printable(text));
+}
+
+absl::StatusOr<Metrics> EngineTraining::RunStep(int64_t step, StepRequest request) {
+  const bool reports = request.report;
+  request_ = std::move(request);
+  KEEL_ASSIGN_OR_RETURN(Metrics metrics, job_.settings.loop.trainer->Step(*this, step));
+  if (request_) return RunError("the trainer did not call Train in step ", step);
+  if (reports) KEEL_RETURN_IF_ERROR(CheckHasLoss(metrics));
+  return metrics;
+}
+
+absl::StatusOr<Metrics> EngineTraining::RunEvaluation() {
+  KEEL_ASSIGN_OR_RETURN(const Metrics metrics, job_.settings.loop.trainer->Evaluate(*this));
+  KEEL_RETURN_IF_ERROR(CheckHasLoss(metrics));
+  Metrics named;
+  named.SetAll(metrics, "eval/");
+  return named;
+}
+
+}  // namespace keel

@@ -1,0 +1,59 @@
+// A job and its engine, as a trainer sees them.
+#pragma once
+
+#include <optional>
+
+#include "framework/core/base/status_line.h"
+#include "framework/input/data/batches.h"
+#include "framework/runtime/job/job.h"
+
+namespace keel {
+
+class EngineTraining : public Training {
+ public:
+  // Both must outlive it. `evaluating` is told of each evaluation's progress.
+  EngineTraining(const Job& job, Engine& engine, Progress evaluating);
+
+  const Dataset& train_data() const override { return job_.train.examples; }
+  const Dataset& eval_data() const override { return job_.eval.examples; }
+  Batch DataBatch(int64_t number) override;
+  int64_t batches_per_epoch() const override { return job_.Order().steps_per_epoch(); }
+  Batch EvaluationBatch() const override { return job_.EvaluationBatch(); }
+  const Needs& needs() const override { return job_.settings.engine.loss.needs(); }
+  Metrics Train(const Batch& batch) override;
+  Metrics Evaluate(const Batch& batch) override;
+  at::Tensor LogProbs(const Batch& batch) override;
+  absl::StatusOr<at::Tensor> ReferenceLogProbs(const Batch& batch) override;
+  absl::StatusOr<std::string> ReferenceDigest() const override;
+  const fs::path& run_folder() const override { return job_.settings.run.dir; }
+  const fs::path& cache_folder() const override { return job_.settings.run.cache_dir; }
+  const Group& world() const override { return engine_.state().world; }
+  void Note(std::string_view text) override;
+  void Warn(std::string_view text);
+
+  // These call the trainer's hooks, and check what it did.
+  absl::StatusOr<Metrics> RunStep(int64_t step, StepRequest request);
+  absl::StatusOr<Metrics> RunEvaluation();
+
+  // The rows that the last step trained on.
+  const std::vector<int64_t>& trained_rows() const { return trained_rows_; }
+
+  // The end of the furthest batch that the trainer has asked for, in the order of the data.
+  int64_t examples_drawn() const { return examples_drawn_; }
+
+  Engine& engine() const { return engine_; }
+  // What the loop asks of this step. It can be taken once.
+  StepRequest TakeRequest();
+
+ private:
+  const Job& job_;
+  Engine& engine_;
+  Progress evaluating_;
+  std::optional<BatchOrder> order_;
+  std::optional<StepRequest> request_;
+  std::vector<int64_t> trained_rows_;
+  int64_t examples_drawn_ = 0;
+  StatusLine line_{stderr};
+};
+
+}  // namespace keel

@@ -1,0 +1,124 @@
+#include "framework/runtime/job/job.h"
+
+#include "framework/runtime/job/layout_checks.h"
+#include "framework/runtime/job/load_examples.h"
+#include "framework/runtime/job/load_models.h"
+#include "framework/runtime/job/sizing.h"
+#include "framework/training/objective/declaration_check.h"
+
+namespace keel {
+
+absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
+  Job job;
+  KEEL_ASSIGN_OR_RETURN(job.settings, Settings::Read(config));
+  job.resolved_config = config.ResolvedToml();
+  job.options = config.declarations();
+  const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
+  const HubFiles without_weights =
+      purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;
+  const bool fetches_weights = runs || purpose == Purpose::kPrepare;
+  KEEL_RETURN_IF_ERROR(FindModel(job, fetches_weights ? HubFiles::kWeights : without_weights));
+  KEEL_RETURN_IF_ERROR(
+      FindReference(job, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
+  KEEL_RETURN_IF_ERROR(FitHeadsToLoss(job));
+  if (purpose == Purpose::kPlan) return job;
+
+  if (runs) {
+    KEEL_RETURN_IF_ERROR(job.settings.run.device_problem);
+    if (const auto note = NoteOnUnusedGpu(); note && job.settings.run.device_name == "auto")
+      job.notes.push_back(*note);
+    KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
+  }
+  if (fetches_weights) {
+    KEEL_RETURN_IF_ERROR(job.Open(job.model).status());
+    if (job.reference) KEEL_RETURN_IF_ERROR(job.Open(*job.reference).status());
+  }
+
+  KEEL_RETURN_IF_ERROR(FindTokenizer(job));
+  if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(ReadSideFiles(job));
+  KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
+  if (purpose != Purpose::kInspect) {
+    KEEL_RETURN_IF_ERROR(CheckLengths(job, job.model, "model"));
+    if (job.reference) KEEL_RETURN_IF_ERROR(CheckLengths(job, *job.reference, "reference"));
+  }
+  if (runs) {
+    const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
+    KEEL_RETURN_IF_ERROR(
+        CheckDeclaration(job.settings.engine.loss, rows, job.shapes.front().vocabulary));
+    if (job.settings.parallel.layout.size.pp > 1)
+      job.settings.engine.scored_share = ScoredShare(rows);
+    KEEL_RETURN_IF_ERROR(SizeForDevice(rows, config, job));
+  }
+  return job;
+}
+
+absl::StatusOr<Engine::ModelInput> Job::Open(const ModelSource& source) const {
+  KEEL_ASSIGN_OR_RETURN(WeightSource weights, source.OpenWeights(settings.run.seed));
+  return Engine::ModelInput{source.architecture(), std::move(weights)};
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state,
+                                                        const WeightSource& weights) const {
+  Engine::ModelInput trained = {model.architecture(), weights};
+  if (!weights) {
+    KEEL_ASSIGN_OR_RETURN(trained, Open(model));
+  }
+  std::optional<Engine::ModelInput> frozen;
+  if (reference && keeps_reference()) {
+    KEEL_ASSIGN_OR_RETURN(frozen, Open(*reference));
+  }
+  return Engine::Create(settings.engine, state, trained, frozen);
+}
+
+bool Job::keeps_reference() const {
+  return reference && (settings.engine.loss.needs().teacher ||
+                       !settings.loop.trainer->gives_reference_log_probs());
+}
+
+std::vector<NumberColumn> Job::NumberColumns() const {
+  std::vector<NumberColumn> columns = settings.engine.loss.needs().columns;
+  MergeColumns(settings.loop.trainer->columns(), columns);
+  return columns;
+}
+
+absl::StatusOr<const Tokenizer*> Job::GetTokenizer() {
+  if (tokenizer != nullptr) return tokenizer.get();
+  if (tokenizer_folder.empty()) {
+    return InputError("rows of text need a tokenizer, and a model made from sizes has none; set ",
+                      "data.tokenizer, or give token ids");
+  }
+  KEEL_ASSIGN_OR_RETURN(tokenizer, Tokenizer::Load(tokenizer_folder));
+  return tokenizer.get();
+}
+
+BatchOrder Job::Order() const {
+  return {train, settings.data, settings.loop.global_batch, settings.run.seed};
+}
+
+int64_t Job::steps() const {
+  const TrainerSettings& loop = settings.loop;
+  if (loop.steps > 0) return loop.steps;
+  return (loop.epochs * Order().steps_per_epoch() - origin.batch_shift) *
+         loop.trainer->steps_per_batch();
+}
+
+bool Job::EndsEpoch(int64_t step) const {
+  const int64_t repeats = settings.loop.trainer->steps_per_batch();
+  return step % repeats == 0 &&
+         (step / repeats + origin.batch_shift) % Order().steps_per_epoch() == 0;
+}
+
+// A trainer that goes over a round again may ask for a batch from before the order began.
+Range Job::DrawsOfBatch(int64_t number) const {
+  KEEL_CHECK(number >= 1);
+  Range draws = Order().Draws(std::max<int64_t>(number + origin.batch_shift, 1));
+  if (draws.contains(origin.first_draw)) draws.begin = origin.first_draw;
+  return draws;
+}
+
+Batch Job::EvaluationBatch() const {
+  const int64_t limit = settings.loop.eval_examples;
+  return FirstRows(eval.examples, limit > 0 ? limit : eval.examples.size());
+}
+
+}  // namespace keel

@@ -1,0 +1,85 @@
+#include "framework/runtime/job/job_identity.h"
+
+#include <absl/strings/str_replace.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/input/data/cache/file_digests.h"
+#include "framework/input/data/content_digest.h"
+
+namespace keel {
+namespace {
+
+using Keys = std::initializer_list<std::string_view>;
+
+bool StartsWithAny(std::string_view key, Keys starts) {
+  return std::ranges::any_of(starts,
+                             [&](std::string_view start) { return key.starts_with(start); });
+}
+
+bool DecidesNumbers(std::string_view key) {
+  return StartsWithAny(key, {"loss.", "trainer.", "optimizer.", "run.seed", "run.dtype",
+                             "data.shuffle", "data.weights"}) &&
+         !StartsWithAny(key, {"trainer.steps", "trainer.epochs", "trainer.micro_batch_tokens",
+                              "trainer.eval_", "trainer.head_", "trainer.cache_reference"});
+}
+
+// Paths may differ between hosts, and what they name is compared in another way.
+bool MayDifferBetweenHosts(std::string_view key) {
+  return StartsWithAny(
+      key, {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops", "model.path",
+            "reference.path", "data.train", "data.eval", "data.tokenizer", "data.cache_dir"});
+}
+
+// Hugging Face configs spell the rotary settings in several ways, which must meet under one key.
+absl::Status AddModel(const Job& job, const std::string& role, const ModelSource& model,
+                      Identity& identity) {
+  const Json flat = model.options().flatten();
+  for (const auto& [pointer, value] : flat.items())
+    identity[role +
+             absl::StrReplaceAll(pointer, {{"/rope_parameters/type", ".rope_scaling.rope_type"},
+                                           {"/rope_scaling/type", ".rope_scaling.rope_type"},
+                                           {"/rope_parameters", ".rope_scaling"},
+                                           {"/", "."}})] = value.dump();
+  KEEL_ASSIGN_OR_RETURN(identity[role + ".weights"],
+                        model.WeightsDigest(job.settings.run.seed, job.settings.data.cache_folder));
+  return absl::OkStatus();
+}
+
+std::string Describe(const Job& job, const LoadedData& data) {
+  if (data.examples.size() == 0) return "none";
+  return absl::StrCat(data.examples.size(), " examples (",
+                      ContentDigest(data, job.settings.data.cache_folder), ")");
+}
+
+}  // namespace
+
+absl::StatusOr<Identity> IdentityOf(const Job& job) {
+  Identity identity = {{"data.train", Describe(job, job.train)}};
+  if (!job.settings.data.weights.empty())
+    identity["data.sources"] = Json(job.train.source_sizes).dump();
+  for (const Declaration& option : job.options) {
+    if (DecidesNumbers(option.key)) identity[option.key] = option.value;
+  }
+  KEEL_RETURN_IF_ERROR(AddModel(job, "model", job.model, identity));
+  if (job.reference) KEEL_RETURN_IF_ERROR(AddModel(job, "reference", *job.reference, identity));
+  return identity;
+}
+
+absl::StatusOr<Identity> CommonGroundOf(const Job& job) {
+  KEEL_ASSIGN_OR_RETURN(Identity identity, IdentityOf(job));
+  identity["data.eval"] = Describe(job, job.eval);
+  identity["parallel.backend"] =
+      job.settings.parallel.backend_name;  // With auto, it tells the device.
+  for (const Declaration& option : job.options) {
+    if (!MayDifferBetweenHosts(option.key)) identity.emplace(option.key, option.value);
+  }
+  const FileDigests files(job.settings.data.cache_folder / "digests");
+  std::vector<std::string> plugins;
+  for (const std::string& path : job.settings.plugins) {
+    KEEL_ASSIGN_OR_RETURN(plugins.emplace_back(), files.Of(path));
+  }
+  identity["plugins"] = Json(plugins).dump();
+  return identity;
+}
+
+}  // namespace keel

@@ -1,0 +1,114 @@
+#include "framework/runtime/job/load_models.h"
+
+#include <absl/strings/str_replace.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/input/tokenizer/files.h"
+
+namespace keel {
+namespace {
+
+absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& path,
+                                      HubFiles files) {
+  const absl::StatusOr<fs::path> folder = FindModelFolder(path, files);
+  if (!folder.ok()) return WithContext(folder.status(), key);
+  return ModelSource::Open(*folder);
+}
+
+// A config that gives sizes may be pointed at a model of those sizes, such as its own result.
+absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
+  std::map<std::string, Json> actual = {{"name", model.type()}};
+  std::vector<std::string> keys = {"path"};
+  const Json flat = model.options().flatten();
+  for (const auto& [pointer, value] : flat.items()) {
+    actual[keys.emplace_back(absl::StrReplaceAll(pointer.substr(1), {{"/", "."}}))] = value;
+  }
+  for (const auto& [key, value] : restated.items()) {
+    if (!actual.contains(key)) {
+      return InputError("unknown key ", Quoted("model." + key), DidYouMean(key, keys));
+    }
+    if (actual[key] != value) {
+      return InputError("model.", key, " disagrees with the model at model.path, which has ",
+                        actual[key].dump(), "; a saved model's settings cannot be changed here");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status FindModel(Job& job, HubFiles files) {
+  const ModelSettings& settings = job.settings.model;
+  if (settings.from_sizes) {
+    job.model = *settings.from_sizes;
+  } else {
+    KEEL_ASSIGN_OR_RETURN(job.model, OpenModel("model.path", settings.path, files));
+    KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, job.model));
+  }
+  job.notes = job.model.architecture()->notes();
+  return absl::OkStatus();
+}
+
+absl::Status FindReference(Job& job, HubFiles files) {
+  const std::string& path = job.settings.model.reference_path;
+  if (!job.settings.engine.loss.uses_frozen_model()) {
+    if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
+    return absl::OkStatus();
+  }
+  ModelSource source = job.model;
+  if (!path.empty()) {
+    KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
+  } else if (job.settings.engine.loss.needs().teacher) {
+    job.notes.emplace_back("without reference.path, the teacher is the model as it starts");
+  }
+  if (source.is_classifier())
+    return InputError("the reference is a reward model, and has no logits");
+  job.reference = source.WithHeads(ScalarHead::kNone);
+  const int64_t theirs = source.architecture()->shape().vocabulary;
+  const int64_t ours = job.model.architecture()->shape().vocabulary;
+  if (theirs == ours) return absl::OkStatus();
+  return InputError("reference.path has a vocabulary of ", theirs, ", and the model one of ", ours);
+}
+
+absl::Status FitHeadsToLoss(Job& job) {
+  const LossSum& loss = job.settings.engine.loss;
+  if (job.model.is_classifier() && loss.needs().scalar_head != ScalarHead::kAfterToken) {
+    return InputError("model.path is a reward model, and has no logits for the loss ",
+                      Quoted(loss.name()));
+  }
+  job.model = job.model.WithHeads(loss.needs().scalar_head);
+  if (job.model.has_new_head())
+    job.notes.emplace_back("the model has no scalar head, so it gets a new one");
+  job.shapes = {job.model.architecture()->shape()};
+  if (job.reference) job.shapes.push_back(job.reference->architecture()->shape());
+  return absl::OkStatus();
+}
+
+absl::Status FindTokenizer(Job& job) {
+  job.tokenizer_folder = job.model.folder();
+  if (job.settings.data.tokenizer.empty()) {
+    // Saving a reward model needs the end token, and rows from the cache load no tokenizer.
+    const bool wanted = !job.shapes.front().has_logits && !job.tokenizer_folder.empty() &&
+                        Exists(job.tokenizer_folder / "tokenizer.json");
+    return wanted ? job.GetTokenizer().status() : absl::OkStatus();
+  }
+  const auto folder = FindModelFolder(job.settings.data.tokenizer, HubFiles::kTokenizer);
+  if (!folder.ok()) return WithContext(folder.status(), "data.tokenizer");
+  job.tokenizer_folder = *folder;
+  return job.GetTokenizer().status();
+}
+
+absl::Status ReadSideFiles(Job& job) {
+  const auto read = [&](const fs::path& folder, std::string_view name) -> absl::Status {
+    if (folder.empty() || !Exists(folder / name)) return absl::OkStatus();
+    KEEL_ASSIGN_OR_RETURN(job.side_files[std::string(name)], ReadFile(folder / name));
+    return absl::OkStatus();
+  };
+  for (const std::string_view name : kTokenizerFiles)
+    KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
+  for (const std::string_view name : kUnreadTokenizerFiles)
+    KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
+  return read(job.model.folder(), "generation_config.json");
+}
+
+}  // namespace keel

@@ -1,0 +1,24 @@
+// The steps of Job::Load that find the job's models and their tokenizer.
+#pragma once
+
+#include "framework/runtime/job/job.h"
+#include "framework/runtime/weights/model_folder.h"
+
+namespace keel {
+
+// Sets `model`. `files` says which of a hub model's files to download.
+absl::Status FindModel(Job& job, HubFiles files);
+
+// Sets `reference`, if the loss uses a frozen model.
+absl::Status FindReference(Job& job, HubFiles files);
+
+// Gives the model the heads that the loss needs, and sets `shapes`.
+absl::Status FitHeadsToLoss(Job& job);
+
+// Sets `tokenizer_folder`. It loads the tokenizer only if that is sure to be needed.
+absl::Status FindTokenizer(Job& job);
+
+// Sets `side_files`.
+absl::Status ReadSideFiles(Job& job);
+
+}  // namespace keel

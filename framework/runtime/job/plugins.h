@@ -1,0 +1,13 @@
+// Shared libraries that register more modules.
+#pragma once
+
+#include "framework/core/base/files.h"
+#include "framework/core/base/status.h"
+
+namespace keel {
+
+// Refuses one that was built against another Keel or libtorch, before any of its code runs. A
+// plugin stays loaded, and loading it again does nothing.
+absl::Status LoadPlugin(const fs::path& path);
+
+}  // namespace keel

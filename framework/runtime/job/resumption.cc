@@ -1,0 +1,171 @@
+#include "framework/runtime/job/resumption.h"
+
+#include <absl/strings/str_join.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/compute/collectives/agreement.h"
+#include "framework/output/run_folder/checkpoint_folders.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/checkpoint/regions.h"
+#include "framework/runtime/job/save_model.h"
+
+namespace keel {
+namespace {
+
+struct Contents {
+  std::vector<int64_t> checkpoints;
+  bool has_model = false;
+  int64_t model_step = 0;
+};
+
+// As the first rank sees it: a network file system may show the others an older listing.
+Contents LookInto(const fs::path& run, const Group& world) {
+  const Json own = {ListCheckpoints(run), Exists(ModelFolderOfRun(run)), StepOfFinalModel(run)};
+  const Json first = Json::parse(GatherText(world, own.dump()).front());
+  return {first[0], first[1], first[2]};
+}
+
+absl::Status CheckSameParameters(const Job& job, const Checkpoint& checkpoint) {
+  const std::vector<NamedShape> wanted = ParameterShapes(job.model.architecture()->Build({}));
+  const std::vector<NamedShape>& saved = checkpoint.manifest().parameters;
+  for (const auto& [these, those] : {std::pair(&wanted, &saved), {&saved, &wanted}}) {
+    for (const NamedShape& parameter : *these) {
+      if (std::ranges::count(*those, parameter) > 0) continue;
+      return InputError(
+          "the weights in ", checkpoint.folder().string(), " do not fit this model: only ",
+          these == &saved ? "the checkpoint" : "the model", " has ", parameter.name,
+          " of the shape [", absl::StrJoin(parameter.shape, ", "), "]. Choose another run.dir");
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Resumption> Resumption::Find(Job& job, const Identity& identity, const Group& world,
+                                            const Warn& warn) {
+  const fs::path& run = job.settings.run.dir;
+  const auto [steps, has_model, model_step] = LookInto(run, world);
+  Resumption found;
+  if (steps.empty()) {
+    if (!has_model) return found;
+    return InputError(run.string(), " holds a finished run, and no checkpoint to go on from; ",
+                      "choose another run.dir, or remove it");
+  }
+  KEEL_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
+                        Checkpoint::OpenFirstWhole(run, steps, world, warn));
+  const Manifest& manifest = checkpoint.manifest();
+  KEEL_RETURN_IF_ERROR(found.Compare(job, identity, checkpoint));
+  KEEL_RETURN_IF_ERROR(CheckSameParameters(job, checkpoint));
+  found.PlaceInData(job, manifest);
+  found.checkpoint_ = checkpoint;
+  KEEL_ASSIGN_OR_RETURN(found.trainer_state_, checkpoint.ReadTrainerState());
+
+  found.is_finished_ = has_model && job.steps() <= model_step;
+  if (found.is_finished_ && (job.steps() < model_step || !found.notes_.empty())) {
+    return InputError(run.string(), " holds a finished run of ", Counted(model_step, "step"),
+                      found.notes_.empty() ? "" : ", and " + found.notes_.front(),
+                      "; raise trainer.steps to go on, or choose another run.dir");
+  }
+  if (job.steps() < manifest.step) {
+    return InputError(run.string(), " is at step ", manifest.step, ", and this job ends at step ",
+                      job.steps(), "; raise trainer.steps, or choose another run.dir");
+  }
+  return found;
+}
+
+absl::Status Resumption::Compare(const Job& job, const Identity& identity,
+                                 const Checkpoint& checkpoint) {
+  std::vector<std::string> refused;
+  std::set<std::string_view> to_allow;
+  for (const Difference& difference : Differences(checkpoint.manifest().identity, identity)) {
+    const std::string_view kind = difference.kind();
+    notes_.push_back(
+        absl::StrCat(difference.key, " was ", difference.first, " and is now ", difference.second));
+    if (kind.empty()) continue;
+    changes_.insert(kind);
+    if (job.settings.checkpoint.Allows(kind)) continue;
+    refused.push_back(notes_.back());
+    to_allow.insert(kind);
+  }
+  if (refused.empty()) return absl::OkStatus();
+  return InputError("this job differs in its ", ListOf({to_allow.begin(), to_allow.end()}, "and"),
+                    " from the run in ", job.settings.run.dir.string(), ": ",
+                    absl::StrJoin(refused, "; "), ". Choose another run.dir, or go on from step ",
+                    checkpoint.manifest().step, " all the same with 'checkpoint.allow_changes=[\"",
+                    absl::StrJoin(changes_, "\", \""), "\"]'");
+}
+
+bool Resumption::ChangesBatches() const {
+  return changes_.contains("data") || changes_.contains("batch") || changes_.contains("trainer");
+}
+
+// Other data starts at its beginning. Other batches start at the first example not yet drawn.
+void Resumption::PlaceInData(Job& job, const Manifest& manifest) const {
+  job.origin = manifest.origin;
+  if (!ChangesBatches()) return;
+  const int64_t draw = changes_.contains("data") ? 0 : manifest.examples_drawn;
+  const int64_t next_batch = manifest.step / job.settings.loop.trainer->steps_per_batch() + 1;
+  job.origin = {.batch_shift = job.Order().StepOfDraw(draw) - next_batch, .first_draw = draw};
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Resumption::MakeEngine(const Job& job,
+                                                               const ParallelState& state) {
+  if (!checkpoint_) return job.MakeEngine(state);
+  const Checkpoint& checkpoint = *checkpoint_;
+  KEEL_ASSIGN_OR_RETURN(auto engine, job.MakeEngine(state, [&](const Parameter& parameter) {
+    return checkpoint.Read(kWeightsPrefix, {parameter.name, parameter.shape},
+                           RegionOf(parameter, {0, parameter.local_size()}));
+  }));
+  KEEL_RETURN_IF_ERROR(RestoreOptimizer(job, *engine, checkpoint));
+  return engine;
+}
+
+absl::Status Resumption::RestoreOptimizer(const Job& job, const Engine& engine,
+                                          const Checkpoint& checkpoint) {
+  if (changes_.contains("optimizer")) return absl::OkStatus();
+  const Manifest& manifest = checkpoint.manifest();
+  const Optimizer::State state = engine.OptimizerState();
+  const auto is_saved = [&](const auto& entry) {
+    return std::ranges::count(manifest.optimizer_state, entry.first) > 0;
+  };
+  const auto is_counted = [&](const auto& entry) {
+    return manifest.optimizer_counters.contains(entry.first);
+  };
+  if (std::ranges::count_if(state.per_weight, is_saved) <
+          std::max<int64_t>(job.settings.engine.optimizer->state_size(),
+                            std::ssize(state.per_weight)) ||
+      !std::ranges::all_of(state.counters, is_counted)) {
+    notes_.emplace_back("the checkpoint lacks this optimizer's state, so that starts anew");
+    if (job.settings.checkpoint.Allows("optimizer")) return absl::OkStatus();
+    return InputError(checkpoint.folder().string(), " lacks the state that this optimizer keeps; ",
+                      "checkpoint.allow_changes=optimizer goes on with a new state");
+  }
+  const std::vector<OwnedSlice>& slices = engine.model().store().slices();
+  for (const auto& [name, tensors] : state.per_weight) {
+    for (size_t i = 0; i < slices.size(); ++i) {
+      if (slices[i].elements.empty()) continue;
+      const Parameter& parameter = *slices[i].parameter;
+      tensors.at(i).copy_(checkpoint.Read(OptimizerPrefix(name), {parameter.name, parameter.shape},
+                                          RegionOf(parameter, slices[i].elements)));
+    }
+  }
+  for (const auto& [name, counter] : state.counters)
+    counter.fill_(manifest.optimizer_counters.at(name));
+  return absl::OkStatus();
+}
+
+// A trainer's state may be about batches that are no longer the same.
+absl::Status Resumption::RestoreTrainer(const Job& job, Training& training) const {
+  if (!checkpoint_ || ChangesBatches()) return absl::OkStatus();
+
+  absl::Status restored = job.settings.loop.trainer->Restore(training, step(), trainer_state_);
+  if (!absl::IsUnimplemented(restored)) return restored;
+  if (job.settings.checkpoint.Allows("trainer")) {
+    training.Note(absl::StrCat(restored.message(), ", so that starts anew"));
+    return absl::OkStatus();
+  }
+  return InputError(restored.message(), "; checkpoint.allow_changes=trainer goes on without it");
+}
+
+}  // namespace keel

@@ -1,0 +1,57 @@
+#include "framework/runtime/job/settings.h"
+
+#include "framework/core/registry/registry.h"
+#include "framework/input/data/data_section.h"
+#include "framework/input/data/format.h"
+#include "framework/runtime/job/plugins.h"
+
+namespace keel {
+namespace {
+
+// Turning a logger off, or naming a format, must not make errors of the keys that it leaves over.
+template <typename Base>
+void DropOptionsOfUnused(Config& config, std::string_view section) {
+  const std::vector<Declaration> in_use = config.declarations();
+  for (const auto& [name, entry] : Registry<Base>::entries()) {
+    Config defaults;
+    Options options = defaults.Section(section);
+    entry.make(options);
+    for (const Declaration& option : defaults.declarations()) {
+      if (std::ranges::count(in_use, option.key, &Declaration::key) == 0) config.Erase(option.key);
+    }
+  }
+}
+
+// The sections are read in the order in which a resolved config lists them.
+absl::Status ReadSections(Config& config, Settings& settings) {
+  EngineSettings& engine = settings.engine;
+  settings.plugins = config.Section("").Paths("plugins", "Shared libraries of more modules");
+  for (const std::string& path : settings.plugins) KEEL_RETURN_IF_ERROR(LoadPlugin(path));
+  settings.run = RunSettings::Read(config.Section("run"), engine);
+  KEEL_ASSIGN_OR_RETURN(settings.model, ModelSettings::Read(config));
+  KEEL_ASSIGN_OR_RETURN(settings.data, ReadDataSection(config, settings.run.cache_dir));
+  KEEL_ASSIGN_OR_RETURN(engine.loss, LossSum::Read(config.Section("loss")));
+  KEEL_ASSIGN_OR_RETURN(settings.loop, TrainerSettings::Read(config, engine));
+  KEEL_ASSIGN_OR_RETURN(settings.optimizer, OptimizerSettings::Read(config.Section("optimizer")));
+  engine.optimizer = settings.optimizer.optimizer;
+  engine.clip_norm = settings.optimizer.clip_norm;
+  KEEL_ASSIGN_OR_RETURN(settings.parallel,
+                        ParallelSettings::Read(config.Section("parallel"), engine));
+  settings.run.ranks_on_host = settings.parallel.layout.ranks();
+  settings.checkpoint = CheckpointSettings::Read(config.Section("checkpoint"));
+  KEEL_ASSIGN_OR_RETURN(settings.log, LogSettings::Read(config.Section("log")));
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> Settings::Read(Config& config) {
+  Settings settings;
+  KEEL_RETURN_IF_ERROR(ReadSections(config, settings));
+  DropOptionsOfUnused<Logger>(config, "log");
+  DropOptionsOfUnused<DataFormat>(config, "data");
+  KEEL_RETURN_IF_ERROR(config.Check());
+  return settings;
+}
+
+}  // namespace keel

@@ -1,0 +1,62 @@
+#include "framework/runtime/job/sizing.h"
+
+#include <algorithm>
+
+namespace keel {
+
+JobSize SizeAtLength(const Job& job, int64_t length, int multiprocessors) {
+  const Settings& settings = job.settings;
+  const int64_t sequences = settings.loop.trainer->responses() == Responses::kPair ? 2 : 1;
+  JobSize size = {
+      .models = job.keeps_reference() ? job.shapes : std::vector{job.shapes.front()},
+      .example = {sequences * length, sequences * length, sequences * (length * (length + 1) / 2)},
+      .global_batch = settings.loop.global_batch};
+  if (multiprocessors > 0 && settings.engine.type == at::kBFloat16)
+    size.flash_attention = {length, settings.run.deterministic ? multiprocessors : 0};
+  return size;
+}
+
+double DeviceBytesPerRank(const Settings& settings) {
+  if (settings.run.memory_bytes > 0) return settings.run.memory_bytes;
+  const Device& kind = *settings.engine.device_kind;
+  return static_cast<double>(kind.MemoryBytes()) /
+         static_cast<double>(DivideRoundingUp(settings.run.ranks_on_host, kind.Count()));
+}
+
+absl::Status SizeForDevice(const Dataset& rows, Config& config, Job& job) {
+  Settings& settings = job.settings;
+  EngineSettings& engine = settings.engine;
+  const OpenSizes open = settings.loop.open_sizes;
+  if (engine.device_kind->is_host() || !open.any()) return absl::OkStatus();
+
+  const int64_t longest = std::max(rows.longest_sequence(), job.eval.examples.longest_sequence());
+  const SizingRequest request = {
+      .job = SizeAtLength(job, longest, engine.device_kind->Multiprocessors()),
+      .step_tokens = rows.tokens() / rows.size() * settings.loop.global_batch,
+      .memory_bytes = DeviceBytesPerRank(settings),
+      .open = open};
+  const bool fits = ChooseBatchSizes(request, settings.parallel.layout, engine);
+
+  std::vector<std::string> chosen;
+  const auto add = [&](std::string_view key, int64_t value) {
+    chosen.push_back(absl::StrCat("trainer.", key, "=", value));
+  };
+  if (open.micro_batch_tokens) add("micro_batch_tokens", engine.micro_batch_tokens);
+  if (open.head_chunk_tokens) add("head_chunk_tokens", engine.head.chunk_tokens);
+  if (open.head_kept_bytes && engine.loss.scope() == Loss::Scope::kSequence)
+    add("head_keep_mib", engine.head.kept_bytes >> 20);
+  if (chosen.empty()) return absl::OkStatus();
+  for (const std::string& setting : chosen) KEEL_RETURN_IF_ERROR(config.Override(setting));
+  ReadBatchSizes(config.Section("trainer"), engine);
+  job.resolved_config = config.ResolvedToml();
+  job.options = config.declarations();
+
+  const std::string memory = HumanBytes(request.memory_bytes) + " of GPU memory";
+  job.notes.push_back(
+      fits ? absl::StrCat("for ", memory, ", Keel chose ", ListOf(chosen, "and"))
+           : absl::StrCat("this job may not fit in ", memory, ", so it keeps the small defaults ",
+                          ListOf(chosen, "and"), "; `keel plan` shows the layouts that fit"));
+  return absl::OkStatus();
+}
+
+}  // namespace keel

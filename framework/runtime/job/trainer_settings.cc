@@ -1,0 +1,68 @@
+#include "framework/runtime/job/trainer_settings.h"
+
+#include "framework/core/registry/named_module.h"
+
+namespace keel {
+namespace {
+
+std::string DefaultTrainer(const Needs& needs) {
+  for (const auto& [name, entry] : Registry<Trainer>::entries()) {
+    Config defaults;
+    Options options = defaults.Section("");
+    const std::unique_ptr<Trainer> trainer = entry.make(options);
+    if (trainer->is_default() && trainer->responses() == needs.responses) return name;
+  }
+  return "";
+}
+
+}  // namespace
+
+absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, EngineSettings& engine) {
+  // Of two ways to say one thing, the command line's wins.
+  if (config.IsOverridden("trainer.steps") != config.IsOverridden("trainer.epochs")) {
+    config.Erase(config.IsOverridden("trainer.steps") ? "trainer.epochs" : "trainer.steps");
+  }
+  Options trainer = config.Section("trainer");
+  TrainerSettings loop;
+  const LossSum& loss = engine.loss;
+  const std::string fitting = DefaultTrainer(loss.needs());
+  KEEL_ASSIGN_OR_RETURN(loop.trainer, MakeNamed<Trainer>(trainer, "name", fitting));
+  if (loop.trainer->responses() != loss.needs().responses) {
+    trainer.Refuse("name", absl::StrCat("does not make the examples that the loss ",
+                                        Quoted(loss.name()), " needs; ", Quoted(fitting), " does"));
+  }
+  const bool only_steps = trainer.Has("steps") && !trainer.Has("epochs");
+  loop.steps = trainer.Int("steps", 0, {.min = only_steps ? 1 : 0}, "Optimizer steps; or epochs");
+  loop.epochs = trainer.Int("epochs", loop.steps > 0 ? 0 : 1, {.min = loop.steps > 0 ? 0 : 1},
+                            "Passes over the data; or steps");
+  if (loop.steps > 0 && loop.epochs > 0) trainer.Refuse("epochs", "cannot be given with steps");
+  loop.global_batch =
+      trainer.Int("global_batch", 8, {.min = 1}, "Examples in a step, whatever the layout");
+  loop.open_sizes = {!trainer.Has("micro_batch_tokens"), !trainer.Has("head_chunk_tokens"),
+                     !trainer.Has("head_keep_mib")};
+  ReadBatchSizes(trainer, engine);
+  loop.eval_every =
+      trainer.Int("eval_every", 0, {.min = 0},
+                  "Steps between evaluations; one always follows each epoch and the last step");
+  loop.eval_examples = trainer.Int("eval_examples", 0, {.min = 0},
+                                   "Evaluates on this many first examples; 0 for all");
+  return loop;
+}
+
+void ReadBatchSizes(Options trainer, EngineSettings& engine) {
+  const auto read = [&](std::string_view key, int64_t on_cpu, int64_t least,
+                        std::string_view help) {
+    return trainer.Int(key, on_cpu, {.min = least},
+                       absl::StrCat(help, ". On a GPU the default is sized from its memory"));
+  };
+  engine.micro_batch_tokens =
+      read("micro_batch_tokens", 2048, 1,
+           "Tokens that a rank holds at once; a longer example is a micro-batch by itself");
+  engine.head = {
+      .chunk_tokens = read("head_chunk_tokens", 512, 1, "Tokens whose logits are computed at once"),
+      .kept_bytes =
+          read("head_keep_mib", 512, 0, "Logits that a sequence loss keeps; it recomputes the rest")
+          << 20};
+}
+
+}  // namespace keel

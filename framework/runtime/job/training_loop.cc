@@ -1,0 +1,132 @@
+#include "framework/runtime/job/training_loop.h"
+
+#include <cmath>
+#include <utility>
+
+#include "framework/compute/device/phase.h"
+#include "framework/runtime/launch/verdict.h"
+
+namespace keel {
+namespace {
+
+std::string NotFinite(const Metrics& metrics) {
+  std::vector<std::string> keys;
+  for (const auto& [key, value] : metrics.entries()) {
+    if (!std::isfinite(value) && !IsPerformanceKey(key)) keys.push_back(key);
+  }
+  return "not finite: " + ListOf(keys, "and");
+}
+
+// A report may overflow and do no harm, but NaN in one is a fault.
+absl::Status CheckFinite(const Metrics& metrics, const LossSum& loss) {
+  const auto fails = [](const Metrics::Entry& entry) {
+    const auto& [key, value] = entry;
+    if (key == "loss" || key == "eval/loss") return !std::isfinite(value);
+    return std::isnan(value) && !IsPerformanceKey(key);
+  };
+  if (std::ranges::none_of(metrics.entries(), fails)) return absl::OkStatus();
+  const std::optional<double> step = metrics.Find("step");
+  if (!step) return RunError("with the loss ", Quoted(loss.name()), ", ", NotFinite(metrics));
+  return RunError("training with the loss ", Quoted(loss.name()), " diverged: at step ", *step,
+                  ", ", NotFinite(metrics), *step > 1 ? ". A lower optimizer.lr may help" : "");
+}
+
+// For a failure that all ranks have. The lines about it must be out before any rank stops the job.
+absl::Status OnceLogged(const absl::Status& status, const Group& world) {
+  if (status.ok()) return status;
+  world.Barrier();
+  return OfAllRanks(status);
+}
+
+}  // namespace
+
+TrainingLoop::TrainingLoop(const Job& job, Engine& engine, int64_t done, int64_t skipped_in_a_row)
+    : job_(job),
+      engine_(engine),
+      done_(done),
+      training_(job, engine,
+                [this](int64_t finished, int64_t total) {
+                  for (const auto& logger : loggers_) logger->Evaluating(finished, total);
+                }),
+      skipped_(job, training_, skipped_in_a_row) {}
+
+absl::Status TrainingLoop::StartTrainer() { return job_.settings.loop.trainer->Start(training_); }
+
+absl::Status TrainingLoop::OpenLogs() {
+  if (training_.world().rank() == 0) loggers_ = job_.settings.log.loggers;
+  for (const auto& logger : loggers_)
+    KEEL_RETURN_IF_ERROR(logger->Open({job_.settings.run.dir, job_.steps(), done_ + 1}));
+  return absl::OkStatus();
+}
+
+void TrainingLoop::CloseLogs() {
+  for (const auto& logger : std::exchange(loggers_, {})) logger->Close();
+}
+
+absl::Status TrainingLoop::Step(const GradientObserver& observer) {
+  const TrainerSettings& loop = job_.settings.loop;
+  const int64_t step = ++done_;
+  const int64_t steps = job_.steps();
+  const auto due = [&](int64_t every) { return step == steps || (every > 0 && step % every == 0); };
+  const bool evaluates =
+      job_.eval.examples.size() > 0 && (due(loop.eval_every) || job_.EndsEpoch(step));
+  const bool reports = evaluates || due(job_.settings.log.every);
+  if (reports) job_.settings.engine.device_kind->WaitUntilIdle();  // So that its time is its own.
+  const Phase phase("step");
+  StepRequest request = {.rate = job_.settings.optimizer.rate.At(step, steps), .report = reports};
+  absl::Status observed;
+  if (observer) request.on_gradients = [&] { observed = observer(step); };
+  KEEL_ASSIGN_OR_RETURN(const Metrics trained, training_.RunStep(step, request));
+  KEEL_RETURN_IF_ERROR(observed);
+
+  // On a device, the flag waits for the next step that logs or is saved.
+  skipped_.Watch(step, engine_.skipped());
+  if (reports || engine_.skipped().is_cpu()) KEEL_RETURN_IF_ERROR(skipped_.Settle());
+  if (request.report) KEEL_RETURN_IF_ERROR(Log(trained, evaluates));
+  absl::Status verdict = skipped_.verdict();
+  if (!verdict.ok() && request.report && skipped_.in_a_row() > 0)
+    verdict = RunError(verdict.message(), ". In the log, ", NotFinite(trained));
+  return OnceLogged(verdict, training_.world());
+}
+
+absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
+  Metrics metrics;
+  metrics.Set("step", static_cast<double>(done_));
+  Metrics judged = metrics;
+  metrics.SetAll(trained);
+  if (skipped_.in_a_row() == 0) judged.SetAll(trained);
+  if (evaluates) {
+    KEEL_ASSIGN_OR_RETURN(const Metrics evaluated, training_.RunEvaluation());
+    metrics.SetAll(evaluated);
+    judged.SetAll(evaluated);
+  }
+  for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Log(metrics));
+  return OnceLogged(CheckFinite(judged, job_.settings.engine.loss), training_.world());
+}
+
+absl::StatusOr<Trainer::State> TrainingLoop::Settle() {
+  KEEL_RETURN_IF_ERROR(skipped_.Settle());
+  KEEL_RETURN_IF_ERROR(OnceLogged(skipped_.verdict(), training_.world()));
+  for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Sync());
+  KEEL_ASSIGN_OR_RETURN(Trainer::State state,
+                        job_.settings.loop.trainer->Checkpoint(training_, done_));
+  for (const auto& [name, tensor] : state) {
+    if (tensor.defined() && tensor.is_floating_point()) continue;
+    return RunError("the trainer's state ", Quoted(name), " is no floating-point tensor");
+  }
+  return state;
+}
+
+absl::Status PrintEvaluation(const Job& job, Engine& engine) {
+  const Group& world = engine.state().world;
+  StatusLine line(stdout);
+  EngineTraining training(job, engine, [&](int64_t done, int64_t total) {
+    if (world.rank() == 0) line.ShowCount("evaluating", done, total);
+  });
+  KEEL_RETURN_IF_ERROR(job.settings.loop.trainer->Start(training));
+  KEEL_ASSIGN_OR_RETURN(const Metrics metrics, training.RunEvaluation());
+  if (world.rank() == 0) line.Print(metrics.ToJson());
+  return OnceLogged(CheckFinite(metrics, job.settings.engine.loss), world);
+}
+
+}  // namespace keel

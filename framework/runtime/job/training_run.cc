@@ -1,0 +1,137 @@
+#include "framework/runtime/job/training_run.h"
+
+#include "framework/compute/collectives/agreement.h"
+#include "framework/compute/device/profile.h"
+#include "framework/output/run_folder/attempt.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/job/checkpointer.h"
+#include "framework/runtime/job/job_identity.h"
+#include "framework/runtime/job/resumption.h"
+#include "framework/runtime/job/save_model.h"
+
+namespace keel {
+namespace {
+
+// Gives the trainer its state, and only then changes the run folder.
+absl::Status Begin(const Job& job, const Resumption& resumption, TrainingLoop& loop) {
+  EngineTraining& training = loop.training();
+  KEEL_RETURN_IF_ERROR(loop.StartTrainer());
+  KEEL_RETURN_IF_ERROR(Agree(training.world(), resumption.RestoreTrainer(job, training)));
+  if (training.world().rank() != 0) return absl::OkStatus();
+  KEEL_ASSIGN_OR_RETURN(const fs::path aside,
+                        BeginAttempt(job.settings.run.dir, loop.done(), job.resolved_config));
+  if (loop.done() > 0)
+    training.Note(absl::StrCat("resuming after step ", loop.done(), " of ", job.steps()));
+  for (const std::string& note : resumption.notes()) training.Note(note);
+  if (!aside.empty()) {
+    training.Note(loop.done() > 0
+                      ? "what this replaces is kept in " + aside.string()
+                      : "starting again; the unfinished run's log is kept in " + aside.string());
+  }
+  return loop.OpenLogs();
+}
+
+void WarnOfStateThatCannotBeSaved(const Job& job, EngineTraining& training) {
+  const int64_t state_size = job.settings.engine.optimizer->state_size();
+  if (job.settings.checkpoint.keep > 0 && training.world().rank() == 0 &&
+      std::ssize(training.engine().OptimizerState().per_weight) < state_size)
+    training.Warn("the optimizer has no GetState, so checkpoints will lack its state");
+}
+
+// It is on the host, so it does not wait for a device.
+bool AnyRankSays(bool yes, const Group& world) {
+  const at::Tensor votes = at::full({1}, yes, at::kInt);
+  world.AllReduce(votes).Wait();
+  return votes.item<bool>();
+}
+
+absl::Status ProfileStep(const Job& job, TrainingLoop& loop) {
+  const EngineSettings& engine = job.settings.engine;
+  const fs::path folder = job.settings.run.dir / "profile";
+  loop.training().Note(absl::StrCat("tracing step ", loop.done() + 1, " into ", folder.string()));
+  return Profile(*engine.device_kind, engine.device,
+                 folder / absl::StrCat("rank-", loop.training().world().rank(), ".json"),
+                 [&] { return loop.Step(); });
+}
+
+// Returns early if a rank is asked to stop. The last step is left for the caller to save.
+absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpointer,
+                      const RankHooks& hooks) {
+  const int64_t every = job.settings.checkpoint.every;
+  const int64_t first = loop.done();
+  while (loop.done() < job.steps()) {
+    const bool stops = checkpointer.has_failed() || (hooks.asked_to_stop && hooks.asked_to_stop());
+    if (AnyRankSays(stops, loop.training().world())) break;
+    if (loop.done() > first && every > 0 && loop.done() % every == 0) {
+      KEEL_ASSIGN_OR_RETURN(const Trainer::State trainer_state, loop.Settle());
+      KEEL_RETURN_IF_ERROR(checkpointer.Save(loop, trainer_state, /*in_background=*/true));
+    }
+    if (hooks.on_step) hooks.on_step(loop.done() + 1);
+    const int64_t profiled = job.settings.run.profiled_step;
+    const bool profiles =
+        profiled > 0 && loop.done() + 1 == std::min(first + profiled, job.steps());
+    KEEL_RETURN_IF_ERROR(profiles ? ProfileStep(job, loop) : loop.Step());
+    if (loop.done() == first + 1) WarnOfStateThatCannotBeSaved(job, loop.training());
+  }
+  return checkpointer.Wait();
+}
+
+// The model comes last, since it marks the run as finished.
+absl::Status Finish(const Job& job, const Engine& engine, const Trainer::State& trainer_state) {
+  const fs::path& run = job.settings.run.dir;
+  if (engine.state().world.rank() == 0) {
+    if (!trainer_state.empty())
+      KEEL_RETURN_IF_ERROR(WriteSafetensors(run / kTrainerStateFile, trainer_state, at::kDouble));
+    KEEL_RETURN_IF_ERROR(NoteStepOfFinalModel(run, job.steps()));
+  }
+  return SaveModel(job, engine, ModelFolderOfRun(run));
+}
+
+absl::Status Interruption(const Job& job, int64_t done) {
+  if (done == 0) return absl::CancelledError("interrupted before the first step");
+  return absl::CancelledError(absl::StrCat("interrupted after step ", done, " of ", job.steps(),
+                                           job.settings.checkpoint.keep > 0
+                                               ? ", which is saved; run the same command to resume"
+                                               : "; with checkpoint.keep = 0, it is not saved"));
+}
+
+}  // namespace
+
+absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers,
+                      const RankHooks& hooks) {
+  const auto tell = [&](std::string_view label, std::string_view text) {
+    if (state.world.rank() == 0)
+      StatusLine(stderr).Print(absl::StrFormat("%-10s %s", label, Printable(text)));
+  };
+  KEEL_ASSIGN_OR_RETURN(const Identity identity, IdentityOf(job));
+  KEEL_ASSIGN_OR_RETURN(Resumption resumption, Resumption::Find(job, identity, state.world,
+                                                                std::bind_front(tell, "warning")));
+  if (resumption.is_finished()) {
+    tell("note", "this run has already finished; raise trainer.steps to go on");
+    return absl::OkStatus();
+  }
+  KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, resumption.MakeEngine(job, state));
+  const int64_t resumed = resumption.step();
+  TrainingLoop loop(job, *engine, resumed, resumption.skipped_in_a_row());
+  KEEL_RETURN_IF_ERROR(Begin(job, resumption, loop));
+  Trainer::State trainer_state = resumption.trainer_state();
+  resumption = {};  // Files that stay mapped would keep their room on the disk once removed.
+
+  Checkpointer checkpointer(job, *engine, identity, writers);
+  KEEL_RETURN_IF_ERROR(RunSteps(job, loop, checkpointer, hooks));
+
+  absl::Status saved;
+  if (loop.done() > resumed) {
+    KEEL_ASSIGN_OR_RETURN(trainer_state, loop.Settle());
+    if (job.settings.checkpoint.keep > 0)
+      saved = checkpointer.Save(loop, trainer_state, /*in_background=*/false);
+  }
+  if (loop.done() < job.steps()) return saved.ok() ? Interruption(job, loop.done()) : saved;
+  // A disk that has no room for the checkpoint may have some for the model.
+  KEEL_RETURN_IF_ERROR(Finish(job, *engine, trainer_state));
+  if (saved.ok()) return saved;
+  state.world.Barrier();
+  return {saved.code(), absl::StrCat(saved.message(), ", and the final model is saved")};
+}
+
+}  // namespace keel

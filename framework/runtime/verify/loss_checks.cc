@@ -1,0 +1,107 @@
+#include "framework/runtime/verify/loss_checks.h"
+
+#include <cmath>
+#include <sstream>
+
+#include "framework/runtime/job/thread_ranks.h"
+#include "framework/runtime/verify/tiny_job.h"
+#include "framework/runtime/verify/verify.h"
+#include "framework/training/objective/made_up.h"
+
+namespace keel {
+namespace {
+
+absl::Status OnLayouts(const LossUnderTest& loss) {
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
+  KEEL_ASSIGN_OR_RETURN(Config config, TinyJobFor(loss, folder.path()));
+  const auto verify = [&](const std::vector<std::string>& layouts) {
+    std::ostringstream table;
+    const absl::Status status =
+        Verify(config, {.layouts = layouts, .shrink = false}, LaunchThreads, table);
+    return status.ok()
+               ? status
+               : absl::Status(status.code(), absl::StrCat(status.message(), "\n", table.str()));
+  };
+  KEEL_RETURN_IF_ERROR(verify(
+      {"dp=3,zero=1,micro_batch_tokens=1", "sp=4,zero=2,recompute=selective",
+       "cp=2,tp=3,trainer.head_keep_mib=0", "tp=2,pp=2,recompute=full", "dp=2,sp=2,pp=2,zero=3"}));
+
+  // Where the model equals its reference, a comparison without a dead zone shows.
+  config.Erase("reference");
+  KEEL_RETURN_IF_ERROR(config.Override("model.tie_word_embeddings=true"));
+  return verify({"sp=2,tp=2,zero=3"});
+}
+
+// The first parameter whose gradient is not the slope of the loss, if there is one.
+std::optional<std::string> FindWrongGradient(Engine& engine, const Batch& batch) {
+  constexpr double kStep = 1e-6;
+  ParameterStore& store = engine.model().store();
+  std::vector<at::Tensor> gradients;
+  const auto keep = [&] {
+    for (const OwnedSlice& slice : store.slices()) gradients.push_back(slice.grad.clone());
+  };
+  const double loss =
+      engine.Train(engine.Plan(batch), {.report = true, .on_gradients = keep}).At("loss");
+
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    const OwnedSlice& slice = store.slices()[i];
+    const at::Tensor start = slice.value.clone();
+    const at::Tensor direction = 2 * UniformTensor(start.sizes(), 0, slice.parameter->name) - 1;
+    const auto loss_at = [&](double distance) {
+      slice.value.copy_(start + distance * direction);
+      store.Publish();
+      return engine.Evaluate(batch).At("loss");
+    };
+    const double slope = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
+    slice.value.copy_(start);
+    // The second part is the rounding of the loss, over the step.
+    const auto claimed = gradients[i].dot(direction).item<double>();
+    if (!(std::abs(claimed - slope) <= 1e-6 * std::abs(slope) + 1e-8 * (1 + std::abs(loss)))) {
+      return absl::StrCat("along a direction in ", slice.parameter->name, " the gradient gives ",
+                          claimed, ", and the loss has the slope ", slope);
+    }
+  }
+  return std::nullopt;
+}
+
+absl::Status AgainstDifferences(const LossUnderTest& loss) {
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
+  KEEL_ASSIGN_OR_RETURN(Config config, TinyJobFor(loss, folder.path()));
+  KEEL_RETURN_IF_ERROR(config.Override("trainer.micro_batch_tokens=100"));
+  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(config, Purpose::kTrain));
+  KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine({}));
+  const LossSum& sum = job.settings.engine.loss;
+
+  Batch batch = FirstRows(job.train.examples, 7);
+  batch.advantage = RandomAdvantages(batch, 0);
+  if (sum.needs().old_policy) {
+    // Ratios from 1/5 to 5, and many near 1, so that every clip is both taken and not.
+    const at::Tensor noise = 2 * UniformTensor({batch.scored_tokens()}, 0, "old policy") - 1;
+    batch.old_log_prob = engine->LogProbs(batch) + 1.6 * noise.pow(3);
+  }
+  if (job.reference && !job.keeps_reference()) {
+    KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput frozen, job.Open(*job.reference));
+    KEEL_ASSIGN_OR_RETURN(batch.reference_log_prob, engine->LogProbsUnder(frozen, batch, nullptr));
+  }
+
+  const std::optional<std::string> wrong = FindWrongGradient(*engine, batch);
+  const bool stops = std::ranges::any_of(
+      sum.members(), [](const LossMember& member) { return member.loss->stops_gradient(); });
+  if (wrong.has_value() == stops) return absl::OkStatus();
+  return RunError(
+      "the loss ", Quoted(sum.name()),
+      wrong ? " has a wrong gradient: " + *wrong + ". If that is meant, override stops_gradient()"
+            : " declares stops_gradient(), and yet its gradient is its slope");
+}
+
+}  // namespace
+
+absl::Status CheckLossOnLayouts(const LossUnderTest& loss) {
+  return Guarded([&] { return OnLayouts(loss); });
+}
+
+absl::Status CheckLossGradient(const LossUnderTest& loss) {
+  return Guarded([&] { return AgainstDifferences(loss); });
+}
+
+}  // namespace keel

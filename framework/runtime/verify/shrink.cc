@@ -1,0 +1,114 @@
+#include "framework/runtime/verify/shrink.h"
+
+#include <absl/strings/str_replace.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/input/data/row_writer.h"
+#include "framework/runtime/weights/safetensors.h"
+
+namespace keel {
+namespace {
+
+constexpr int64_t kLongestSequence = 48;
+
+absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
+  config.Erase("model");
+  config.Erase("reference");
+  config.Erase("parallel.chunk_layers");
+  Json options = job.model.options();
+  options.erase("model_type");
+  options.erase("architectures");
+  options["name"] = job.model.type();
+  for (const auto& [key, value] : job.model.architecture()->OptionsFor(shape)) options[key] = value;
+  const Json flat = options.flatten();
+  for (const auto& [pointer, value] : flat.items()) {
+    KEEL_RETURN_IF_ERROR(config.Override(
+        absl::StrCat("model", absl::StrReplaceAll(pointer, {{"/", "."}}), "=", value.dump())));
+  }
+  return absl::OkStatus();
+}
+
+// The first rows, each part cut by the same factor so that they stay as ragged as they were.
+// Returns that factor.
+absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path& file) {
+  const Dataset& examples = job.train.examples;
+  count = std::min(count, examples.size());
+  int64_t factor = 1;
+  for (int64_t i = 0; i < count; ++i) {
+    const Example example = examples[i];
+    for (const TokenSpan response : example.responses) {
+      factor = std::max(
+          factor, DivideRoundingUp(example.prompt.size() + response.size(), kLongestSequence));
+    }
+  }
+  const auto tail = [&](int64_t size) {
+    return Range{size - DivideRoundingUp(size, factor), size};
+  };
+  std::string rows;
+  for (int64_t i = 0; i < count; ++i) {
+    OwnedExample example = OwnedExample::Of(examples[i]);
+    std::vector<TokenId>& prompt = example.prompt;
+    prompt.erase(prompt.begin(), prompt.begin() + tail(std::ssize(prompt)).begin);
+    for (size_t j = 0; j < example.responses.size(); ++j)
+      example.KeepTargets(j, Indices(tail(example.targets(j))));
+    rows += ToJsonLine(example, job.settings.data, job.settings.loop.trainer->responses(),
+                       examples.columns());
+  }
+  KEEL_RETURN_IF_ERROR(WriteFile(file, rows));
+  return factor;
+}
+
+}  // namespace
+
+absl::Status WriteOtherModel(Config config, const fs::path& folder) {
+  KEEL_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(config));
+  if (!settings.model.from_sizes) return InputError("model.path needs a reference.path here");
+  const ModelSource& source = *settings.model.from_sizes;
+  const Model model = source.architecture()->Build({});
+  std::map<std::string, at::Tensor> weights;
+  for (const Parameter& parameter : model.parameters()) {
+    weights[parameter.name] = RandomWeights(settings.run.seed + 1)(parameter);
+  }
+  KEEL_RETURN_IF_ERROR(CreateFolders(folder));
+  KEEL_RETURN_IF_ERROR(WriteFile(folder / "config.json", source.config().dump()));
+  return WriteSafetensors(folder / kWeightsFile, weights, at::kFloat);
+}
+
+absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path& folder,
+                              Config& config) {
+  const ModelShape full = job.shapes.front();
+  ModelShape small = full;
+  small.layers = std::min<int64_t>(full.layers, chunks + 1);
+  small.width = std::min<int64_t>(full.width, 16);
+  small.mlp_width = std::min<int64_t>(full.mlp_width, 25);
+  small.head_dim = std::min<int64_t>(full.head_dim, 4);
+  KEEL_RETURN_IF_ERROR(SetModel(job, small, config));
+  if (job.reference && !job.settings.model.reference_path.empty()) {
+    KEEL_RETURN_IF_ERROR(WriteOtherModel(config, folder / "reference"));
+    config.SetString("reference.path", (folder / "reference").string());
+  }
+
+  const Settings& settings = job.settings;
+  const int64_t batch = std::min<int64_t>(settings.loop.global_batch, std::max(2 * dp + 1, 8));
+  const fs::path rows = folder / "rows.jsonl";
+  KEEL_ASSIGN_OR_RETURN(const int64_t factor, WriteRows(job, batch * job.steps(), rows));
+  config.Erase("data");
+  config.SetString("data.train", rows.string());
+  if (!settings.data.eval.empty()) config.SetString("data.eval", rows.string());
+  const std::map<std::string_view, int64_t> sizes = {
+      {"global_batch", batch},
+      {"eval_examples", batch},
+
+      {"head_chunk_tokens", std::min<int64_t>(settings.engine.head.chunk_tokens, 16)},
+      {"head_keep_mib", std::min<int64_t>(settings.engine.head.kept_bytes >> 20, 32)}};
+  for (const auto& [key, value] : sizes) {
+    KEEL_RETURN_IF_ERROR(config.Override(absl::StrCat("trainer.", key, "=", value)));
+  }
+  return Shrunk{
+      absl::StrCat("new weights in ", small.layers, " of ", Counted(full.layers, "layer"),
+                   ", width ", small.width, " of ", full.width, ", ", Counted(batch, "example"),
+                   " a step, rows at 1/", factor, " of their length and without unscored turns"),
+      factor * DivideRoundingUp(settings.loop.global_batch, batch)};
+}
+
+}  // namespace keel

@@ -1,0 +1,96 @@
+#include "framework/runtime/verify/trace.h"
+
+#include <cmath>
+#include <set>
+
+#include <absl/strings/str_format.h>
+
+#include "framework/runtime/job/record_trace.h"
+#include "framework/runtime/weights/safetensors.h"
+
+namespace keel {
+namespace {
+
+double Norm(const at::Tensor& x) {
+  return at::linalg_vector_norm(x.to(at::kDouble)).item<double>();
+}
+
+class Comparison {
+ public:
+  explicit Comparison(double tolerance) : tolerance_(tolerance) {}
+
+  // Compares the keys for which `wanted` holds.
+  void Scalars(int64_t step, const Metrics& expected, const Metrics& actual,
+               bool (*wanted)(std::string_view key)) {
+    std::set<std::string> seen;
+    for (const Metrics* side : {&expected, &actual}) {
+      for (const auto& [key, unused] : side->entries()) {
+        if (IsPerformanceKey(key) || !wanted(key) || !seen.insert(key).second) continue;
+        const auto spell = [&](const Metrics& metrics) {
+          const std::optional<double> value = metrics.Find(key);
+          return value ? ExactNumber(*value) : "missing";
+        };
+        const double a = expected.Find(key).value_or(NAN);
+        const double b = actual.Find(key).value_or(NAN);
+        Note(key == "loss" ? result_.loss : result_.metrics, std::abs(a - b) / (std::abs(a) + 1e-2),
+             absl::StrCat("at step ", step, ", ", key, " is ", spell(actual), ", against ",
+                          spell(expected), " on one rank"));
+      }
+    }
+  }
+
+  absl::Status Tensors(double TraceDifference::* figure, std::string_view what,
+                       const fs::path& expected_path, const fs::path& actual_path) {
+    KEEL_ASSIGN_OR_RETURN(const auto expected, SafetensorsFile::Open(expected_path));
+    KEEL_ASSIGN_OR_RETURN(const auto actual, SafetensorsFile::Open(actual_path));
+    double whole = 0;
+    for (const auto& [name, tensor] : expected.tensors()) whole = std::hypot(whole, Norm(tensor));
+    for (const auto& [name, tensor] : expected.tensors()) {
+      const at::Tensor& other = actual.tensors().at(name);
+      const double distance = Norm(tensor.to(at::kDouble) - other);
+      const double norm = Norm(tensor);
+      Note(result_.*figure, distance == 0 ? 0 : distance / (norm + 1e-3 * whole),
+           absl::StrFormat("%s %s is off by %.3g; its norm is %.6g, against %.6g on one rank", what,
+                           name, distance, Norm(other), norm));
+    }
+    return absl::OkStatus();
+  }
+
+  const TraceDifference& result() const { return result_; }
+
+ private:
+  void Note(double& figure, double difference, std::string description) {
+    if (difference > figure || std::isnan(difference)) figure = difference;
+    if (!(difference <= tolerance_) && !result_.first) result_.first = std::move(description);
+  }
+
+  double tolerance_;
+  TraceDifference result_;
+};
+
+bool FollowsGradients(std::string_view key) {
+  return key == "grad_norm" || key.starts_with("eval/");
+}
+bool PrecedesGradients(std::string_view key) { return !FollowsGradients(key); }
+
+}  // namespace
+
+absl::StatusOr<TraceDifference> CompareTraces(const fs::path& expected, const fs::path& actual,
+                                              double tolerance) {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> wanted, ReadMetrics(expected / kMetricsFile));
+  KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> got, ReadMetrics(actual / kMetricsFile));
+  KEEL_CHECK(!wanted.empty() && wanted.size() == got.size());
+  Comparison compare(tolerance);
+  for (int64_t step = 1; step <= std::ssize(wanted); ++step) {
+    compare.Scalars(step, wanted[step - 1], got[step - 1], PrecedesGradients);
+    KEEL_RETURN_IF_ERROR(compare.Tensors(
+        &TraceDifference::gradients, absl::StrCat("at step ", step, ", the gradient of"),
+        expected / GradientsFile(step), actual / GradientsFile(step)));
+    compare.Scalars(step, wanted[step - 1], got[step - 1], FollowsGradients);
+  }
+  KEEL_RETURN_IF_ERROR(compare.Tensors(&TraceDifference::weights, "the final value of",
+                                       expected / kFinalWeights, actual / kFinalWeights));
+  return compare.result();
+}
+
+}  // namespace keel

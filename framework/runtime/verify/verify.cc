@@ -1,0 +1,181 @@
+#include "framework/runtime/verify/verify.h"
+
+#include <cmath>
+
+#include <absl/strings/str_format.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/machine.h"
+#include "framework/runtime/job/layout_checks.h"
+#include "framework/runtime/job/memory.h"
+#include "framework/runtime/verify/shrink.h"
+#include "framework/runtime/verify/trace.h"
+#include "framework/runtime/verify/trials.h"
+
+namespace keel {
+namespace {
+
+constexpr int kSteps = 3;
+constexpr double kLeastEps = 1e-4;
+
+struct Trial {
+  std::string layout;
+  Settings settings;
+  std::string changes;  // The layout, and whatever else shrinking calls for.
+};
+
+absl::Status Set(Config& config, std::string_view key, const auto& value) {
+  return config.Override(absl::StrCat(key, "=", value));
+}
+
+absl::StatusOr<Settings> SettingsOf(absl::StatusOr<Config> config) {
+  KEEL_RETURN_IF_ERROR(config.status());
+  return Settings::Read(*config);
+}
+
+// The job as it is verified: short, with every step logged to a file.
+absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
+  if (!config.IsOverridden("run.dtype")) KEEL_RETURN_IF_ERROR(Set(config, "run.dtype", "float64"));
+  if (!config.IsOverridden("trainer.steps") && !config.IsOverridden("trainer.epochs")) {
+    KEEL_RETURN_IF_ERROR(Set(config, "trainer.steps", kSteps));
+  }
+  Config read = config;
+  KEEL_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(read));
+  config.SetString("data.cache_dir", settings.data.cache_folder.string());  // Unlike run.cache_dir.
+  config.Erase("log");
+  KEEL_RETURN_IF_ERROR(Set(config, "log.to", "jsonl"));
+  KEEL_RETURN_IF_ERROR(Set(config, "run.peak_flops", 1));
+  KEEL_RETURN_IF_ERROR(Set(config, "optimizer.max_skipped_steps", 1));
+  if (!config.IsOverridden("trainer.eval_examples")) {
+    KEEL_RETURN_IF_ERROR(Set(config, "trainer.eval_examples", settings.loop.global_batch));
+  }
+  if (read.ResolvedJson("optimizer").value("eps", kLeastEps) < kLeastEps) {
+    KEEL_RETURN_IF_ERROR(Set(config, "optimizer.eps", kLeastEps));
+    out << "optimizer.eps is raised to 1e-4: Adam magnifies the rounding in a zero gradient.\n";
+  }
+  return config;
+}
+
+absl::StatusOr<Trial> MakeTrial(const Config& config, const Job& job, const std::string& layout) {
+  KEEL_ASSIGN_OR_RETURN(Settings settings, SettingsOf(OnLayout(config, layout)));
+  KEEL_RETURN_IF_ERROR(CheckLayoutOf(settings, job.shapes));
+  KEEL_RETURN_IF_ERROR(CheckLocalRanks(settings.parallel.layout));
+  // Gloo lets ranks share a GPU.
+  const std::string changes = LacksDevices(settings) ? layout + ",backend=gloo" : layout;
+  return Trial{layout, std::move(settings), changes};
+}
+
+absl::StatusOr<std::vector<Trial>> MakeTrials(const Config& config, const Job& job,
+                                              const VerifyRequest& request, std::ostream& out) {
+  std::vector<Trial> trials;
+  for (const std::string& layout : request.layouts.empty() ? UsualLayouts(job) : request.layouts) {
+    absl::StatusOr<Trial> trial = MakeTrial(config, job, layout);
+    if (trial.ok()) {
+      trials.push_back(*std::move(trial));
+    } else if (request.layouts.empty() && layout != job.settings.parallel.layout.ToString()) {
+      out << "Leaving out " << layout << ": " << trial.status().message() << ".\n";
+    } else {
+      return WithContext(trial.status(), "the layout " + Quoted(layout));
+    }
+  }
+  return trials;
+}
+
+absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
+                            const VerifyRequest& request, const fs::path& folder, Config& config,
+                            std::ostream& out) {
+  KEEL_ASSIGN_OR_RETURN(const Settings alone, SettingsOf(OnOneRank(config)));
+  double needed = MemoryNeeded(job, alone);
+  int chunks = 1;
+  int dp = 1;
+  for (const auto& [layout, settings, changes] : trials) {
+    const Axes& size = settings.parallel.layout.size;
+    needed = std::max(needed, MemoryNeeded(job, settings));
+    chunks = std::max(chunks, size.pp * settings.engine.schedule->chunks_per_stage());
+    dp = std::max(dp, size.dp);
+  }
+  // The ranks may all be on one device, and the host holds a rank's traces for comparing.
+  const auto available = static_cast<double>(
+      std::min(AvailableMemoryBytes(), alone.engine.device_kind->MemoryBytes()));
+  if (!request.shrink.value_or(needed > 0.8 * available)) return absl::OkStatus();
+  KEEL_ASSIGN_OR_RETURN(const Shrunk shrunk, Shrink(job, chunks, dp, folder, config));
+  for (auto& [layout, settings, changes] : trials) {
+    absl::StrAppend(&changes, ",chunk_layers=[],micro_batch_tokens=",
+                    DivideRoundingUp(settings.engine.micro_batch_tokens, shrunk.factor));
+  }
+  out << "At full size this could need " << HumanBytes(needed) << ", and " << HumanBytes(available)
+      << " is free.\nThe job is shrunk: " << shrunk.description
+      << ".\nThe head counts, vocabulary, loss and layouts are kept; micro-batches shrink in "
+         "step,\n"
+         "chunks are balanced, and a reference has the model's shape.\n";
+  return absl::OkStatus();
+}
+
+absl::Status Record(absl::StatusOr<Config> config, const fs::path& folder, const Launcher& launch) {
+  KEEL_RETURN_IF_ERROR(config.status());
+  config->SetString("run.dir", folder.string());
+  config->SetString("run.cache_dir", folder.string());  // Each layout must compute all for itself.
+  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(*config, Purpose::kTrain));
+  return launch(Task::kTrace, job);
+}
+
+double UsualTolerance(at::ScalarType type) {
+  if (type == at::kBFloat16) return INFINITY;
+  return type == at::kDouble ? 1e-10 : 1e-3;
+}
+
+absl::Status Compare(const Config& config, const std::vector<Trial>& trials, double tolerance,
+                     const Launcher& launch, std::ostream& out) {
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
+  KEEL_RETURN_IF_ERROR(
+      WithContext(Record(OnOneRank(config), expected.path(), launch), "on one rank"));
+
+  size_t width = std::string_view("layout").size();
+  for (const Trial& trial : trials) width = std::max(width, trial.layout.size());
+  out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
+                            "gradients", "weights");
+  const char* passed = std::isinf(tolerance) ? "measured" : "same";
+  absl::Status verdict;
+  for (const auto& [layout, settings, changes] : trials) {
+    KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
+    KEEL_RETURN_IF_ERROR(
+        WithContext(Record(OnLayout(config, changes), actual.path(), launch), layout));
+    KEEL_ASSIGN_OR_RETURN(const TraceDifference found,
+                          CompareTraces(expected.path(), actual.path(), tolerance));
+    out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e  %s\n", width, Printable(layout),
+                              found.loss, found.metrics, found.gradients, found.weights,
+                              found.first ? "DIFFERS" : passed)
+        << std::flush;
+    if (found.first) verdict.Update(RunError(layout, " changes the numbers: ", *found.first));
+  }
+  return verdict;
+}
+
+}  // namespace
+
+absl::Status Verify(const Config& config, const VerifyRequest& request, const Launcher& launch,
+                    std::ostream& out) {
+  KEEL_ASSIGN_OR_RETURN(Config verified, Shorten(config, out));
+  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(verified, Purpose::kInspect));
+  KEEL_ASSIGN_OR_RETURN(std::vector<Trial> trials, MakeTrials(verified, job, request, out));
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder rows, ScratchFolder::Create());
+  KEEL_RETURN_IF_ERROR(ShrinkIfNeeded(job, trials, request, rows.path(), verified, out));
+
+  const EngineSettings& engine = job.settings.engine;
+  const double tolerance = request.tolerance.value_or(UsualTolerance(engine.type));
+  const bool judges = !std::isinf(tolerance);
+  out << Counted(job.steps(), "step") << " of " << engine.loss.name() << " in "
+      << TypeName(engine.type)
+      << ", against one rank with one micro-batch.\nLargest relative differences; "
+      << (judges ? absl::StrCat("the tolerance is ", tolerance)
+                 : "without --tolerance, only NaN fails")
+      << ".\n";
+  if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
+    out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
+  out << "\n" << std::flush;
+  KEEL_RETURN_IF_ERROR(Compare(verified, trials, tolerance, launch, out));
+  if (judges) out << "\nThe numbers are the same on every layout above.\n";
+  return absl::OkStatus();
+}
+
+}  // namespace keel

@@ -1,0 +1,101 @@
+#include "framework/runtime/weights/model_folder.h"
+
+#include <cmath>
+
+#include <ATen/ATen.h>
+#include <absl/strings/str_format.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/compute/device/float_types.h"
+#include "framework/core/base/json.h"
+#include "framework/runtime/weights/safetensors.h"
+#include "framework/runtime/weights/weight_files.h"
+
+namespace keel {
+namespace {
+
+using Shard = std::vector<NamedShape>;
+
+int64_t BytesOf(const NamedShape& parameter, at::ScalarType type) {
+  return c10::multiply_integers(parameter.shape) * static_cast<int64_t>(c10::elementSize(type));
+}
+
+// A parameter is never cut, so one above the limit is a shard by itself.
+std::vector<Shard> Shards(const WholeModel& model, at::ScalarType type, double limit) {
+  std::vector<Shard> shards;
+  double room = 0;
+  for (const NamedShape& parameter : model.parameters) {
+    const auto bytes = static_cast<double>(BytesOf(parameter, type));
+    if (shards.empty() || bytes > room) {
+      shards.emplace_back();
+      room = limit;
+    }
+    shards.back().push_back(parameter);
+    room -= bytes;
+  }
+  return shards;
+}
+
+absl::Status WriteShard(const fs::path& path, const Shard& shard, const WholeModel& model,
+                        at::ScalarType type) {
+  KEEL_ASSIGN_OR_RETURN(SafetensorsWriter writer, SafetensorsWriter::Create(path, shard, type));
+  for (const NamedShape& parameter : shard) {
+    KEEL_ASSIGN_OR_RETURN(const at::Tensor stored, model.read(parameter));
+    const at::Tensor converted = stored.to(type);
+    if (!AllFinite(converted))
+      return RunError(parameter.name, " has values that ", TypeName(type), " cannot hold");
+    KEEL_RETURN_IF_ERROR(writer.Append(converted));
+  }
+  return SyncFile(path);
+}
+
+absl::Status WriteWeights(const fs::path& folder, const WholeModel& model, at::ScalarType type,
+                          double shard_bytes) {
+  const std::vector<Shard> shards = Shards(model, type, shard_bytes);
+  if (shards.size() == 1) return WriteShard(folder / kWeightsFile, shards.front(), model, type);
+  Json index;
+  int64_t total = 0;
+  for (size_t i = 0; i < shards.size(); ++i) {
+    const std::string name =
+        absl::StrFormat("model-%05d-of-%05d.safetensors", i + 1, shards.size());
+    KEEL_RETURN_IF_ERROR(WriteShard(folder / name, shards[i], model, type));
+    for (const NamedShape& parameter : shards[i]) {
+      index["weight_map"][parameter.name] = name;
+      total += BytesOf(parameter, type);
+    }
+  }
+  index["metadata"]["total_size"] = total;
+  return WriteFile(folder / absl::StrCat(kWeightsFile, ".index.json"), index.dump(2) + "\n");
+}
+
+}  // namespace
+
+absl::Status WriteModelFolder(const fs::path& folder, const WholeModel& model, at::ScalarType type,
+                              double shard_bytes) {
+  std::map<std::string, std::string> files = model.files;
+  absl::StatusOr<Json> config = ParseJsonObject(files["config.json"]);
+  if (!config.ok()) return WithContext(config.status(), "the model's config.json");
+  files.erase("config.json");
+  // transformers loads a model in the type that this names, under one key or the other.
+  (*config)["dtype"] = (*config)["torch_dtype"] = TypeName(type);
+  KEEL_RETURN_IF_ERROR(WriteWeights(folder, model, type, shard_bytes));
+  KEEL_RETURN_IF_ERROR(WriteModelFiles(folder, files));
+  return WriteFile(folder / "config.json", config->dump(2) + "\n");
+}
+
+absl::Status WriteModelFiles(const fs::path& folder,
+                             const std::map<std::string, std::string>& files) {
+  for (const auto& [name, contents] : files) {
+    KEEL_RETURN_IF_ERROR(CreateFolders((folder / name).parent_path()));
+    KEEL_RETURN_IF_ERROR(WriteFile(folder / name, contents));
+  }
+  return absl::OkStatus();
+}
+
+bool AllFinite(const at::Tensor& values) {
+  if (values.numel() == 0) return true;
+  const auto [lowest, highest] = at::aminmax(values);
+  return std::isfinite(lowest.item<double>()) && std::isfinite(highest.item<double>());
+}
+
+}  // namespace keel

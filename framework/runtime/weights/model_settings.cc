@@ -1,0 +1,35 @@
+#include "framework/runtime/weights/model_settings.h"
+
+#include <nlohmann/json.hpp>
+
+#include "framework/core/registry/registry.h"
+
+namespace keel {
+
+absl::StatusOr<ModelSettings> ModelSettings::Read(Config& config) {
+  ModelSettings settings;
+  Options model = config.Section("model");
+  settings.path = model.PathOrHubId(
+      "path", "A hub id, a model folder or a run folder; without it, the model's sizes go here");
+  settings.restated = std::make_shared<Json>(
+      settings.path.empty() ? Json::object() : config.TakeUndeclared("model"));
+  if (settings.path.empty()) {
+    if (!model.Has("hidden_size") && !model.Has("name") && !model.Has("vocab_size")) {
+      model.Refuse("path", "is missing; give it, or the sizes that `keel list model` shows");
+    }
+    const std::string type = model.String("name", "llama", "The architecture to make from sizes");
+    KEEL_ASSIGN_OR_RETURN(auto architecture, Registry<Architecture>::Make(type, model));
+    Json options = config.ResolvedJson("model");
+    options.erase("path");
+    options.erase("name");
+    settings.from_sizes = ModelSource::FromSizes(type, std::move(architecture), std::move(options));
+  }
+  settings.reference_path =
+      config.Section("reference")
+          .PathOrHubId(
+              "path",
+              "The frozen model that some losses compare with; by default the model as it starts");
+  return settings;
+}
+
+}  // namespace keel

@@ -1,0 +1,121 @@
+#include "framework/runtime/weights/model_source.h"
+
+#include <absl/strings/match.h>
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/digest.h"
+#include "framework/core/config/config.h"
+#include "framework/core/registry/registry.h"
+#include "framework/input/data/cache/file_digests.h"
+#include "framework/output/run_folder/run_folder.h"
+#include "framework/training/architecture/scalar_head.h"
+
+namespace keel {
+
+absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files) {
+  fs::path path = path_or_id;
+  if (path.is_relative()) return FetchHubModel(path_or_id, files);
+  if (!Exists(path)) return InputError("there is no folder ", path_or_id);
+  if (!IsFolder(path)) return InputError(path_or_id, " is a file; name its folder");
+  if (IsRunFolder(path)) return FinishedModelOfRun(path);
+  return path;
+}
+
+absl::StatusOr<ModelSource> ModelSource::Open(const fs::path& folder) {
+  const fs::path file = folder / "config.json";
+  KEEL_ASSIGN_OR_RETURN(Json json, ReadJsonObject(file));
+  Config config = Config::FromJson(json, file);
+  Options options = config.Section("");
+  const std::string type = options.String("model_type", "", "");
+  if (type.empty()) options.Refuse("model_type", "is missing");
+  if (options.Has("quantization_config")) options.Refuse("quantization_config", "is not supported");
+  KEEL_RETURN_IF_ERROR(config.CheckValues());
+
+  auto architecture = Registry<Architecture>::Make(type, options);
+  if (!architecture.ok()) {
+    return WithContext(architecture.status(), file.string() + ": unsupported architecture");
+  }
+  KEEL_RETURN_IF_ERROR(config.CheckValues());
+  ModelSource source;
+  source.architecture_ = *std::move(architecture);
+  source.folder_ = folder;
+  source.config_ = std::make_shared<Json>(std::move(json));
+  source.options_ = std::make_shared<Json>(config.ResolvedJson(""));
+  return source;
+}
+
+ModelSource ModelSource::FromSizes(const std::string& type,
+                                   std::shared_ptr<const Architecture> architecture, Json options) {
+  options["model_type"] = type;
+  options["architectures"] = Json::array({architecture->class_name()});
+  ModelSource source;
+  source.architecture_ = std::move(architecture);
+  source.config_ = source.options_ = std::make_shared<Json>(std::move(options));
+  return source;
+}
+
+ModelSource ModelSource::WithHeads(ScalarHead head) const {
+  // transformers has no class for a decoder with both heads, so config.json says so in a key.
+  constexpr const char* kBothHeads = "keel_scalar_head";
+  const std::string weight(kScalarHeadWeight);
+  Json config = *config_;
+  const bool has_both = config.erase(kBothHeads) > 0;
+
+  ModelSource changed = *this;
+  if (head == ScalarHead::kNone) {
+    if (has_both) changed.exceptions_.unused.insert(weight);
+  } else {
+    changed.architecture_ = WithScalarHead(architecture_, head == ScalarHead::kBeforeToken);
+    config["architectures"] = Json::array({changed.architecture_->class_name()});
+    if (!has_both && !is_classifier()) changed.exceptions_.made.insert(weight);
+  }
+  if (head == ScalarHead::kBeforeToken) config[kBothHeads] = true;
+  if (head == ScalarHead::kAfterToken) {
+    changed.exceptions_.unused.emplace(kHeadWeight);
+    config["id2label"] = {{"0", "LABEL_0"}};
+    config["label2id"] = {{"LABEL_0", 0}};
+  }
+  changed.config_ = std::make_shared<Json>(std::move(config));
+  return changed;
+}
+
+bool ModelSource::is_classifier() const {
+  return absl::StrContains(config_->value("architectures", Json()).dump(), kClassifierSuffix);
+}
+
+std::string ModelSource::type() const { return config_->at("model_type"); }
+
+std::optional<TokenId> ModelSource::end_token() const {
+  Json id = config_->value("eos_token_id", Json());
+  if (id.is_array() && !id.empty()) id = id.front();
+  return id.is_number_integer() ? std::optional(id.get<TokenId>()) : std::nullopt;
+}
+
+int64_t ModelSource::CountWeights() const {
+  const Model model = architecture_->Build({});
+  int64_t count = 0;
+  for (const Parameter& parameter : model.parameters()) count += parameter.local_size();
+  return count;
+}
+
+absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
+  if (folder_.empty()) return RandomWeights(seed);
+  WeightExceptions exceptions = exceptions_;
+  exceptions.seed = seed;
+  return keel::OpenWeights(folder_, *architecture_, exceptions);
+}
+
+absl::StatusOr<std::string> ModelSource::WeightsDigest(uint64_t seed,
+                                                       const fs::path& cache_folder) const {
+  if (folder_.empty()) return absl::StrCat("new from seed ", seed);
+  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder_));
+  const FileDigests files(cache_folder / "digests");
+  Digest digest;
+  for (const fs::path& path : paths) {
+    KEEL_ASSIGN_OR_RETURN(const std::string contents, files.Of(path));
+    digest.Add(contents);
+  }
+  return digest.Hex();
+}
+
+}  // namespace keel

@@ -1,0 +1,62 @@
+// A model that a config names: a Hugging Face folder, or sizes.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "framework/core/base/files.h"
+#include "framework/core/base/json.h"
+#include "framework/input/data/example.h"
+#include "framework/input/hub/hub.h"
+#include "framework/runtime/weights/weight_files.h"
+#include "framework/training/architecture/model.h"
+#include "framework/training/architecture/weight_source.h"
+#include "framework/training/objective/loss.h"
+
+namespace keel {
+
+// The Hugging Face folder for a hub id, a model folder or a run folder.
+absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files);
+
+class ModelSource {
+ public:
+  // Reads config.json, and no weights.
+  static absl::StatusOr<ModelSource> Open(const fs::path& folder);
+  // `options` are those that the architecture, registered as `type`, has declared.
+  static ModelSource FromSizes(const std::string& type,
+                               std::shared_ptr<const Architecture> architecture, Json options);
+
+  // This decoder with the heads that a loss needs. A scalar head that it lacks starts anew.
+  ModelSource WithHeads(ScalarHead head) const;
+  bool has_new_head() const { return !folder_.empty() && !exceptions_.made.empty(); }
+
+  const std::shared_ptr<const Architecture>& architecture() const { return architecture_; }
+  // Empty for a model that is made from sizes.
+  const fs::path& folder() const { return folder_; }
+  // The folder's config.json, or one that describes the sizes.
+  const Json& config() const { return *config_; }
+  // The architecture's options, with their defaults filled in.
+  const Json& options() const { return *options_; }
+
+  bool is_classifier() const;
+  std::string type() const;
+  std::optional<TokenId> end_token() const;
+  int64_t CountWeights() const;
+
+  // The folder's weights, checked against the model; or new ones from the seed.
+  absl::StatusOr<WeightSource> OpenWeights(uint64_t seed) const;
+
+  // Stands for those weights. It reads each file once, and remembers it in `cache_folder`.
+  absl::StatusOr<std::string> WeightsDigest(uint64_t seed, const fs::path& cache_folder) const;
+
+ private:
+  std::shared_ptr<const Architecture> architecture_;
+  fs::path folder_;
+  std::shared_ptr<const Json> config_;
+  std::shared_ptr<const Json> options_;
+  WeightExceptions exceptions_;
+};
+
+}  // namespace keel

@@ -1,0 +1,79 @@
+#include "framework/training/architecture/attention.h"
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/kernels/attention_plan.h"
+#include "framework/compute/kernels/autograd.h"
+
+namespace keel {
+namespace {
+
+AttentionPlan PlanOf(const std::vector<Segment>& segments) {
+  std::vector<AttentionBlock> blocks;
+  blocks.reserve(segments.size());
+  for (const Segment& segment : segments) {
+    blocks.push_back({.queries = segment.tokens, .keys = segment.tokens, .causal = true});
+  }
+  for (const Segment& segment : segments) {
+    if (!segment.prefix) continue;
+    const Range keys = segments[*segment.prefix].tokens;
+    AttentionBlock& last = blocks.back();
+    if (!last.causal && last.keys == keys && last.queries.end == segment.tokens.begin) {
+      last.queries.end = segment.tokens.end;  // All responses read their prompt in one call.
+    } else {
+      blocks.push_back({.queries = segment.tokens, .keys = keys});
+    }
+  }
+  return AttentionPlan(blocks);
+}
+
+class Local : public Attention {
+ public:
+  explicit Local(const std::vector<Segment>& segments)
+      : tokens_(Indices({0, segments.empty() ? 0 : segments.back().tokens.end})),
+        plan_(PlanOf(segments)) {}
+
+  const std::vector<int64_t>& tokens() const override { return tokens_; }
+
+  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+    const auto [q, k, v] = WithEvenGroups(in, heads);
+    const WholeAttention whole = plan_.AttendAll({q.detach(), k.detach(), v.detach()});
+    return WithBackward(whole.output, {q, k, v},
+                        [backward = whole.backward](const at::Tensor& grad) {
+                          const Qkv grads = backward(grad);
+                          return std::vector{grads.q, grads.k, grads.v};
+                        });
+  }
+
+ private:
+  std::vector<int64_t> tokens_;
+  AttentionPlan plan_;
+};
+
+}  // namespace
+
+// Only the first and the last key head can serve fewer than a whole group.
+bool Heads::is_even() const {
+  const Range used = keys();
+  if (used.size() <= 1) return true;
+  const int64_t first = (used.begin + 1) * queries_per_key - queries.begin;
+  const int64_t last = queries.end - (used.end - 1) * queries_per_key;
+  return first == last && queries.size() == used.size() * first;
+}
+
+std::shared_ptr<const Attention> LocalAttention(const std::vector<Segment>& segments) {
+  return std::make_shared<Local>(segments);
+}
+
+Qkv WithEvenGroups(const Qkv& in, const Heads& heads) {
+  if (heads.is_even()) return in;
+  const at::Tensor key_of_query =
+      at::arange(heads.queries.begin, heads.queries.end, in.q.options().dtype(at::kLong))
+          .floor_divide_(heads.queries_per_key)
+          .sub_(heads.keys().begin);
+  // As a view, the queries could keep the unrepeated keys alive.
+  return {in.q.contiguous(), in.k.index_select(1, key_of_query),
+          in.v.index_select(1, key_of_query)};
+}
+
+}  // namespace keel

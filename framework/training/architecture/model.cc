@@ -1,0 +1,42 @@
+#include "framework/training/architecture/model.h"
+
+#include <algorithm>
+
+#include "framework/core/base/status.h"
+
+namespace keel {
+
+Parameter& Model::AddParameter(Parameter parameter) {
+  next_bundle_.push_back(&parameters_.emplace_back(std::move(parameter)));
+  return parameters_.back();
+}
+
+void Model::AddBlock(std::unique_ptr<Block> block) {
+  // Stores lay a bundle out in this order. With the biases out of the way, weights that were
+  // declared one after another lie end to end, and take one matmul. So do their biases.
+  std::ranges::stable_partition(next_bundle_,
+                                [](const Parameter* each) { return each->shape.size() > 1; });
+  blocks_.push_back(std::move(block));
+  bundles_.push_back(std::exchange(next_bundle_, {}));
+}
+
+void Model::SetHead(Parameter& weight) {
+  if (!next_bundle_.empty()) bundles_.push_back(std::exchange(next_bundle_, {}));
+  head_ = bundles_.size() > blocks_.size() ? blocks_.size() : 0;
+  KEEL_CHECK(blocks_.size() >= 2 && head()->front() == &weight);
+}
+
+void Model::RemoveHead() {
+  if (!tied()) {
+    bundles_.pop_back();
+    parameters_.pop_back();
+  }
+  head_.reset();
+}
+
+void Model::AddScalarHead(Parameter weight) {
+  bundles_.push_back({&parameters_.emplace_back(std::move(weight))});
+  has_scalar_head_ = true;
+}
+
+}  // namespace keel

@@ -1,0 +1,190 @@
+#include "framework/training/engine/engine.h"
+
+#include "framework/compute/device/phase.h"
+#include "framework/training/engine/gradient_norm.h"
+#include "framework/training/engine/parameter_copies.h"
+
+namespace keel {
+namespace {
+
+// What each rank tells the others when a step is reported.
+enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops };
+
+// The rehearsal's denominators hold only if the real scores gave the same weights.
+void CheckWeights(const Objective& objective, const Totals& totals) {
+  for (int64_t i = 0; i < std::ssize(objective.record.terms); ++i) {
+    const TermKind& term = objective.record.terms[i];
+    if (term.minimized() && !at::allclose(totals.weights()[i], objective.weights[i], 1e-9, 0)) {
+      term.member->Fail(
+          absl::StrCat("weights its term ", Quoted(term.name),
+                       " by the scores or by the split; weights may depend only on the data"));
+    }
+  }
+}
+
+}  // namespace
+
+Engine::Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
+               const std::optional<ModelInput>& reference)
+    : settings_(settings),
+      state_(state),
+      model_(model.architecture, state, settings, /*frozen=*/false) {
+  if (reference) {
+    reference_ =
+        std::make_unique<ModelRunner>(reference->architecture, state, settings, /*frozen=*/true);
+  }
+  if (settings_.peak_flops == 0)
+    settings_.peak_flops = settings.device_kind->RatedFlops(settings.type).value_or(0);
+  if (settings_.peak_flops == 0)
+    settings_.peak_flops = MatrixProductFlopsPerSecond(*settings.device_kind, settings.compute());
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& settings,
+                                                       const ParallelState& state,
+                                                       const ModelInput& model,
+                                                       const std::optional<ModelInput>& reference) {
+  std::unique_ptr<Engine> engine(new Engine(settings, state, model, reference));
+  KEEL_RETURN_IF_ERROR(WithContext(engine->model_.Load(model.weights), "model"));
+  if (reference) {
+    KEEL_RETURN_IF_ERROR(WithContext(engine->reference_->Load(reference->weights), "reference"));
+  }
+  return engine;
+}
+
+StepPlan Engine::Plan(const Batch& batch) const {
+  const Phase phase("plan");
+  return StepPlan::Of(batch, Objective::Of(settings_.loss, batch), model_.shape(), state_,
+                      settings_.micro_batch_tokens);
+}
+
+Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
+  std::optional<Ledger> ledger;
+  if (request.report) ledger.emplace(plan.objective.record.terms, plan.batch, settings_.device);
+
+  // Made later, the state would take the memory that activations have just left, and the second
+  // step would be the first to need all of it.
+  if (!skipped_.defined()) OptimizerState();
+  model_.store().BeginGradients();
+  const int64_t exchanged = RunPasses(plan, ledger ? &*ledger : nullptr, /*trains=*/true, nullptr);
+  const at::Tensor norm = SumGradients(request);
+  Update(norm, request.rate);
+  return ledger ? Report(plan, request, *ledger, norm, exchanged) : Metrics();
+}
+
+at::Tensor Engine::SumGradients(const StepRequest& request) {
+  const Phase phase("sum gradients");
+  model_.store().FinishGradients();
+  SumGradientsOfCopies(model_);
+  if (request.on_gradients) request.on_gradients();
+  return GradientNorm(model_);
+}
+
+void Engine::Update(const at::Tensor& norm, double rate) {
+  const Phase phase("optimizer");
+  const Optimizer::Guard guard = GuardOf(norm, settings_.clip_norm);
+  skipped_ = guard.skip;
+  settings_.optimizer->GuardedStep(model_.store().slices(), rate, guard);
+  model_.store().Publish();
+}
+
+Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
+  const Phase phase("evaluation");
+  // With no gradient there is no need for denominators, only for the list of terms.
+  const ScoredTokens first = ScoredTokens::Of(batch, WholeExamples(batch, {0}));
+  const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
+                                     model_.shape(), state_, settings_.micro_batch_tokens);
+  Ledger ledger(plan.objective.record.terms, batch, settings_.device);
+  RunPasses(plan, &ledger, /*trains=*/false, progress);
+  return ledger.Reduce(state_.world).Report();
+}
+
+at::Tensor Engine::LogProbs(const Batch& batch) { return LogProbsOf(model_, batch, nullptr); }
+
+absl::StatusOr<at::Tensor> Engine::LogProbsUnder(const ModelInput& frozen, const Batch& batch,
+                                                 const Progress& progress) const {
+  ModelRunner runner(frozen.architecture, state_, settings_, /*frozen=*/true);
+  KEEL_RETURN_IF_ERROR(runner.Load(frozen.weights));
+  return LogProbsOf(runner, batch, progress);
+}
+
+// Each token has one holder, and the other ranks add zeros to it.
+at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
+                              const Progress& progress) const {
+  KEEL_CHECK(runner.shape().has_logits);
+  // Pairs are packed as for the losses that compare them, so the same sums round in the same way.
+  const LossRecord record = {.compares = settings_.loss.needs().responses == Responses::kPair};
+  const StepPlan plan =
+      StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
+  const at::Tensor log_probs =
+      at::zeros({batch.scored_tokens()}, settings_.compute().dtype(at::kDouble));
+  StepStage stage({.settings = settings_,
+                   .state = state_,
+                   .plan = plan,
+                   .model = runner,
+                   .trains = false,
+                   .log_probs = log_probs,
+                   .progress = progress});
+  settings_.schedule->Run(stage);
+  state_.world.AllReduce(log_probs).Wait();
+  return log_probs.cpu();
+}
+
+ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
+  const bool lacks_scores = plan.objective.record.reads.contains(Score::kReferenceLogProb) &&
+                            !plan.batch.reference_log_prob.defined();
+  if (!lacks_scores && !settings_.loss.needs().teacher) return nullptr;
+  if (reference_ == nullptr)
+    settings_.loss.Fail("needs reference_log_prob, and the trainer gave none");
+  return reference_.get();
+}
+
+int64_t Engine::RunPasses(const StepPlan& plan, Ledger* ledger, bool trains,
+                          const Progress& progress) {
+  StepStage stage({.settings = settings_,
+                   .state = state_,
+                   .plan = plan,
+                   .model = model_,
+                   .reference = ReferenceFor(plan),
+                   .ledger = ledger,
+                   .trains = trains,
+                   .progress = progress});
+  settings_.schedule->Run(stage);
+  return stage.loss_exchange_bytes();
+}
+
+Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
+                       const at::Tensor& norm, int64_t loss_exchange_bytes) const {
+  const Phase phase("report");
+  settings_.device_kind->WaitUntilIdle();
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - request.start;
+  const Totals totals = ledger.Reduce(
+      state_.world, {elapsed.count(), static_cast<double>(settings_.device_kind->PeakMemoryBytes()),
+                     static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
+  CheckWeights(plan.objective, totals);
+  const auto largest = [&](Gauge gauge) {
+    return totals.gauges().select(1, gauge).max().item<double>();
+  };
+
+  double flops = 3 * plan.workload.ForwardFlops(model_.shape());
+  if (ReferenceFor(plan) != nullptr) flops += plan.workload.ForwardFlops(reference_->shape());
+  const auto peak_flops = totals.gauges().select(1, kPeakFlops).sum().item<double>();
+  double rank_loss_max = -std::numeric_limits<double>::infinity();
+  for (const ExampleList& examples : plan.examples_of_rank) {
+    if (!examples.empty()) rank_loss_max = std::max(rank_loss_max, totals.LossOf(examples));
+  }
+
+  Metrics metrics = totals.Report();
+  metrics.Set("grad_norm", norm.item<double>());
+  metrics.Set("lr", request.rate);
+  if (skipped_.item<bool>()) metrics.Set("skipped", 1);
+  const double seconds = largest(kSeconds);
+  metrics.Set("perf/step_seconds", seconds);
+  metrics.Set("perf/tokens_per_second", static_cast<double>(plan.workload.tokens) / seconds);
+  metrics.Set("perf/mfu", flops / seconds / peak_flops);
+  metrics.Set("perf/peak_memory_bytes", largest(kPeakMemory));
+  metrics.Set("perf/loss_exchange_bytes", largest(kLossExchange));
+  metrics.Set("perf/rank_loss_max", rank_loss_max);
+  return metrics;
+}
+
+}  // namespace keel

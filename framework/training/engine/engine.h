@@ -1,0 +1,85 @@
+// One rank's part of a training step.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "framework/output/loggers/metrics.h"
+#include "framework/training/engine/engine_settings.h"
+#include "framework/training/engine/model_runner.h"
+#include "framework/training/engine/step_plan.h"
+#include "framework/training/engine/step_stage.h"
+
+namespace keel {
+
+struct StepRequest {
+  double rate = 0;
+  bool report = false;  // The same on all ranks.
+  // Called once the gradients are summed, before they are clipped.
+  std::function<void()> on_gradients;
+  std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+};
+
+// All ranks call every method together, with the same global batch. A loss that breaks its contract
+// throws LossError.
+class Engine {
+ public:
+  struct ModelInput {
+    std::shared_ptr<const Architecture> architecture;
+    WeightSource weights;
+  };
+
+  // `reference` is given if the loss needs one, unless every batch brings its log-probabilities.
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(const EngineSettings& settings,
+                                                        const ParallelState& state,
+                                                        const ModelInput& model,
+                                                        const std::optional<ModelInput>& reference);
+
+  StepPlan Plan(const Batch& batch) const;
+
+  // One optimizer step. The metrics are the same on all ranks, and empty unless asked for.
+  Metrics Train(const StepPlan& plan, const StepRequest& request);
+  // Whether that step changed nothing, since its gradient was not finite. A bool scalar on the
+  // device, and the same on all ranks.
+  const at::Tensor& skipped() const { return skipped_; }
+
+  // The same step without the backward pass.
+  Metrics Evaluate(const Batch& batch, const Progress& progress = nullptr);
+
+  // The log-probability of each scored token of the batch, in float64, on the host and the same on
+  // all ranks: under the model, or under another that is loaded for the call.
+  at::Tensor LogProbs(const Batch& batch);
+  absl::StatusOr<at::Tensor> LogProbsUnder(const ModelInput& frozen, const Batch& batch,
+                                           const Progress& progress) const;
+
+  const ParallelState& state() const { return state_; }
+  const ModelRunner& model() const { return model_; }
+  Optimizer::State OptimizerState() const {
+    return settings_.optimizer->GetState(model_.store().slices());
+  }
+
+ private:
+  Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
+         const std::optional<ModelInput>& reference);
+
+  at::Tensor LogProbsOf(ModelRunner& runner, const Batch& batch, const Progress& progress) const;
+  // Null if the step has no use for it.
+  ModelRunner* ReferenceFor(const StepPlan& plan) const;
+  // Returns the bytes that the loss exchanged.
+  int64_t RunPasses(const StepPlan& plan, Ledger* ledger, bool trains, const Progress& progress);
+  // Returns the norm.
+  at::Tensor SumGradients(const StepRequest& request);
+  void Update(const at::Tensor& norm, double rate);
+  Metrics Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
+                 const at::Tensor& norm, int64_t loss_exchange_bytes) const;
+
+  EngineSettings settings_;
+  ParallelState state_;
+  ModelRunner model_;
+  std::unique_ptr<ModelRunner> reference_;
+  at::Tensor skipped_;
+};
+
+}  // namespace keel

@@ -1,0 +1,32 @@
+#include "framework/training/engine/gather_parameter.h"
+
+#include <algorithm>
+
+#include <ATen/ATen.h>
+
+#include "framework/training/engine/parameter_copies.h"
+
+namespace keel {
+
+// Each element has one holder, and the other ranks add zeros to it.
+at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,
+                       at::Tensor OwnedSlice::* field) {
+  const ParallelState& state = runner.state();
+  const std::vector<OwnedSlice>& slices = runner.store().slices();
+  at::Tensor whole = (slices.front().*field).new_zeros(parameter.shape);
+  const auto slice = std::ranges::find(slices, &parameter, &OwnedSlice::parameter);
+  if (slice != slices.end()) {
+    if (IsFirstCopy(runner, parameter)) {
+      const at::Tensor place = parameter.shard.PartOf(whole);
+      const at::Tensor part = place.contiguous();
+      part.flatten().slice(0, slice->elements.begin, slice->elements.end).copy_((*slice).*field);
+      runner.store().slice_owners().AllReduce(part).Wait();
+      place.copy_(part);
+    }
+    state.tp.AllReduce(whole).Wait();
+  }
+  state.pp.AllReduce(whole).Wait();
+  return whole;
+}
+
+}  // namespace keel

@@ -1,0 +1,134 @@
+#include "framework/training/engine/model_runner.h"
+
+#include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
+
+#include "framework/training/engine/chunks.h"
+
+namespace keel {
+namespace {
+
+// The embedding joins the first chunk's layers, and the final block the last's.
+std::vector<Range> BlocksOfChunks(const std::vector<int64_t>& layers_of_chunks) {
+  std::vector<Range> blocks;
+  int64_t end = 1;
+  for (const int64_t layers : layers_of_chunks) {
+    blocks.push_back({end, end + layers});
+    end += layers;
+  }
+  --blocks.front().begin;
+  ++blocks.back().end;
+  return blocks;
+}
+
+}  // namespace
+
+ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
+                         const ParallelState& state, const EngineSettings& settings, bool frozen)
+    : architecture_(std::move(architecture)),
+      state_(state),
+      model_(architecture_->Build({state.tp, settings.tensor_exchange})),
+      chunks_(BlocksOfChunks(LayersOfChunks(shape(), settings, state.pp.size()))) {
+  StoreRequest request = {.replicas = state.replicas,
+                          .compute = settings.compute(),
+                          .frozen = frozen,
+                          .zero = state.layout.zero,
+                          .bucket_bytes = settings.bucket_bytes};
+  for (int chunk = state.pp.rank(); chunk < chunks(); chunk += state.pp.size()) {
+    for (int64_t i = chunks_[chunk].begin; i < chunks_[chunk].end; ++i) {
+      request.bundles.push_back(&bundle(i));
+    }
+  }
+  for (const Bundle* head : head_bundles()) {
+    if (state.is_last_stage() && head != request.bundles.front()) request.bundles.push_back(head);
+  }
+  store_ = settings.gradient_sync->MakeStore(request);
+}
+
+absl::Status ModelRunner::Load(const WeightSource& source) {
+  for (const OwnedSlice& slice : store_->slices()) {
+    if (slice.elements.empty()) continue;
+    const at::Tensor part = source(*slice.parameter).flatten();
+    slice.value.copy_(part.narrow(0, slice.elements.begin, slice.elements.size()));
+    if (!slice.value.sum().isfinite().item<bool>()) {
+      return InputError("the weights are damaged: ", slice.parameter->name,
+                        " has values that are not finite");
+    }
+  }
+  store_->Publish();
+  return absl::OkStatus();
+}
+
+at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor hidden,
+                                Tape* tape) {
+  const bool keeps_graph = tape != nullptr && inputs.recompute != Recompute::kFull;
+  const at::AutoGradMode track_gradients(keeps_graph);
+  if (tape != nullptr) tape->inputs = inputs;
+  const Range blocks = chunks_[chunk];
+  for (int64_t i = blocks.begin; i < blocks.end; ++i) {
+    store_->Acquire(bundle(i));
+    if (i + 1 < blocks.end) store_->Prefetch(bundle(i + 1));
+    if (i + 1 == chunks_.back().end) store_->Prefetch(*head_bundles().front());
+    if (hidden.defined()) hidden = hidden.detach().requires_grad_(tape != nullptr);
+    const at::Tensor output = model_.blocks()[i]->Forward(hidden, inputs);
+    if (tape != nullptr) tape->blocks.push_back({hidden, keeps_graph ? output : at::Tensor()});
+    store_->Release(bundle(i));
+    hidden = output;
+  }
+  return hidden.detach();
+}
+
+at::Tensor ModelRunner::Backward(int chunk, Tape tape, at::Tensor grad, bool last) {
+  const at::AutoGradMode track_gradients(true);
+  const Range blocks = chunks_[chunk];
+  for (int64_t i = blocks.end - 1; i >= blocks.begin; --i) {
+    const auto needs_values = [&](int64_t block) {
+      return !tape.blocks[block - blocks.begin].output.defined() ||
+             model_.blocks()[block]->backward_reads_values();
+    };
+    if (needs_values(i)) store_->Acquire(bundle(i));
+    if (i > blocks.begin && needs_values(i - 1)) store_->Prefetch(bundle(i - 1));
+    auto [input, output] = std::move(tape.blocks.back());
+    tape.blocks.pop_back();
+    if (!output.defined()) output = model_.blocks()[i]->Forward(input, tape.inputs);
+
+    store_->OpenGradients(bundle(i));
+    output.backward(grad);
+    store_->Release(bundle(i));
+    store_->CloseGradients(bundle(i), last);
+    grad = input.defined() ? input.grad() : at::Tensor();
+  }
+  return grad;
+}
+
+std::vector<const Bundle*> ModelRunner::head_bundles() const {
+  std::vector<const Bundle*> heads = {model_.head(), model_.scalar_head()};
+  std::erase(heads, nullptr);
+  return heads;
+}
+
+OutputHeads ModelRunner::OpenHeads(bool with_gradient) {
+  for (const Bundle* head : head_bundles()) {
+    store_->Acquire(*head);
+    if (with_gradient) store_->OpenGradients(*head);
+  }
+  OutputHeads heads = {.tp = state_.tp};
+  if (model_.scalar_head() != nullptr) heads.scalar = model_.scalar_head()->front();
+  if (model_.head() != nullptr) {
+    Parameter& weight = *model_.head()->front();
+    heads.logits.emplace(weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]},
+                         state_.tp);
+  }
+  return heads;
+}
+
+void ModelRunner::CloseHeads(bool with_gradient, bool last) {
+  for (const Bundle* head : head_bundles()) {
+    store_->Release(*head);
+    // If the embedding is on this stage too, it has yet to add to a tied head's gradient.
+    const bool more_to_come = head == &bundle(0) && state_.pp.size() == 1;
+    if (with_gradient) store_->CloseGradients(*head, last && !more_to_come);
+  }
+}
+
+}  // namespace keel

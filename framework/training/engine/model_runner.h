@@ -1,0 +1,65 @@
+// One rank's part of a model, run a block at a time.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "framework/compute/collectives/parallel_state.h"
+#include "framework/core/base/status.h"
+#include "framework/training/architecture/model.h"
+#include "framework/training/architecture/weight_source.h"
+#include "framework/training/engine/engine_settings.h"
+#include "framework/training/engine/readout.h"
+
+namespace keel {
+
+// The ranks of a stage call each method together.
+class ModelRunner {
+ public:
+  // What a chunk's forward pass leaves for its backward pass. Autograd's graph is cut between
+  // blocks.
+  struct Tape {
+    struct BlockPass {
+      at::Tensor input;
+      at::Tensor output;  // Undefined if it is to be recomputed.
+    };
+
+    BlockInputs inputs;
+    std::vector<BlockPass> blocks;
+  };
+
+  ModelRunner(std::shared_ptr<const Architecture> architecture, const ParallelState& state,
+              const EngineSettings& settings, bool frozen);
+
+  // Refuses weights that are not finite.
+  absl::Status Load(const WeightSource& source);
+
+  // Runs one of this stage's chunks. Without a tape, nothing is kept for a backward pass.
+  at::Tensor Forward(int chunk, const BlockInputs& inputs, at::Tensor hidden, Tape* tape);
+  // Returns the gradient of the chunk's input. `last` says that this is the step's last
+  // micro-batch.
+  at::Tensor Backward(int chunk, Tape tape, at::Tensor grad, bool last);
+
+  // On the last stage. Their weights are acquired from OpenHeads to CloseHeads.
+  OutputHeads OpenHeads(bool with_gradient);
+  void CloseHeads(bool with_gradient, bool last);
+
+  int chunks() const { return static_cast<int>(chunks_.size()); }
+  ModelShape shape() const { return architecture_->shape(); }
+  const ParallelState& state() const { return state_; }
+  // Describes all parameters. The store has those of this stage.
+  const Model& model() const { return model_; }
+  ParameterStore& store() const { return *store_; }
+
+ private:
+  const Bundle& bundle(int64_t block) const { return model_.bundles()[block]; }
+  std::vector<const Bundle*> head_bundles() const;
+
+  std::shared_ptr<const Architecture> architecture_;
+  ParallelState state_;
+  Model model_;
+  std::vector<Range> chunks_;  // Of blocks.
+  std::unique_ptr<ParameterStore> store_;
+};
+
+}  // namespace keel

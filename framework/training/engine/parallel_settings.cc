@@ -1,0 +1,68 @@
+#include "framework/training/engine/parallel_settings.h"
+
+#include "framework/core/registry/named_module.h"
+
+namespace keel {
+namespace {
+
+// MakeNamed, for a module that must suit the layout. "auto" stands for `usual`.
+template <typename Base>
+absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string_view key,
+                                                    const Layout& layout, std::string_view usual) {
+  const std::string name = options.String(
+      key, "auto", absl::StrCat("The ", Base::kKind, "; auto picks one for the layout"));
+  KEEL_ASSIGN_OR_RETURN(auto module, Registry<Base>::Make(name == "auto" ? usual : name, options));
+  if (!module->Supports(layout)) {
+    options.Refuse(key, absl::StrCat("cannot run the layout ", layout.ToString(), "; ",
+                                     Quoted(usual), " can"));
+  }
+  return module;
+}
+
+}  // namespace
+
+absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineSettings& engine) {
+  ParallelSettings parallel;
+  parallel.layout = Layout::Read(options);
+  parallel.timeout = std::chrono::seconds(options.Int(
+      "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
+  KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
+  parallel.backend_name = options.String(
+      "backend", "auto", "The back end; auto picks it by the device and the launcher");
+  parallel.backend_is_auto = parallel.backend_name == "auto";
+  if (parallel.backend_is_auto) {
+    const Device& kind = *engine.device_kind;
+    parallel.backend_name =
+        kind.is_host() && kind.backend() == "gloo" ? kLocalBackend : kind.backend();
+  }
+  KEEL_ASSIGN_OR_RETURN(parallel.backend, Registry<Backend>::Make(parallel.backend_name, options));
+  const Layout& layout = parallel.layout;
+  KEEL_ASSIGN_OR_RETURN(engine.gradient_sync,
+                        MakeForLayout<GradientSync>(options, "gradient_sync", layout,
+                                                    layout.zero > 0 ? "zero" : "all_reduce"));
+  engine.bucket_bytes =
+      0x1p20 * options.NonNegative("bucket_mib", 32,
+                                   "The least size of a bucket of gradients, without ZeRO");
+  KEEL_ASSIGN_OR_RETURN(engine.sp_attention,
+                        MakeNamed<AttentionExchange>(options, "sp_attention", "ulysses"));
+  KEEL_ASSIGN_OR_RETURN(engine.cp_attention,
+                        MakeNamed<AttentionExchange>(options, "cp_attention", "ring"));
+  if (layout.size.sp > 1 && layout.size.cp > 1 && !engine.sp_attention->wraps()) {
+    options.Refuse("sp_attention", "cannot split what cp has already split");
+  }
+  KEEL_ASSIGN_OR_RETURN(engine.tensor_exchange,
+                        MakeNamed<TensorExchange>(options, "tensor_exchange", "split_sequence"));
+  KEEL_ASSIGN_OR_RETURN(engine.schedule,
+                        MakeForLayout<Schedule>(options, "schedule", layout,
+                                                layout.size.pp > 1 ? "1f1b" : "accumulate"));
+  engine.chunk_layers = options.Ints(
+      "chunk_layers", {.min = 1}, "The layers in each chunk of the pipeline; by default balanced");
+  const int chunks = layout.size.pp * engine.schedule->chunks_per_stage();
+  if (!engine.chunk_layers.empty() && std::ssize(engine.chunk_layers) != chunks) {
+    options.Refuse("chunk_layers",
+                   absl::StrCat("must have ", Counted(chunks, "number"), ", one for each chunk"));
+  }
+  return parallel;
+}
+
+}  // namespace keel

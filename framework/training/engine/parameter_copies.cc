@@ -1,0 +1,50 @@
+#include "framework/training/engine/parameter_copies.h"
+
+#include <algorithm>
+
+#include <ATen/ATen.h>
+
+namespace keel {
+namespace {
+
+// Both ends of a pipeline hold all that is in the table's bundle.
+bool IsTiedTable(const ModelRunner& runner, const Parameter& parameter) {
+  return runner.model().tied() && std::ranges::count(*runner.model().head(), &parameter) > 0;
+}
+
+// Small tensors, in one collective.
+void SumTogether(const Group& group, const std::vector<at::Tensor>& grads) {
+  if (group.size() == 1 || grads.empty()) return;
+  const at::Tensor joined = at::cat(grads);
+  group.AllReduce(joined).Wait();
+  int64_t offset = 0;
+  for (const at::Tensor& grad : grads) {
+    grad.copy_(joined.narrow(0, offset, grad.size(0)));
+    offset += grad.size(0);
+  }
+}
+
+}  // namespace
+
+bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter) {
+  const ParallelState& state = runner.state();
+  return (parameter.shard.dim || state.tp.rank() == 0) &&
+         (!IsTiedTable(runner, parameter) || state.pp.rank() == 0);
+}
+
+void SumGradientsOfCopies(const ModelRunner& runner) {
+  const ParallelState& state = runner.state();
+  std::vector<at::Tensor> vectors;
+  for (const auto& [parameter, elements, value, grad] : runner.store().slices()) {
+    if (IsTiedTable(runner, *parameter)) state.pipeline_ends.AllReduce(grad).Wait();
+    if (parameter->shard.dim) continue;
+    if (parameter->shape.size() == 1) {
+      vectors.push_back(grad);
+    } else {
+      state.tp.AllReduce(grad).Wait();
+    }
+  }
+  SumTogether(state.tp, vectors);
+}
+
+}  // namespace keel

@@ -1,0 +1,120 @@
+#include "framework/training/engine/readout.h"
+
+#include <algorithm>
+
+#include <ATen/core/grad_mode.h>
+
+#include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/linear.h"
+
+namespace keel {
+
+Readout::Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets, ModelOutput model,
+                 std::optional<ModelOutput> teacher, Scores given)
+    : loss_(loss),
+      wanted_(wanted),
+      targets_(std::move(targets)),
+      model_(std::move(model)),
+      teacher_(std::move(teacher)),
+      given_(std::move(given)),
+      maps_(wanted.lower_bound(Score::kFromLogits) != wanted.end()) {
+  const auto needs_logits = [&](Score score) {
+    return score != Score::kScalar && !given_.contains(score);
+  };
+  if (model_.heads.logits && std::ranges::any_of(wanted, needs_logits))
+    head_ = &*model_.heads.logits;
+}
+
+// What autograd keeps of a loss's own function is unknown, and is taken for four copies.
+int64_t Readout::KeptBytes(int64_t tokens) const {
+  if (head_ == nullptr) return 0;
+  const int64_t columns = DivideRoundingUp(head_->whole_vocabulary(), head_->group().size());
+  const size_t mapped = maps_ ? 4 * c10::elementSize(WideType(hidden().scalar_type())) : 0;
+  return tokens * columns * static_cast<int64_t>(hidden().itemsize() + mapped);
+}
+
+Readout::Chunk Readout::Forward(Range rows, bool keep) const {
+  const at::Tensor hidden = Rows(model_.hidden, rows);
+  Chunk chunk = {rows, Transformed(given_, [&](const at::Tensor& x) { return Rows(x, rows); })};
+  if (wanted_.contains(Score::kScalar)) {
+    chunk.scores[Score::kScalar] = at::mv(Widened(hidden), Widened(model_.heads.scalar->value[0]));
+  }
+  if (head_ == nullptr) return chunk;
+
+  const at::Tensor logits = head_->Logits(hidden);
+  if (maps_) {
+    const Mapped mapped = Map(rows, logits, /*with_gradient=*/keep);
+    if (keep) chunk.mapped = mapped;
+    const at::Tensor values =
+        mapped.logits.detach().new_zeros({rows.size(), loss_.needs().logit_values});
+    Rows(values, head_->OwnTokens(rows.size())).copy_(mapped.values.detach());
+    head_->group().AllReduce(values).Wait();
+    for (int i = 0; i < values.size(1); ++i) chunk.scores[LogitValue(i)] = values.select(1, i);
+  }
+  chunk.softmax = head_->Forward(hidden, Rows(targets_, rows), wanted_, logits);
+  if (!keep) chunk.softmax->logits.reset();
+  chunk.scores.insert(chunk.softmax->scores.begin(), chunk.softmax->scores.end());
+  if (wanted_.contains(Score::kOldLogProb)) {
+    chunk.scores.emplace(Score::kOldLogProb, chunk.scores.at(Score::kLogProb));
+  }
+  return chunk;
+}
+
+// A loss's function sees whole rows, so the tp ranks trade their columns for a share of the tokens.
+Readout::Mapped Readout::Map(Range rows, const at::Tensor& logits, bool with_gradient) const {
+  const Range own = head_->OwnTokens(rows.size());
+  Logits whole = {.model = head_->ToWholeRows(Widened(logits)),
+                  .token_id = Rows(Rows(targets_, rows), own)};
+  if (teacher_ && teacher_->heads.logits) {
+    const FusedHead& head = *teacher_->heads.logits;
+    whole.teacher = head.ToWholeRows(Widened(head.Logits(Rows(teacher_->hidden, rows))));
+  }
+  if (own.empty()) return {whole.model, whole.model.new_empty({0, loss_.needs().logit_values})};
+
+  const at::AutoGradMode track_gradients(with_gradient);
+  whole.model.requires_grad_(with_gradient);
+  std::vector<at::Tensor> values;
+  for (const LossMember& member : loss_.members()) {
+    if (member.needs.logit_values > 0) values.push_back(member.FromLogits(whole));
+  }
+  return {whole.model, at::cat(values, 1)};
+}
+
+// Takes the gradients of the mapped values out of `grads`, and returns what they give the logits.
+at::Tensor Readout::MapBackward(Chunk& chunk, Scores& grads) const {
+  if (grads.lower_bound(Score::kFromLogits) == grads.end()) return {};
+  const auto [logits, values] =
+      chunk.mapped
+          ? *chunk.mapped
+          : Map(chunk.rows, head_->Logits(Rows(model_.hidden, chunk.rows)), /*with_gradient=*/true);
+  chunk.mapped.reset();
+  const at::Tensor values_grad = at::zeros_like(values);
+  for (int i = 0; i < values.size(1); ++i) {
+    if (const auto grad = grads.extract(LogitValue(i))) {
+      values_grad.select(1, i).copy_(Rows(grad.mapped(), head_->OwnTokens(chunk.rows.size())));
+    }
+  }
+  if (values.requires_grad()) values.backward(values_grad);
+  return head_->FromWholeRows(logits.grad().defined() ? logits.grad() : at::zeros_like(logits),
+                              chunk.rows.size());
+}
+
+at::Tensor Readout::Backward(Chunk chunk, Scores grads) const {
+  const at::Tensor hidden = Rows(model_.hidden, chunk.rows);
+  const auto scalar_grad = grads.extract(Score::kScalar);
+  const at::Tensor logits_grad = MapBackward(chunk, grads);
+  at::Tensor hidden_grad = chunk.softmax && (logits_grad.defined() || !grads.empty())
+                               ? head_->Backward(*std::move(chunk.softmax), grads, logits_grad)
+                               : at::zeros_like(hidden);
+
+  // The tp ranks' gradients are shares of one sum, and one share can be the whole.
+  if (scalar_grad && model_.heads.tp.rank() == 0) {
+    const Parameter& weight = *model_.heads.scalar;
+    const at::Tensor grad = scalar_grad.mapped().unsqueeze(1).to(weight.grad.scalar_type());
+    AddProduct(weight.grad, grad.t(), hidden);
+    hidden_grad.add_(grad * weight.value);
+  }
+  return hidden_grad;
+}
+
+}  // namespace keel

@@ -1,0 +1,90 @@
+#include "framework/training/engine/scoring.h"
+
+#include <ranges>
+
+namespace keel {
+namespace {
+
+// Chunks of nearly one size, so that none is a thin, slow product.
+std::vector<Range> Chunks(int64_t tokens, const HeadBudget& budget) {
+  const int64_t count = DivideRoundingUp(tokens, budget.chunk_tokens);
+  std::vector<Range> chunks(count);
+  for (int64_t i = 0; i < count; ++i) chunks[i] = Range{0, tokens}.Part(i, count);
+  return chunks;
+}
+
+}  // namespace
+
+at::Tensor LogProbs(const ModelOutput& output, const at::Tensor& targets,
+                    const HeadBudget& budget) {
+  const auto& [heads, hidden] = output;
+  if (!heads.logits) return {};
+  at::Tensor log_prob = at::empty({hidden.size(0)}, hidden.options().dtype(at::kDouble));
+  for (const Range rows : Chunks(hidden.size(0), budget)) {
+    Rows(log_prob, rows)
+        .copy_(
+            heads.logits->Forward(Rows(hidden, rows), Rows(targets, rows)).scores[Score::kLogProb]);
+  }
+  return log_prob;
+}
+
+at::Tensor Scorer::Run(const Input& in) {
+  at::Tensor hidden_grad =
+      setup_.with_gradient ? at::empty_like(in.readout.hidden()) : at::Tensor();
+  if (setup_.loss.scope() == Loss::Scope::kToken) {
+    ScoreTokens(in, hidden_grad);
+  } else if (!in.tokens.lengths.empty()) {
+    ScoreSequences(in, hidden_grad);
+  }
+  return hidden_grad;
+}
+
+// A token's gradient needs no other token, so each chunk is finished while its logits are live.
+void Scorer::ScoreTokens(const Input& in, const at::Tensor& hidden_grad) {
+  for (const Range rows : Chunks(in.tokens.size(), setup_.budget)) {
+    const ScoredTokens tokens = in.tokens.Select(at::arange(rows.begin, rows.end, at::kLong));
+    Readout::Chunk chunk = in.readout.Forward(rows, setup_.with_gradient);
+    const Scores grads = RunLoss(tokens, chunk.scores, in.rehearsal);
+    if (setup_.with_gradient)
+      Rows(hidden_grad, rows).copy_(in.readout.Backward(std::move(chunk), grads));
+  }
+}
+
+// No gradient is known until every token is scored, so chunks wait, or are made again. The last
+// ones wait and are finished first, so that no other's logits are ever alive beside them. Each tp
+// rank must make the same choice, since making a chunk again may communicate.
+void Scorer::ScoreSequences(const Input& in, const at::Tensor& hidden_grad) {
+  Scores scores;
+  for (const Score score : setup_.objective.record.reads) {
+    scores[score] = at::empty({in.tokens.size()}, in.readout.hidden().options().dtype(at::kDouble));
+  }
+  std::vector<Readout::Chunk> chunks;
+  for (const Range rows : Chunks(in.tokens.size(), setup_.budget)) {
+    const bool keep = setup_.with_gradient && in.readout.KeptBytes(in.tokens.size() - rows.begin) <=
+                                                  setup_.budget.kept_bytes;
+    Readout::Chunk& chunk = chunks.emplace_back(in.readout.Forward(rows, keep));
+    for (const auto& [score, all] : scores) Rows(all, rows).copy_(chunk.scores.at(score));
+  }
+
+  const Scores grads = RunLoss(in.tokens, scores, in.rehearsal);
+  if (!setup_.with_gradient) return;
+  for (Readout::Chunk& chunk : std::views::reverse(chunks)) {
+    const auto own = [rows = chunk.rows](const at::Tensor& x) { return Rows(x, rows); };
+    own(hidden_grad).copy_(in.readout.Backward(std::move(chunk), Transformed(grads, own)));
+  }
+}
+
+Scores Scorer::RunLoss(const ScoredTokens& tokens, const Scores& scores,
+                       const LossRecord& rehearsal) {
+  const auto sum_over_ranks = [this](const at::Tensor& partial) {
+    if (setup_.sequence.size() > 1) exchanged_bytes_ += static_cast<int64_t>(partial.nbytes());
+    setup_.sequence.AllReduce(partial).Wait();
+  };
+  const bool is_first_rank = setup_.sequence.rank() == 0;
+  LossPass pass(setup_.loss, tokens, scores, rehearsal, sum_over_ranks);
+  if (setup_.ledger != nullptr) setup_.ledger->Add(pass, is_first_rank);
+  if (!setup_.with_gradient) return {};
+  return pass.Backward(setup_.objective.Share(pass, is_first_rank));
+}
+
+}  // namespace keel

@@ -1,0 +1,57 @@
+// From the decoder's output to its gradient: the fused head, the loss, and back.
+#pragma once
+
+#include <cstdint>
+
+#include "framework/compute/collectives/group.h"
+#include "framework/training/engine/readout.h"
+#include "framework/training/objective/ledger.h"
+#include "framework/training/objective/objective.h"
+
+namespace keel {
+
+struct HeadBudget {
+  int64_t chunk_tokens = 0;
+  int64_t kept_bytes = 0;  // Of logits that a sequence loss keeps; the rest are recomputed.
+};
+
+// The log-probability of each target, a chunk at a time. [scored tokens]
+at::Tensor LogProbs(const ModelOutput& output, const at::Tensor& targets, const HeadBudget& budget);
+
+// Scores the micro-batches of one step on one rank.
+class Scorer {
+ public:
+  struct Setup {
+    const LossSum& loss;
+    const Objective& objective;
+    Group sequence;  // The ranks that share each micro-batch's tokens.
+    HeadBudget budget;
+    Ledger* ledger = nullptr;  // Null where this rank reports nothing in this step.
+    bool with_gradient = true;
+  };
+
+  struct Input {
+    const Readout& readout;
+    const ScoredTokens& tokens;
+    const LossRecord& rehearsal;
+  };
+
+  explicit Scorer(Setup setup) : setup_(std::move(setup)) {}
+
+  // Returns the gradient of the readout's `hidden`, if gradients are wanted. The ranks of
+  // `sequence` call it together, those without a token too.
+  at::Tensor Run(const Input& in);
+
+  // What this rank's pooling has sent, forward and backward.
+  int64_t exchanged_bytes() const { return exchanged_bytes_; }
+
+ private:
+  void ScoreTokens(const Input& in, const at::Tensor& hidden_grad);
+  void ScoreSequences(const Input& in, const at::Tensor& hidden_grad);
+  Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& rehearsal);
+
+  Setup setup_;
+  int64_t exchanged_bytes_ = 0;
+};
+
+}  // namespace keel

@@ -1,0 +1,29 @@
+// Everything about a step that is decided before its first forward pass.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "framework/compute/collectives/parallel_state.h"
+#include "framework/input/data/packing.h"
+#include "framework/training/engine/workload.h"
+#include "framework/training/objective/objective.h"
+
+namespace keel {
+
+// Each rank works this out by itself, without communicating.
+struct StepPlan {
+  // `batch` must outlive the plan.
+  static StepPlan Of(const Batch& batch, Objective objective, const ModelShape& shape,
+                     const ParallelState& state, int64_t micro_batch_tokens);
+
+  const Batch& batch;
+  Objective objective;
+  Workload workload;  // Of the whole batch.
+
+  std::vector<ExampleList> examples_of_rank;  // Along dp.
+  // This rank's. Empty ones fill in, so that every rank has as many.
+  std::vector<Pieces> micro_batches;
+};
+
+}  // namespace keel

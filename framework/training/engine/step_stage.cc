@@ -1,0 +1,161 @@
+#include "framework/training/engine/step_stage.h"
+
+#include "framework/compute/device/phase.h"
+#include "framework/compute/device/upload.h"
+
+namespace keel {
+
+// All tp ranks have the same scores: all backpropagate, and one reports.
+StepStage::StepStage(const Setup& setup)
+    : setup_(setup),
+      batch_(BatchOn(setup.settings.device, setup.plan.batch)),
+      objective_({setup.plan.objective.record, setup.plan.objective.weights,
+                  Upload(setup.plan.objective.factors, setup.settings.device)}),
+      scorer_({.loss = setup.settings.loss,
+               .objective = objective_,
+               .sequence = setup.state.sequence,
+               .budget = setup.settings.head,
+               .ledger = setup.state.tp.rank() == 0 ? setup.ledger : nullptr,
+               .with_gradient = setup.trains}) {}
+
+at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
+  const auto [micro_batch, chunk] = slot;
+  const MicroBatch& local = Prepare(micro_batch).local;
+  const Phase phase("forward");
+  const bool ends_model = chunk + 1 == setup_.model.chunks();
+  const int64_t width = setup_.model.shape().width;
+  const auto columns = [&](int64_t begin, std::optional<int64_t> end) {
+    return activation.defined() ? activation.slice(1, begin, end).contiguous() : activation;
+  };
+
+  at::Tensor reference;
+  if (setup_.reference != nullptr) {
+    const Phase frozen("reference");
+    reference = setup_.reference->Forward(chunk, local.inputs, columns(width, {}), nullptr);
+  }
+  InFlight pass;
+  at::Tensor output =
+      setup_.model.Forward(chunk, local.inputs, columns(0, width), trains() ? &pass.tape : nullptr);
+  if (ends_model && setup_.log_probs.defined()) {
+    const at::Tensor log_prob = LogProbsOf(setup_.model, local, std::exchange(output, {}));
+    if (setup_.state.tp.rank() == 0)
+      setup_.log_probs.index_copy_(0, local.scored.batch_token, log_prob);
+  } else if (ends_model) {
+    pass.output_grad = RunLoss(micro_batch, std::exchange(output, {}), reference);
+  } else if (reference.defined()) {
+    output = at::cat({output, reference}, 1);
+  }
+
+  if (trains()) {
+    in_flight_[slot] = std::move(pass);
+  } else if (chunk + pipeline().size() >= setup_.model.chunks()) {
+    prepared_.erase(micro_batch);
+  }
+  if (setup_.progress && chunk < pipeline().size())
+    setup_.progress(micro_batch + 1, micro_batches());
+  return output;
+}
+
+at::Tensor StepStage::Backward(Slot slot, const at::Tensor& gradient) {
+  const Phase phase("backward");
+  InFlight pass = std::move(in_flight_.at(slot));
+  in_flight_.erase(slot);
+  if (slot.chunk < pipeline().size()) prepared_.erase(slot.micro_batch);
+  if (gradient.defined()) pass.output_grad = gradient;
+  return setup_.model.Backward(slot.chunk, std::move(pass.tape), std::move(pass.output_grad),
+                               IsLast(slot.micro_batch));
+}
+
+at::Tensor StepStage::EmptyActivation(int64_t micro_batch) {
+  const int64_t reference_width = setup_.reference == nullptr ? 0 : setup_.reference->shape().width;
+  return Empty(micro_batch, setup_.model.shape().width + reference_width);
+}
+
+at::Tensor StepStage::EmptyGradient(int64_t micro_batch) {
+  return Empty(micro_batch, setup_.model.shape().width);
+}
+
+at::Tensor StepStage::Empty(int64_t micro_batch, int64_t width) {
+  const TensorParallel tp = {setup_.state.tp, setup_.settings.tensor_exchange};
+  return at::empty({tp.Rows(Prepare(micro_batch).local.inputs.ids.size(0)), width},
+                   setup_.settings.compute());
+}
+
+const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
+  const auto [place, is_new] = prepared_.try_emplace(micro_batch);
+  Prepared& prepared = place->second;
+  if (!is_new) return prepared;
+  const Phase phase("prepare");
+  const LossSum& loss = setup_.settings.loss;
+  const Pieces& pieces = setup_.plan.micro_batches[micro_batch];
+  const PackedExamples packed =
+      PackedExamples::Of(setup_.plan.batch, pieces, /*own_rows=*/!setup_.model.shape().has_logits);
+  const ScoredTokens all = ScoredTokens::Of(setup_.plan.batch, pieces);
+  prepared.local = MicroBatch::Of(packed, all, PlanAttention(packed.segments));
+  prepared.local.MoveTo(setup_.settings.device, batch_);
+  prepared.local.inputs.recompute = setup_.state.layout.recompute;
+
+  // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
+  const LossRecord& whole = setup_.plan.objective.record;
+  if (!whole.poolings.empty() && !pieces.empty() && setup_.state.is_last_stage()) {
+    prepared.rehearsal = LossPass(loss, all).record();
+  }
+  prepared.rehearsal.terms = whole.terms;
+  return prepared;
+}
+
+// cp splits the micro-batch, and sp splits each cp rank's share.
+std::shared_ptr<const Attention> StepStage::PlanAttention(
+    const std::vector<Segment>& segments) const {
+  const ParallelState& state = setup_.state;
+  std::shared_ptr<const Attention> attention = LocalAttention(segments);
+  if (state.cp.size() > 1)
+    attention = setup_.settings.cp_attention->Split(attention, segments, state.cp);
+  if (state.sp.size() > 1)
+    attention = setup_.settings.sp_attention->Split(attention, segments, state.sp);
+  return attention;
+}
+
+at::Tensor StepStage::LogProbsOf(ModelRunner& runner, const MicroBatch& local,
+                                 const at::Tensor& hidden) const {
+  at::Tensor log_prob = LogProbs(
+      {runner.OpenHeads(/*with_gradient=*/false), hidden.index_select(0, local.scored_rows)},
+      local.scored.id, setup_.settings.head);
+  runner.CloseHeads(/*with_gradient=*/false, /*last=*/false);
+  return log_prob;
+}
+
+// Returns the gradient of `hidden`. The head's backward pass runs here, so no logits outlive the
+// call.
+at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
+                              const at::Tensor& frozen_hidden) {
+  const auto& [local, rehearsal] = Prepare(micro_batch);
+  const Phase phase("head and loss");
+  const Batch& batch = batch_;
+  const ScoreSet& wanted = setup_.plan.objective.record.reads;
+
+  Scores given = {{Score::kOldLogProb, batch.old_log_prob},
+                  {Score::kReferenceLogProb, batch.reference_log_prob}};
+  std::erase_if(given, [](const auto& entry) { return !entry.second.defined(); });
+  given = Select(given, local.scored.batch_token);
+  if (wanted.contains(Score::kReferenceLogProb) && !batch.reference_log_prob.defined()) {
+    given[Score::kReferenceLogProb] = LogProbsOf(*setup_.reference, local, frozen_hidden);
+  }
+
+  const auto open = [&](ModelRunner& runner, const at::Tensor& output, bool with_gradient) {
+    return ModelOutput{runner.OpenHeads(with_gradient), output.index_select(0, local.scored_rows)};
+  };
+  const bool teaches = setup_.settings.loss.needs().teacher;
+  std::optional<ModelOutput> teacher;
+  if (teaches) teacher.emplace(open(*setup_.reference, frozen_hidden, /*with_gradient=*/false));
+  const Readout readout(setup_.settings.loss, wanted, local.scored.id,
+                        open(setup_.model, hidden, trains()), std::move(teacher), std::move(given));
+  const at::Tensor scored_grad = scorer_.Run({readout, local.scored, rehearsal});
+  setup_.model.CloseHeads(trains(), IsLast(micro_batch));
+  if (teaches) setup_.reference->CloseHeads(/*with_gradient=*/false, /*last=*/false);
+
+  if (!trains()) return {};
+  return at::zeros_like(hidden).index_copy_(0, local.scored_rows, scored_grad);
+}
+
+}  // namespace keel

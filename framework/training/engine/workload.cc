@@ -1,0 +1,66 @@
+#include "framework/training/engine/workload.h"
+
+#include <chrono>
+#include <map>
+#include <mutex>
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/kernels/product.h"
+
+namespace keel {
+
+Workload Workload::Of(const Example& example) {
+  const auto triangle = [](int64_t n) { return n * (n + 1) / 2; };
+  const int64_t shared = std::max<int64_t>(std::ssize(example.prompt) - 1, 0);
+  Workload work = {.tokens = shared, .attended_pairs = triangle(shared)};
+  for (size_t i = 0; i < example.responses.size(); ++i) {
+    const int64_t rows = std::ssize(example.responses[i]) - (example.prompt.empty() ? 1 : 0);
+    work += {rows, example.CountScored(i), triangle(rows) + rows * shared};
+  }
+  return work;
+}
+
+Workload& Workload::operator+=(const Workload& other) {
+  tokens += other.tokens;
+  scored_tokens += other.scored_tokens;
+  attended_pairs += other.attended_pairs;
+  return *this;
+}
+
+double Workload::ForwardFlops(const ModelShape& shape) const {
+  const auto times = [](int64_t a, int64_t b) {
+    return static_cast<double>(a) * static_cast<double>(b);
+  };
+  return 2 * (times(tokens, shape.layers * shape.layer_weights()) +
+              times(attended_pairs, 2 * shape.layers * shape.query_heads * shape.head_dim) +
+              times(scored_tokens, shape.head_weights()));
+}
+
+double MatrixProductFlopsPerSecond(const Device& kind, const at::TensorOptions& options) {
+  static std::mutex mutex;
+  static std::map<std::pair<c10::DeviceType, at::ScalarType>, double> measured;
+  const std::scoped_lock lock(mutex);
+  double& best = measured[{options.device().type(), options.dtype().toScalarType()}];
+  if (best > 0) return best;
+
+  // Sizes double until the fastest of a few products takes long enough to time.
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+  Seconds fastest{};
+  for (int64_t size = 128; fastest < std::chrono::milliseconds(5); size *= 2) {
+    const at::Tensor matrix = at::ones({size, size}, options);
+    const at::Tensor product = at::empty_like(matrix);
+    fastest = Seconds::max();
+    for (int attempt = 0; attempt < 5; ++attempt) {
+      const Clock::time_point start = Clock::now();
+      Multiply(product, matrix, matrix);
+      kind.WaitUntilIdle();
+      fastest = std::min<Seconds>(fastest, Clock::now() - start);
+    }
+    best = std::max(best, 2 * std::pow(size, 3) / fastest.count());
+  }
+  return best;
+}
+
+}  // namespace keel

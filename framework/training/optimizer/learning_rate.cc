@@ -1,0 +1,88 @@
+#include "framework/training/optimizer/learning_rate.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "framework/core/base/range.h"
+#include "framework/core/registry/registry.h"
+
+namespace keel {
+namespace {
+
+double Ratio(int64_t part, int64_t whole) {
+  return static_cast<double>(part) / static_cast<double>(whole);
+}
+
+class Constant : public RateSchedule {
+ public:
+  double Fraction(int64_t /*done*/, int64_t /*total*/) const override { return 1; }
+};
+KEEL_REGISTER(RateSchedule, "constant", Constant, "Stays at the peak");
+
+class Decay : public RateSchedule {
+ public:
+  explicit Decay(Options& options)
+      : floor_(options.Fraction("final_lr_fraction", 0, "Where the decay ends, as a part of lr")) {}
+
+ protected:
+  double Fallen(double part) const { return std::lerp(1.0, floor_, part); }
+
+ private:
+  double floor_;
+};
+
+class LinearDecay : public Decay {
+ public:
+  using Decay::Decay;
+
+  double Fraction(int64_t done, int64_t total) const override { return Fallen(Ratio(done, total)); }
+};
+KEEL_REGISTER(RateSchedule, "linear", LinearDecay, "Falls in a straight line");
+
+class CosineDecay : public Decay {
+ public:
+  using Decay::Decay;
+
+  double Fraction(int64_t done, int64_t total) const override {
+    return Fallen((1 - std::cos(std::numbers::pi * Ratio(done, total))) / 2);
+  }
+};
+KEEL_REGISTER(RateSchedule, "cosine", CosineDecay, "Falls along half a cosine wave");
+
+class StableThenDecay : public Decay {
+ public:
+  explicit StableThenDecay(Options& options)
+      : Decay(options),
+        steps_(options.Int("decay_steps", 0, {.min = 0},
+                           "The length of the decay; 0 for a tenth of the steps after warm-up")) {}
+
+  double Fraction(int64_t done, int64_t total) const override {
+    const int64_t steps = steps_ > 0 ? std::min(steps_, total) : DivideRoundingUp(total, 10);
+    return Fallen(Ratio(std::max<int64_t>(done - (total - steps), 0), steps));
+  }
+
+ private:
+  int64_t steps_;
+};
+KEEL_REGISTER(RateSchedule, "wsd", StableThenDecay,
+              "Warm-up, stable, decay: stays at the peak, then falls in a straight line");
+
+}  // namespace
+
+absl::StatusOr<LearningRate> LearningRate::Read(Options optimizer) {
+  LearningRate rate;
+  rate.peak = optimizer.NonNegative("lr", 1e-5, "The peak learning rate");
+  rate.warmup_steps = optimizer.Int("warmup_steps", 0, {.min = 0}, "Steps to rise from 0 to lr");
+  const std::string name = optimizer.String("schedule", "constant", "What follows the warm-up");
+  KEEL_ASSIGN_OR_RETURN(rate.schedule, Registry<RateSchedule>::Make(name, optimizer));
+  return rate;
+}
+
+double LearningRate::At(int64_t step, int64_t steps) const {
+  const int64_t done = step - 1;
+  if (done < warmup_steps) return peak * Ratio(done, warmup_steps);
+  return peak * schedule->Fraction(done - warmup_steps, steps - warmup_steps);
+}
+
+}  // namespace keel

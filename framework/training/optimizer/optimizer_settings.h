@@ -1,0 +1,21 @@
+// The [optimizer] section.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "framework/training/optimizer/learning_rate.h"
+#include "framework/training/optimizer/optimizer.h"
+
+namespace keel {
+
+struct OptimizerSettings {
+  static absl::StatusOr<OptimizerSettings> Read(Options options);
+
+  std::shared_ptr<Optimizer> optimizer;
+  LearningRate rate;
+  double clip_norm = 0;  // 0: no clipping.
+  int64_t max_skipped_steps = 0;
+};
+
+}  // namespace keel

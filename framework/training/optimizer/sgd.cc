@@ -1,0 +1,51 @@
+// Gradient descent as PyTorch defines it: weight decay joins the gradient, before the momentum.
+
+#include <ATen/ATen.h>
+
+#include "framework/core/registry/registry.h"
+#include "framework/training/optimizer/skipping_optimizer.h"
+
+namespace keel {
+namespace {
+
+class Sgd : public SkippingOptimizer {
+ public:
+  explicit Sgd(Options& options)
+      : momentum_(options.Fraction("momentum", 0, "How much of the last direction is kept")),
+        weight_decay_(options.NonNegative("weight_decay", 0, "Never on norm weights or biases")) {}
+
+  void GuardedStep(const std::vector<OwnedSlice>& slices, double rate,
+                   const Guard& guard) override {
+    const auto& [skip, scale] = guard;
+    GetState(slices);
+    for (size_t i = 0; i < slices.size(); ++i) {
+      const OwnedSlice& slice = slices[i];
+      const at::Tensor& direction = slice.grad;
+      if (scale.defined()) direction.mul_(scale);
+      if (weight_decay_ > 0 && slice.parameter->decays())
+        direction.add_(slice.value, weight_decay_);
+      if (momentum_ > 0) {
+        direction.add_(velocities_[i], momentum_);
+        at::where_out(velocities_[i], skip, velocities_[i], direction);
+      }
+      slice.value.add_(direction.masked_fill_(skip, 0), -rate);
+    }
+  }
+
+  State GetState(const std::vector<OwnedSlice>& slices) override {
+    if (momentum_ == 0) return {};
+    if (velocities_.empty()) velocities_ = ZerosLike(slices);
+    return {{{"velocity", velocities_}}};
+  }
+
+  int state_size() const override { return momentum_ > 0 ? 1 : 0; }
+
+ private:
+  double momentum_;
+  double weight_decay_;
+  std::vector<at::Tensor> velocities_;
+};
+KEEL_REGISTER(Optimizer, "sgd", Sgd, "Gradient descent, with optional momentum");
+
+}  // namespace
+}  // namespace keel

@@ -1,0 +1,253 @@
+#include "framework/input/hub/hub.h"
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "tests/framework/input/hub/hub_environment.h"
+#include "tests/framework/input/hub/mock_server.h"
+
+namespace keel {
+namespace {
+
+using testing::AllOf;
+using testing::Each;
+using testing::Field;
+using testing::IsEmpty;
+using testing::Not;
+using Request = MockServer::Request;
+using Response = MockServer::Response;
+
+// A hub that holds the model "acme/boat". As on the real one, small files redirect within the hub
+// and weights redirect to a store elsewhere. A file's ETag is "tag-" and its name.
+class Hub : public HubEnvironment {
+ protected:
+  Hub() { Set("HF_ENDPOINT", hub_.url() + "/"); }
+
+  static absl::StatusOr<fs::path> Fetch(HubFiles files = HubFiles::kWeights) {
+    return FetchHubModel("acme/boat", files);
+  }
+
+  static std::string NameIn(const Request& request) { return fs::path(request.path).filename(); }
+
+  Response Answer(const Request& request) const {
+    const std::string name = NameIn(request);
+    if (!files_.contains(name)) return {404, {{"X-Error-Code", "EntryNotFound"}}};
+    const std::string etag = absl::StrCat("\"tag-", name, "\"");
+    if (request.path == "/small/" + name) return {200, {{"ETag", "W/" + etag}}, files_.at(name)};
+    if (!request.path.starts_with("/acme/boat/")) return {401, {{"X-Error-Code", "RepoNotFound"}}};
+    if (request.path != absl::StrCat("/acme/boat/resolve/", revision_, "/", name) &&
+        request.path != absl::StrCat("/acme/boat/resolve/", commit_, "/", name)) {
+      return {404, {{"X-Error-Code", "RevisionNotFound"}}};
+    }
+    if (!name.ends_with(".safetensors")) {
+      return {307, {{"Location", "/small/" + name}, {"X-Repo-Commit", commit_}}, "Moved"};
+    }
+    return {302,
+            {{"Location", absl::StrCat(store_.url(), "/", name)},
+             {"X-Repo-Commit", commit_},
+             {"X-Linked-Etag", etag},
+             {"X-Linked-Size", absl::StrCat(files_.at(name).size())}}};
+  }
+
+  void Shard(const std::string& second) {
+    files_.erase("model.safetensors");
+    files_["model.safetensors.index.json"] = absl::StrCat(
+        R"({"weight_map": {"a": "1.safetensors", "b": "1.safetensors", "c": ")", second, "\"}}");
+    files_["1.safetensors"] = "first";
+    files_["2.safetensors"] = "second";
+  }
+
+  const fs::path model_ = home_ / ".cache/huggingface/hub/models--acme--boat";
+  std::string revision_ = "main";  // As a URL spells it.
+  std::string commit_ = std::string(40, 'a');
+  std::map<std::string, std::string> files_ = {{"config.json", "{}"},
+                                               {"tokenizer.json", "words"},
+                                               {"model.safetensors", std::string(1 << 20, 'w')}};
+  // Alters what either server is about to answer.
+  std::function<void(const Request&, Response&)> fault_ = [](const Request&, Response&) {};
+
+  MockServer store_{[this](const Request& request) {
+    Response response = {.body = files_.at(NameIn(request))};
+    fault_(request, response);
+    return response;
+  }};
+  MockServer hub_{[this](const Request& request) {
+    Response response = Answer(request);
+    fault_(request, response);
+    return response;
+  }};
+};
+
+TEST_F(Hub, FillsTheCacheAsThePythonClientDoes) {
+  const fs::path snapshot = Must(Fetch());
+  EXPECT_EQ(snapshot, model_ / "snapshots" / commit_);
+  for (const auto& [name, contents] : files_) {
+    EXPECT_TRUE(Must(ReadFile(snapshot / name)) == contents) << name;
+    EXPECT_EQ(fs::read_symlink(snapshot / name), "../../blobs/tag-" + name);
+  }
+  EXPECT_EQ(Must(ReadFile(model_ / "refs/main")), commit_);
+  EXPECT_TRUE(Exists(model_ / ".no_exist" / commit_ / "chat_template.jinja"));
+}
+
+TEST_F(Hub, AsksNothingOnceTheSnapshotIsComplete) {
+  const fs::path snapshot = Must(Fetch());
+  hub_.TakeRequests();
+  EXPECT_EQ(Must(Fetch()), snapshot);
+  EXPECT_EQ(Must(Fetch(HubFiles::kTokenizer)), snapshot);
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+}
+
+TEST_F(Hub, MovesToTheNewestCommitWithoutDownloadingAFileTwice) {
+  EXPECT_FALSE(Exists(Must(Fetch(HubFiles::kTokenizer)) / "model.safetensors"));
+  hub_.TakeRequests();
+  commit_ = std::string(40, 'b');
+  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "tokenizer.json")), "words");
+  EXPECT_EQ(Must(ReadFile(model_ / "refs/main")), commit_);
+  EXPECT_EQ(std::ranges::count(hub_.TakeRequests(), "GET", &Request::method), 1);
+}
+
+TEST_F(Hub, ReplacesADeletedBlob) {
+  Must(Fetch());
+  fs::remove(model_ / "blobs/tag-tokenizer.json");
+  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "tokenizer.json")), "words");
+}
+
+TEST_F(Hub, FetchesEveryShard) {
+  Shard("2.safetensors");
+  const fs::path snapshot = Must(Fetch());
+  EXPECT_EQ(Must(ReadFile(snapshot / "1.safetensors")), "first");
+  EXPECT_EQ(Must(ReadFile(snapshot / "2.safetensors")), "second");
+}
+
+TEST_F(Hub, RefusesAMissingShard) {
+  Shard("3.safetensors");
+  EXPECT_THAT(Fetch(), IsRefused("has no 3.safetensors"));
+}
+
+TEST_F(Hub, RefusesAShardOutsideTheSnapshot) {
+  Shard("../2.safetensors");
+  EXPECT_THAT(Fetch(), IsRefused("\"../2.safetensors\" is not the plain name"));
+}
+
+TEST_F(Hub, RefusesHeadersThatLeadOutOfTheCache) {
+  fault_ = [](const Request&, Response& response) { response.headers["ETag"] = "../tag"; };
+  EXPECT_THAT(Fetch(), FailsToRun("no valid ETag"));
+  fault_ = [](const Request&, Response& response) { response.headers["X-Repo-Commit"] = ".."; };
+  EXPECT_THAT(Fetch(), FailsToRun("no valid commit"));
+  EXPECT_FALSE(Exists(model_));
+}
+
+TEST_F(Hub, ShowsTheTokenOnlyToTheHub) {
+  Set("HF_TOKEN", "secret");
+  Must(Fetch());
+  const auto all_carry = [](const std::string& authorization) {
+    return AllOf(Not(IsEmpty()), Each(Field(&Request::authorization, authorization)));
+  };
+  EXPECT_THAT(hub_.TakeRequests(), all_carry("Bearer secret"));
+  EXPECT_THAT(store_.TakeRequests(), all_carry(""));
+}
+
+TEST_F(Hub, DownloadsOnceForConcurrentCallers) {
+  fault_ = [](const Request& request, Response&) {
+    if (request.path == "/model.safetensors")
+      std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  };
+  std::vector<std::future<fs::path>> callers(4);
+  for (auto& caller : callers)
+    caller = std::async(std::launch::async, [] { return Must(Fetch()); });
+  for (auto& caller : callers)
+    EXPECT_EQ(fs::file_size(caller.get() / "model.safetensors"), 1 << 20);
+  EXPECT_EQ(store_.TakeRequests().size(), 1);
+}
+
+TEST_F(Hub, UsesWhatIsCachedWhenOffline) {
+  Set("HF_HUB_OFFLINE", "1");
+  EXPECT_THAT(Fetch(), IsRefused("acme/boat", "no such folder", "HF_HUB_OFFLINE"));
+  home_.Write(model_ / "refs/main", commit_);
+  const fs::path config = home_.Write(model_ / "snapshots" / commit_ / "config.json", "{}");
+  EXPECT_EQ(Must(Fetch(HubFiles::kTokenizer)), config.parent_path());
+  EXPECT_THAT(Fetch(), IsRefused("no safetensors weights", "HF_HUB_OFFLINE"));
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+
+  Set("HF_HUB_OFFLINE", std::nullopt);
+  fault_ = [](const Request&, Response& response) { response = {503, {{"Retry-After", "0"}}}; };
+  EXPECT_THAT(Fetch(HubFiles::kTokenizer), FailsToRun("set HF_HUB_OFFLINE=1"));
+}
+
+TEST_F(Hub, RefusesAnInvalidIdWithoutAsking) {
+  for (const char* id : {"", "/boat", "a/b/c", "../boat", "a--b", "a/b.", "a b", "a/b?c"}) {
+    EXPECT_THAT(FetchHubModel(id, HubFiles::kWeights), IsRefused("no such folder", "not a hub id"));
+  }
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+}
+
+TEST_F(Hub, SaysWhyAModelCannotBeHad) {
+  EXPECT_THAT(FetchHubModel("runs/sft", HubFiles::kWeights),
+              IsRefused("runs/sft: no such folder", "HTTP 401", "HF_TOKEN"));
+  files_.erase("model.safetensors");
+  EXPECT_THAT(Fetch(), IsRefused("has no safetensors weights"));
+  files_.erase("config.json");
+  EXPECT_THAT(Fetch(), IsRefused("no such folder", "config.json"));
+  fault_ = [](const Request&, Response& response) {
+    response = {403, {{"X-Error-Code", "GatedRepo"}}};
+  };
+  EXPECT_THAT(Fetch(), IsRefused("the model is gated", "HF_TOKEN"));
+}
+
+TEST_F(Hub, KeepsEachRevisionApart) {
+  const fs::path main = Must(Fetch());
+  revision_ = "refs%2Fpr%2F7";
+  commit_ = std::string(40, 'b');
+  const fs::path proposed = model_ / "snapshots" / commit_;
+  EXPECT_EQ(Must(FetchHubModel("acme/boat@refs/pr/7", HubFiles::kWeights)), proposed);
+  EXPECT_EQ(Must(ReadFile(model_ / "refs/refs/pr/7")), commit_);
+  EXPECT_THAT(FetchHubModel("acme/boat@v2", HubFiles::kWeights), IsRefused("no revision \"v2\""));
+
+  Set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(Must(Fetch()), main);
+  EXPECT_EQ(Must(FetchHubModel("acme/boat@refs/pr/7", HubFiles::kWeights)), proposed);
+  EXPECT_THAT(FetchHubModel("acme/boat@v2", HubFiles::kWeights), IsRefused("HF_HUB_OFFLINE"));
+}
+
+TEST_F(Hub, FetchesACommitWithoutMovingABranch) {
+  const fs::path snapshot = Must(FetchHubModel("acme/boat@" + commit_, HubFiles::kWeights));
+  EXPECT_EQ(snapshot, model_ / "snapshots" / commit_);
+  EXPECT_FALSE(Exists(model_ / "refs"));
+  hub_.TakeRequests();
+  EXPECT_EQ(Must(FetchHubModel("acme/boat@" + std::string(40, 'A'), HubFiles::kWeights)), snapshot);
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+}
+
+TEST_F(Hub, RefusesAFileOfAnotherCommit) {
+  fault_ = [](const Request&, Response& response) {
+    response.headers["X-Repo-Commit"] = std::string(40, 'c');
+  };
+  EXPECT_THAT(FetchHubModel("acme/boat@" + commit_, HubFiles::kConfig),
+              FailsToRun("another commit"));
+}
+
+TEST_F(Hub, ResumesInALaterRunThroughTheRedirect) {
+  files_["model.safetensors"] = "0123456789";
+  fault_ = [](const Request& request, Response& response) {
+    if (request.path != "/model.safetensors") return;
+    response =
+        request.range.empty() ? Response{200, {{"Content-Length", "10"}}, "0123"} : Response{403};
+  };
+  EXPECT_THAT(Fetch(), FailsToRun("HTTP 403"));
+  EXPECT_FALSE(Exists(model_ / "blobs/tag-model.safetensors"));
+
+  store_.TakeRequests();
+  fault_ = [](const Request& request, Response& response) {
+    if (request.path != "/model.safetensors") return;
+    response = {206, {{"Content-Range", "bytes 4-9/10"}}, "456789"};
+  };
+  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "model.safetensors")), "0123456789");
+  EXPECT_THAT(store_.TakeRequests(), testing::ElementsAre(Field(&Request::range, "bytes=4-")));
+}
+
+}  // namespace
+}  // namespace keel

@@ -1,0 +1,69 @@
+#include "framework/training/planner/estimate.h"
+#include "tests/support/jobs.h"
+#include "tests/support/traffic.h"
+
+namespace keel {
+namespace {
+
+Estimate EstimateOf(const Config& config, const Workload& example) {
+  const Job job = Must(Job::Load(config, Purpose::kPlan));
+  return EstimateRank({job.shapes, example, job.settings.loop.global_batch}, job.settings.engine,
+                      job.settings.parallel.layout);
+}
+
+TEST(LayoutCheckTest, AnImpossibleLayoutNamesTheNearestThatWork) {
+  const TinyJob job(RaggedRows(1, 1), "model.num_attention_heads=6");
+  EXPECT_THAT(job.TryRun("tp=4"),
+              IsRefused("parallel.tp = 4 does not divide 6 attention heads; 1, 2, 3 or 6 would",
+                        "of 4 ranks that work: dp=2,tp=2 or sp=2,tp=2 or cp=2,tp=2"));
+  EXPECT_THAT(job.TryRun("pp=4"), IsRefused("4 chunks of 2 layers", "dp=2,pp=2"));
+  EXPECT_THAT(job.TryRun("pp=2 schedule=interleaved"), IsRefused("4 chunks of 2 layers", "dp=2"));
+  EXPECT_THAT(job.TryRun("pp=2 chunk_layers=[2,1]"), IsRefused("adds up to 3"));
+  EXPECT_THAT(job.TryRun("pp=2 chunk_layers=[2]"), IsRefused("must have 2 numbers"));
+  EXPECT_THAT(job.TryRun("pp=2 schedule=accumulate"), IsRefused("\"1f1b\" can"));
+  EXPECT_THAT(job.TryRun("zero=1 gradient_sync=all_reduce"), IsRefused("\"zero\" can"));
+  EXPECT_THAT(job.TryRun("sp=2 cp=2 sp_attention=ring"), IsRefused("sp_attention"));
+  EXPECT_THAT(job.TryRun("order=tp-tp-cp-dp-pp"), IsRefused("each axis once"));
+}
+
+// Rajbhandari et al. (2020) count 16 bytes a weight in mixed precision with Adam; gradients kept in
+// float32 make that 2 + 4 + 12.
+TEST(EstimateTest, ModelStateIsTheZeroPapersCount) {
+  const TinyJob job("", "run.dtype=bfloat16 dp=8 model.num_hidden_layers=4000");
+  const auto weights =
+      static_cast<double>(Must(Job::Load(job.config(), Purpose::kPlan)).model.CountWeights());
+  const std::array bytes = {18.0, 6 + 12 / 8.0, 2 + 16 / 8.0, 16 / 8.0};
+  for (int zero = 0; zero <= 3; ++zero) {
+    const Estimate estimate = EstimateOf(job.config(absl::StrCat("zero=", zero)), {8, 8, 36});
+    EXPECT_NEAR(estimate.state_bytes / weights, bytes[zero], 0.01) << zero;
+  }
+}
+
+TEST(EstimateTest, BytesSentAreThoseThatARealStepSends) {
+  const std::string rows = Repeated(IdsPair({}, RandomIds(129, 1), RandomIds(129, 2)), 4);
+  const TinyJob job(rows, "loss.name=dpo trainer.global_batch=4 backend=test_counting budget=256");
+  for (const char* layout : {"dp=2", "dp=2 zero=1", "dp=2 zero=2", "dp=2 zero=3", "sp=2", "cp=4",
+                             "tp=2", "tp=2 recompute=selective", "sp=2 cp=2 recompute=full", "tp=4",
+                             "pp=2 model.tie_word_embeddings=true model.vocab_size=50000"}) {
+    int ranks = 0;
+    Traffic traffic;
+    job.OnEngines(layout, [&](Engine& engine, const Batch& batch) {
+      const Group& world = engine.state().world;
+      const auto take = [&] {
+        world.Barrier();
+        if (world.rank() == 0) std::tie(ranks, traffic) = std::pair(world.size(), TakeTraffic());
+        world.Barrier();
+      };
+      // Under ZeRO-1 and ZeRO-2, only the first step gathers the frozen reference.
+      engine.Train(engine.Plan(batch), {});
+      take();
+      engine.Train(engine.Plan(batch), {});
+      take();
+    });
+    const Estimate estimate = EstimateOf(job.config(layout), {256, 256, 128 * 129});
+    EXPECT_NEAR(estimate.sent_bytes / (traffic.bytes / ranks), 1, 0.05) << layout;
+  }
+}
+
+}  // namespace
+}  // namespace keel
