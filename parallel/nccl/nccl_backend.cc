@@ -11,6 +11,7 @@
 #include "framework/compute/collectives/c10d_communicator.h"
 #include "framework/compute/collectives/device_backend.h"
 #include "framework/compute/collectives/store.h"
+#include "framework/core/base/status_line.h"
 #include "framework/core/registry/registry.h"
 
 namespace keel {
@@ -26,7 +27,7 @@ class NcclCommunicator : public C10dCommunicator {
     try {
       std::uncaught_exceptions() > 0 ? group_->abort() : group_->shutdown();
     } catch (const std::exception& error) {
-      std::cerr << "warning    closing NCCL failed: " << error.what() << "\n";
+      std::cerr << Labelled("warning", absl::StrCat("closing NCCL failed: ", error.what())) << "\n";
     }
   }
 

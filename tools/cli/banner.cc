@@ -5,6 +5,7 @@
 #include <absl/strings/str_format.h>
 #include <absl/strings/str_join.h>
 
+#include "framework/core/base/status_line.h"
 #include "framework/input/data/inspect.h"
 #include "framework/training/engine/chunks.h"
 #include "tools/cli/launcher.h"
@@ -77,7 +78,7 @@ void PrintBanner(const Job& job, Purpose purpose) {
   const bool trains = purpose == Purpose::kTrain;
   std::string text;
   const auto add = [&](std::string_view label, std::string_view line) {
-    absl::StrAppendFormat(&text, "%-10s %s\n", label, Printable(line));
+    absl::StrAppend(&text, Labelled(label, line), "\n");
   };
   add("model", DescribeModel(job));
   if (job.reference) {

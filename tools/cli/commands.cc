@@ -58,9 +58,9 @@ absl::Status TrainCommand(const ConfigArguments& arguments) {
 
 absl::Status PrepareCommand(const ConfigArguments& arguments) {
   KEEL_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments, Purpose::kPrepare));
-  std::cout << "train      " << Summary(job.train) << "\n";
-  if (job.eval.examples.size() > 0) std::cout << "eval       " << Summary(job.eval) << "\n";
-  for (const std::string& note : job.notes) std::cout << "note       " << Printable(note) << "\n";
+  std::cout << Labelled("train", Summary(job.train)) << "\n";
+  if (job.eval.examples.size() > 0) std::cout << Labelled("eval", Summary(job.eval)) << "\n";
+  for (const std::string& note : job.notes) std::cout << Labelled("note", note) << "\n";
   std::cout << "The tokens are in " << Printable(job.settings.data.cache_folder.string())
             << ". With that and the Hugging Face cache, the job runs under HF_HUB_OFFLINE=1.\n";
   return absl::OkStatus();

@@ -7,6 +7,7 @@
 
 #include "framework/compute/collectives/check_collectives.h"
 #include "framework/core/base/build_id.h"
+#include "framework/core/base/status_line.h"
 #include "framework/runtime/job/thread_ranks.h"
 #include "tools/cli/commands.h"
 
@@ -36,7 +37,7 @@ class Doctor {
   }
 
   static void Say(std::string_view label, std::string_view text) {
-    std::cout << absl::StreamFormat("%-10s %s\n", label, Printable(text)) << std::flush;
+    std::cout << Labelled(label, text) << "\n" << std::flush;
   }
 
   int failures() const { return failures_; }

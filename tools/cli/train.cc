@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "framework/core/base/machine.h"
+#include "framework/core/base/status_line.h"
 #include "framework/runtime/job/job_identity.h"
 #include "framework/runtime/job/memory.h"
 #include "tools/cli/banner.h"
@@ -37,8 +38,8 @@ absl::Status TrainWithRestarts(const Job& job) {
         restarts == most) {
       return status;
     }
-    std::cerr << "warning    " << Printable(status.message()) << "\nnote       restart "
-              << restarts + 1 << " of " << most << "\n";
+    std::cerr << Labelled("warning", status.message()) << "\n"
+              << Labelled("note", absl::StrCat("restart ", restarts + 1, " of ", most)) << "\n";
   }
 }
 

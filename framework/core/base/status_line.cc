@@ -7,6 +7,9 @@
 #include <cstdlib>
 
 #include <absl/strings/str_cat.h>
+#include <absl/strings/str_format.h>
+
+#include "framework/core/base/text.h"
 
 namespace keel {
 namespace {
@@ -14,6 +17,10 @@ namespace {
 constexpr std::string_view kEraseLine = "\r\x1b[K";
 
 }  // namespace
+
+std::string Labelled(std::string_view label, std::string_view text) {
+  return absl::StrFormat("%-10s %s", label, Printable(text));
+}
 
 bool IsTerminal(std::FILE* stream) {
   const char* kind = std::getenv("TERM");

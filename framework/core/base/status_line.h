@@ -33,6 +33,10 @@ class StatusLine {
   bool shown_ = false;
 };
 
+// A line for the user, such as "warning    TEXT", whose text starts in the same column whatever the
+// label is. Control characters in the text are escaped.
+std::string Labelled(std::string_view label, std::string_view text);
+
 // Whether `stream` is a terminal that understands escape codes.
 bool IsTerminal(std::FILE* stream);
 

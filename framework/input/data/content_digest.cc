@@ -5,9 +5,9 @@
 #include <bit>
 
 #include "framework/core/base/digest.h"
+#include "framework/core/base/progress.h"
 #include "framework/core/base/text.h"
 #include "framework/input/data/cache/record.h"
-#include "framework/input/data/progress.h"
 
 namespace keel {
 namespace {

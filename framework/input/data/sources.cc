@@ -1,11 +1,9 @@
 #include "framework/input/data/sources.h"
 
-#include <fnmatch.h>
-
-#include <algorithm>
 #include <string>
 #include <system_error>
 
+#include "framework/core/base/glob.h"
 #include "framework/core/base/text.h"
 #include "framework/input/hub/address.h"
 #include "framework/input/hub/data_sets.h"
@@ -13,57 +11,33 @@
 namespace keel {
 namespace {
 
-// True of a broken link too: a glob must not pass over a missing shard in silence.
-bool IsListed(const fs::path& path) {
-  std::error_code ignored;
-  return fs::symlink_status(path, ignored).type() != fs::file_type::not_found;
-}
-
-bool IsLink(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_symlink(path, ignored);
-}
-
-// Adds the entries of `folder` that match `pattern`; for "**", the folder and those below it.
-absl::Status AddMatches(const fs::path& folder, const fs::path& pattern,
-                        std::vector<fs::path>& matches) {
-  const fs::path listed = folder.empty() ? "." : folder;
-  if (!IsFolder(listed)) return absl::OkStatus();
-  const bool any_depth = pattern == "**";
-  if (any_depth) matches.push_back(folder);
-  std::error_code error;
-  for (fs::directory_iterator entry(listed, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const fs::path name = entry->path().filename();
-    if (fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD | FNM_NOESCAPE) != 0) continue;
-    if (!any_depth) {
-      matches.push_back(folder / name);
-    } else if (!IsLink(folder / name)) {  // A link could lead in a circle.
-      KEEL_RETURN_IF_ERROR(AddMatches(folder / name, pattern, matches));
-    }
+class LocalFiles : public NameTree {
+ public:
+  // True of a broken link too: a glob must not pass over a missing shard in silence.
+  bool Contains(const fs::path& path) const override {
+    std::error_code ignored;
+    return fs::symlink_status(path, ignored).type() != fs::file_type::not_found;
   }
-  if (error) return InputError("cannot list ", Printable(listed.string()), ": ", error.message());
-  return absl::OkStatus();
-}
 
-absl::StatusOr<std::vector<fs::path>> Expand(const fs::path& source) {
-  std::vector<fs::path> paths = {fs::path()};
-  bool is_glob = false;
-  for (const fs::path& name : source) {
-    const bool has_wildcards = name.native().find_first_of("*?[") != std::string::npos;
-    std::vector<fs::path> longer;
-    for (const fs::path& folder : paths) {
-      if (has_wildcards && !IsListed(folder / name)) {
-        is_glob = true;
-        KEEL_RETURN_IF_ERROR(AddMatches(folder, name, longer));
-      } else if (!is_glob || IsListed(folder / name)) {
-        longer.push_back(folder / name);
-      }
+  absl::StatusOr<std::vector<fs::path>> NamesIn(const fs::path& path) const override {
+    const fs::path folder = path.empty() ? "." : path;
+    std::vector<fs::path> names;
+    if (!IsFolder(folder)) return names;
+    std::error_code error;
+    for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
     }
-    paths = std::move(longer);
+    if (error) return InputError("cannot list ", Printable(folder.string()), ": ", error.message());
+    return names;
   }
-  return paths;
-}
+
+  // A link could lead in a circle.
+  bool Descends(const fs::path& path) const override {
+    std::error_code ignored;
+    return IsFolder(path) && !fs::is_symlink(path, ignored);
+  }
+};
 
 absl::Status RefuseFolderOrPipe(const fs::path& path) {
   const std::string shown = Printable(path.string());
@@ -83,10 +57,8 @@ absl::Status RefuseFolderOrPipe(const fs::path& path) {
 absl::StatusOr<std::vector<fs::path>> FilesOf(const fs::path& source) {
   if (source.empty()) return InputError("the path of a data file is empty");
   if (IsHubUrl(source.native())) return FetchHubData(source.native());
-  KEEL_ASSIGN_OR_RETURN(std::vector<fs::path> files, Expand(source));
+  KEEL_ASSIGN_OR_RETURN(std::vector<fs::path> files, ExpandGlob(source, LocalFiles()));
   if (files.empty()) return InputError("no file matches ", Printable(source.string()));
-  std::ranges::sort(files, {}, &fs::path::native);
-  files.erase(std::ranges::unique(files).begin(), files.end());
   for (const fs::path& file : files) KEEL_RETURN_IF_ERROR(RefuseFolderOrPipe(file));
   return files;
 }

@@ -7,8 +7,9 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include "framework/core/base/progress.h"
+#include "framework/core/base/text.h"
 #include "framework/input/hub/partial_file.h"
-#include "framework/input/hub/progress.h"
 
 namespace keel {
 namespace {
@@ -49,7 +50,13 @@ absl::StatusOr<int64_t> PlaceOfBody(const Download& download, const HttpClient& 
 
 absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& http) {
   if (file.size() == download.size) return absl::OkStatus();
-  DownloadProgress progress(download.name, file.size(), download.size);
+  const auto bytes_of_all = [&](int64_t done) {
+    return (done == 0 ? "" : HumanBytes(static_cast<double>(done)) + " of ") +
+           HumanBytes(static_cast<double>(download.size));
+  };
+  StatusLine(stderr).Print(
+      absl::StrCat("Downloading ", download.name, " (", bytes_of_all(file.size()), ")"));
+  TaskProgress progress("Downloading");
   std::optional<int64_t> place;
   const HttpClient::BodySink write = [&](std::string_view bytes) -> absl::Status {
     if (!place) {
@@ -61,7 +68,8 @@ absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& ht
       KEEL_RETURN_IF_ERROR(file.Discard());
       return WrongSize(download, "too many");
     }
-    progress.Show(*place);
+    progress.Show(static_cast<double>(*place) / static_cast<double>(download.size),
+                  bytes_of_all(*place));
     return file.Write(offset, bytes);
   };
   KEEL_RETURN_IF_ERROR(http.Get(download.url, write, file.size()));

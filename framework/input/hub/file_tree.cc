@@ -1,13 +1,11 @@
 #include "framework/input/hub/file_tree.h"
 
-#include <fnmatch.h>
-
-#include <span>
+#include <set>
 #include <utility>
 
-#include <absl/strings/str_split.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/core/base/glob.h"
 #include "framework/core/base/json.h"
 #include "framework/core/base/text.h"
 #include "framework/input/hub/names.h"
@@ -17,17 +15,30 @@ namespace {
 
 constexpr int kCacheFormat = 1;
 
-using Parts = std::span<const std::string>;
-
-bool Matches(Parts glob, Parts name) {
-  if (glob.empty() || name.empty()) return glob.empty() && name.empty();
-  const bool any_depth = glob.front() == "**";
-  if (any_depth && Matches(glob.subspan(1), name)) return true;
-  if (fnmatch(glob.front().c_str(), name.front().c_str(), FNM_PERIOD | FNM_NOESCAPE) != 0) {
-    return false;
+// The folders of a repository exist only in the paths of its files.
+class RepositoryNames : public NameTree {
+ public:
+  void AddFile(const fs::path& file) {
+    fs::path folder;
+    for (const fs::path& name : file) {
+      folders_[folder].insert(name);
+      folder /= name;
+    }
   }
-  return Matches(glob.subspan(any_depth && name.size() > 1 ? 0 : 1), name.subspan(1));
-}
+
+  bool Contains(const fs::path& path) const override {
+    const auto folder = folders_.find(path.parent_path());
+    return folder != folders_.end() && folder->second.contains(path.filename());
+  }
+  absl::StatusOr<std::vector<fs::path>> NamesIn(const fs::path& path) const override {
+    if (!folders_.contains(path)) return std::vector<fs::path>();
+    return std::vector(folders_.at(path).begin(), folders_.at(path).end());
+  }
+  bool Descends(const fs::path& path) const override { return folders_.contains(path); }
+
+ private:
+  std::map<fs::path, std::set<fs::path>> folders_;
+};
 
 absl::Status Malformed() { return RunError("the hub's list of files is malformed"); }
 
@@ -91,12 +102,13 @@ std::string FileTree::CacheText() const {
 }
 
 std::vector<std::string> FileTree::Matching(const std::string& glob) const {
-  if (Has(glob)) return {glob};
-  const std::vector<std::string> glob_parts = absl::StrSplit(glob, '/');
+  RepositoryNames names;
+  for (const auto& [name, details] : files_) names.AddFile(name);
+  const fs::path pattern = glob;
+  const auto paths = ExpandGlob(pattern.filename() == "**" ? pattern / "*" : pattern, names);
   std::vector<std::string> matches;
-  for (const auto& [name, details] : files_) {
-    const std::vector<std::string> parts = absl::StrSplit(name, '/');
-    if (Matches(glob_parts, parts)) matches.push_back(name);
+  for (const fs::path& path : paths.value()) {
+    if (Has(path)) matches.push_back(path);
   }
   return matches;
 }

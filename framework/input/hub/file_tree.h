@@ -23,9 +23,7 @@ class FileTree {
 
   bool Has(const std::string& name) const { return files_.contains(name); }
 
-  // The names that match, sorted by their bytes. `*`, `?` and `[...]` match within one part of a
-  // name, and `**` matches any number of parts; none matches a leading dot. A name in the tree is
-  // no pattern.
+  // The files that match, as ExpandGlob finds them. A final `**` matches all files below it.
   std::vector<std::string> Matching(const std::string& glob) const;
 
  private:

@@ -31,7 +31,7 @@ absl::Status BestEffortLogger::Sync() {
 void BestEffortLogger::Tell(std::string_view label, std::string_view text) {
   StatusLine line(stderr);
   line.Show("", 0, "");  // Takes over the last line, so that Print erases it.
-  line.Print(absl::StrFormat("%-10s %s", label, Printable(text)));
+  line.Print(Labelled(label, text));
 }
 
 bool BestEffortLogger::PassesOrWarns(const absl::Status& status) const {

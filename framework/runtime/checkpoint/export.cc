@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/compute/device/float_types.h"
+#include "framework/core/base/status_line.h"
 #include "framework/core/base/text.h"
 #include "framework/output/run_folder/checkpoint_folders.h"
 #include "framework/output/run_folder/run_folder.h"
@@ -75,11 +76,13 @@ absl::StatusOr<StoredModel> Find(const ExportRequest& request, std::ostream& not
     return FromFinalModel(folder);
   }
   const auto newest = Checkpoint::OpenFirstWhole(source, steps, {}, [&](std::string_view warning) {
-    notes << "warning    " << Printable(warning) << "\n";
+    notes << Labelled("warning", warning) << "\n";
   });
   if (newest.ok()) {
-    notes << "note       the run has not finished; this is the checkpoint of step "
-          << newest->manifest().step << "\n";
+    notes << Labelled("note",
+                      absl::StrCat("the run has not finished; this is the checkpoint of step ",
+                                   newest->manifest().step))
+          << "\n";
   }
   return FromCheckpoint(newest);
 }

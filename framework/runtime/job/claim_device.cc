@@ -12,7 +12,7 @@ namespace keel {
 namespace {
 
 void PrintLabelled(std::string_view label, std::string_view text) {
-  StatusLine(stderr).Print(absl::StrFormat("%-10s %s", label, Printable(text)));
+  StatusLine(stderr).Print(Labelled(label, text));
 }
 
 void PrintKernels(const KernelChoice& choice, const Settings& settings) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/core/base/digest.h"
+#include "framework/core/base/status_line.h"
 
 namespace keel {
 namespace {
@@ -86,11 +87,11 @@ absl::StatusOr<std::string> EngineTraining::ReferenceDigest() const {
 }
 
 void EngineTraining::Note(std::string_view text) {
-  if (world().rank() == 0) line_.Print("note       " + Printable(text));
+  if (world().rank() == 0) line_.Print(Labelled("note", text));
 }
 
 void EngineTraining::Warn(std::string_view text) {
-  if (world().rank() == 0) line_.Print("warning    " + Printable(text));
+  if (world().rank() == 0) line_.Print(Labelled("warning", text));
 }
 
 absl::StatusOr<Metrics> EngineTraining::RunStep(int64_t step, StepRequest request) {

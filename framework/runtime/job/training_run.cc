@@ -2,6 +2,7 @@
 
 #include "framework/compute/collectives/agreement.h"
 #include "framework/compute/device/profile.h"
+#include "framework/core/base/status_line.h"
 #include "framework/output/run_folder/attempt.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/job/checkpointer.h"
@@ -100,8 +101,7 @@ absl::Status Interruption(const Job& job, int64_t done) {
 absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers,
                       const RankHooks& hooks) {
   const auto tell = [&](std::string_view label, std::string_view text) {
-    if (state.world.rank() == 0)
-      StatusLine(stderr).Print(absl::StrFormat("%-10s %s", label, Printable(text)));
+    if (state.world.rank() == 0) StatusLine(stderr).Print(Labelled(label, text));
   };
   KEEL_ASSIGN_OR_RETURN(const Identity identity, IdentityOf(job));
   KEEL_ASSIGN_OR_RETURN(Resumption resumption, Resumption::Find(job, identity, state.world,

@@ -7,10 +7,10 @@
 #include <thread>
 
 #include "framework/core/base/machine.h"
+#include "framework/core/base/progress.h"
 #include "framework/core/base/text.h"
 #include "framework/input/data/format.h"
 #include "framework/input/data/length.h"
-#include "framework/input/data/progress.h"
 
 namespace keel {
 namespace {

@@ -1,9 +1,9 @@
 #include "framework/input/data/cache/key.h"
 
 #include "framework/core/base/digest.h"
+#include "framework/core/base/progress.h"
 #include "framework/core/base/text.h"
 #include "framework/input/data/format.h"
-#include "framework/input/data/progress.h"
 #include "framework/input/tokenizer/files.h"
 
 namespace keel {

@@ -1,4 +1,4 @@
-#include "framework/input/data/progress.h"
+#include "framework/core/base/progress.h"
 
 #include <absl/strings/str_cat.h>
 
