@@ -19,7 +19,7 @@ keel_choose_sources(host_sources "${KEEL_HAS_ARROW}" keel_without_arrow
 keel_choose_sources(host_sources "${KEEL_HAS_CURL}" keel_without_curl
   WITH framework/input/hub/http.cc WITHOUT framework/input/hub/without_curl.cc)
 if(NOT KEEL_HAS_ONEDNN)
-  list(REMOVE_ITEM tensor_sources framework/compute/kernels/cpu/onednn_product.cc)
+  list(REMOVE_ITEM tensor_sources framework/compute/kernels/cpu/onednn_matmul.cc)
 endif()
 
 add_library(keel_host OBJECT ${host_sources})
@@ -53,7 +53,7 @@ if(KEEL_HAS_ONEDNN)
   get_target_property(onednn_library DNNL::dnnl LOCATION)
   get_target_property(onednn_includes DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
   target_include_directories(keel SYSTEM PRIVATE ${onednn_includes})
-  set_source_files_properties(framework/compute/kernels/cpu/onednn_product.cc PROPERTIES
+  set_source_files_properties(framework/compute/kernels/cpu/onednn_matmul.cc PROPERTIES
     COMPILE_DEFINITIONS KEEL_ONEDNN_LIBRARY="${onednn_library}")
 endif()
 keel_add_cuda(keel)

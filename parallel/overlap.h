@@ -28,7 +28,7 @@ class Overlap {
 };
 
 // The result of a collective that is in flight.
-struct Arriving {
+struct PendingTensor {
   at::Tensor Wait() {
     work.Wait();
     return tensor;

@@ -37,9 +37,10 @@ std::vector<std::vector<Pass>> Ticks(const std::vector<std::vector<Pass>>& order
   }
 }
 
-class Player {
+class Simulator {
  public:
-  Player(int chunks, Stage& stage) : chunks_(chunks), stage_(stage), pipeline_(stage.pipeline()) {}
+  Simulator(int chunks, Stage& stage)
+      : chunks_(chunks), stage_(stage), pipeline_(stage.pipeline()) {}
 
   void Play(const std::vector<Pass>& tick) {
     const auto batch = std::make_shared<Work>();
@@ -97,7 +98,7 @@ class Player {
 }  // namespace
 
 void RunInOrder(const std::vector<std::vector<Pass>>& orders, int chunks, Stage& stage) {
-  Player player(chunks, stage);
+  Simulator player(chunks, stage);
   for (const std::vector<Pass>& tick : Ticks(orders, chunks)) player.Play(tick);
   player.WaitUntilLeft(0);
 }

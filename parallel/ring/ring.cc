@@ -41,7 +41,7 @@ class Ring {
   std::vector<at::Tensor> Backward(const Qkv& in, const Attended& result,
                                    const at::Tensor& grad) const {
     const at::Tensor q_grad = at::zeros_like(result.output);
-    Arriving earlier_shares;
+    PendingTensor earlier_shares;
     GoRound(in, [&](size_t step, const Qkv& visiting) {
       const at::Tensor kv_grad =
           q_grad.new_zeros({2, visiting.k.size(0), in.k.size(1), in.k.size(2)});
@@ -61,7 +61,7 @@ class Ring {
   };
 
   // Sends a [2, keys, heads, head_dim] to the next rank, and receives that of the next step.
-  Arriving PassOn(const at::Tensor& leaving, size_t step) const {
+  PendingTensor PassOn(const at::Tensor& leaving, size_t step) const {
     const int ranks = group_.size();
     const int64_t keys = visits_[(step + 1) % ranks].keys;
     const at::Tensor arriving = leaving.new_empty({2, keys, leaving.size(2), leaving.size(3)});
@@ -72,7 +72,7 @@ class Ring {
   void GoRound(const Qkv& in, const std::function<void(size_t step, const Qkv&)>& visit) const {
     at::Tensor kv = at::stack({in.k, in.v});
     for (size_t step = 0; step < visits_.size(); ++step) {
-      Arriving next = step + 1 < visits_.size() ? PassOn(kv, step) : Arriving();
+      PendingTensor next = step + 1 < visits_.size() ? PassOn(kv, step) : PendingTensor();
       visit(step, {in.q, kv[0], kv[1]});
       kv = next.Wait();
     }

@@ -27,7 +27,7 @@ constexpr size_t kInboundBytes = 2 << 20;
 
 }  // namespace
 
-struct alignas(Pipe::kUnit) SharedSegment::Seat {
+struct alignas(Pipe::kUnit) SharedSegment::RankHeader {
   sem_t bell;
   std::atomic<bool> has_left;
 };
@@ -51,7 +51,7 @@ SharedSegment::SharedSegment(const Rendezvous& rendezvous, const std::string& gr
 }
 
 SharedSegment::~SharedSegment() {
-  SeatOf(rank_).has_left = true;
+  RankHeaderOf(rank_).has_left = true;
   for (int rank = 0; rank < size_; ++rank) Wake(rank);
 }
 
@@ -62,7 +62,7 @@ int SharedSegment::Create() {
   if (id < 0) FailToShare(errno);
   const absl::Cleanup remove = [id] { shmctl(id, IPC_RMID, nullptr); };
   Attach(id);
-  for (int rank = 0; rank < size_; ++rank) sem_init(&SeatOf(rank).bell, /*pshared=*/1, 0);
+  for (int rank = 0; rank < size_; ++rank) sem_init(&RankHeaderOf(rank).bell, /*pshared=*/1, 0);
   return id;
 }
 
@@ -76,30 +76,30 @@ void SharedSegment::Attach(int id) {
 }
 
 size_t SharedSegment::Bytes() const {
-  return size_ * (sizeof(Seat) + Pipe::Footprint(pipe_capacity_) * size_ * kChannels);
+  return size_ * (sizeof(RankHeader) + Pipe::Footprint(pipe_capacity_) * size_ * kChannels);
 }
 
-SharedSegment::Seat& SharedSegment::SeatOf(int rank) const {
-  return reinterpret_cast<Seat*>(memory_.get())[rank];
+SharedSegment::RankHeader& SharedSegment::RankHeaderOf(int rank) const {
+  return reinterpret_cast<RankHeader*>(memory_.get())[rank];
 }
 
 Pipe SharedSegment::PipeOf(Channel channel, int from, int to) const {
   const size_t index = (static_cast<size_t>(channel) * size_ + from) * size_ + to;
-  return {memory_.get() + size_ * sizeof(Seat) + index * Pipe::Footprint(pipe_capacity_),
+  return {memory_.get() + size_ * sizeof(RankHeader) + index * Pipe::Footprint(pipe_capacity_),
           pipe_capacity_};
 }
 
-bool SharedSegment::HasLeft(int rank) const { return SeatOf(rank).has_left; }
+bool SharedSegment::HasLeft(int rank) const { return RankHeaderOf(rank).has_left; }
 
 void SharedSegment::Wake(int rank) const {
   int rings = 0;
-  sem_getvalue(&SeatOf(rank).bell, &rings);
-  if (rings <= 0) sem_post(&SeatOf(rank).bell);
+  sem_getvalue(&RankHeaderOf(rank).bell, &rings);
+  if (rings <= 0) sem_post(&RankHeaderOf(rank).bell);
 }
 
 void SharedSegment::Sleep(std::chrono::milliseconds at_most) const {
   const timespec end = absl::ToTimespec(absl::Now() + absl::FromChrono(at_most));
-  sem_timedwait(&SeatOf(rank_).bell, &end);
+  sem_timedwait(&RankHeaderOf(rank_).bell, &end);
 }
 
 }  // namespace keel

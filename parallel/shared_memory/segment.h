@@ -34,9 +34,9 @@ class SharedSegment {
   void Sleep(std::chrono::milliseconds at_most) const;
 
  private:
-  struct Seat;
+  struct RankHeader;
 
-  Seat& SeatOf(int rank) const;
+  RankHeader& RankHeaderOf(int rank) const;
   size_t Bytes() const;
   int Create();
   void Attach(int id);

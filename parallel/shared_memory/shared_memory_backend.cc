@@ -8,15 +8,15 @@
 #include "framework/compute/collectives/backend.h"
 #include "framework/core/registry/registry.h"
 #include "parallel/gloo/through_host.h"
-#include "parallel/shared_memory/courier.h"
+#include "parallel/shared_memory/transport.h"
 
 namespace keel {
 namespace {
 
 class SharedMemoryCommunicator : public Communicator {
  public:
-  SharedMemoryCommunicator(std::shared_ptr<Courier> courier, int rank, int size)
-      : courier_(std::move(courier)), rank_(rank), size_(size) {}
+  SharedMemoryCommunicator(std::shared_ptr<Transport> transport, int rank, int size)
+      : transport_(std::move(transport)), rank_(rank), size_(size) {}
 
   Work AllReduce(const at::Tensor& tensor, Reduce op) override {
     const Parts parts = Split(tensor);
@@ -32,8 +32,8 @@ class SharedMemoryCommunicator : public Communicator {
     arriving[rank_].copy_(leaving[rank_]);
     Transfers transfers;
     ForEachPeer([&](int peer) {
-      Add(transfers, {Way::kOut, peer, leaving[peer]});
-      Add(transfers, {Way::kIn, peer, arriving[peer]});
+      Add(transfers, {Direction::kOut, peer, leaving[peer]});
+      Add(transfers, {Direction::kIn, peer, arriving[peer]});
     });
     return Start(Channel::kCollectives, std::move(transfers));
   }
@@ -55,14 +55,14 @@ class SharedMemoryCommunicator : public Communicator {
   Work SendReceive(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
     Transfers transfers;
-    for (const auto& [peer, tensor] : sends) Add(transfers, {Way::kOut, peer, tensor});
-    for (const auto& [peer, tensor] : receives) Add(transfers, {Way::kIn, peer, tensor});
+    for (const auto& [peer, tensor] : sends) Add(transfers, {Direction::kOut, peer, tensor});
+    for (const auto& [peer, tensor] : receives) Add(transfers, {Direction::kIn, peer, tensor});
     return Start(Channel::kMessages, std::move(transfers));
   }
 
  private:
   using Parts = std::vector<at::Tensor>;  // One for each rank.
-  using Way = Transfer::Way;
+  using Direction = Transfer::Direction;
 
   // Autograd has no part in a collective.
   static at::Tensor Flat(const at::Tensor& x) { return x.detach().flatten(); }
@@ -82,8 +82,8 @@ class SharedMemoryCommunicator : public Communicator {
     Transfers transfers;
     std::shared_ptr<Transfer> earlier;
     ForEachPeer([&](int peer) {
-      Add(transfers, {Way::kOut, peer, parts[peer]});
-      earlier = Add(transfers, {Way::kIn, peer, mine, op, earlier});
+      Add(transfers, {Direction::kOut, peer, parts[peer]});
+      earlier = Add(transfers, {Direction::kIn, peer, mine, op, earlier});
     });
     return transfers;
   }
@@ -92,18 +92,18 @@ class SharedMemoryCommunicator : public Communicator {
   void Gather(const Parts& parts, Transfers& transfers) const {
     const std::shared_ptr<Transfer> last = transfers.empty() ? nullptr : transfers.back();
     ForEachPeer([&](int peer) {
-      Add(transfers, {Way::kOut, peer, parts[rank_], std::nullopt, last});
-      Add(transfers, {Way::kIn, peer, parts[peer]});
+      Add(transfers, {Direction::kOut, peer, parts[rank_], std::nullopt, last});
+      Add(transfers, {Direction::kIn, peer, parts[peer]});
     });
   }
 
   Work Start(Channel channel, Transfers transfers) const {
-    courier_->Post(channel, transfers);
+    transport_->Post(channel, transfers);
     return Work(
-        [courier = courier_, transfers = std::move(transfers)] { courier->Wait(transfers); });
+        [transport = transport_, transfers = std::move(transfers)] { transport->Wait(transfers); });
   }
 
-  std::shared_ptr<Courier> courier_;
+  std::shared_ptr<Transport> transport_;
   int rank_;
   int size_;
 };
@@ -115,7 +115,7 @@ class SharedMemory : public Backend {
     if (rendezvous.folder.empty())
       throw std::runtime_error("shared memory joins only ranks that Keel has started itself");
     const auto communicator = std::make_shared<SharedMemoryCommunicator>(
-        std::make_shared<Courier>(rendezvous, group_name, rank, size), rank, size);
+        std::make_shared<Transport>(rendezvous, group_name, rank, size), rank, size);
     Group(rank, size, communicator).Barrier();
     return ThroughHost(communicator);
   }

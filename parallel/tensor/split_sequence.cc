@@ -18,13 +18,13 @@
 namespace keel {
 namespace {
 
-Arriving StartAllGather(const at::Tensor& rows, int64_t tokens, const Group& group) {
+PendingTensor StartAllGather(const at::Tensor& rows, int64_t tokens, const Group& group) {
   const at::Tensor all = rows.new_empty({rows.size(0) * group.size(), rows.size(1)});
   return {all.narrow(0, 0, tokens), group.AllGather(all, rows.contiguous())};
 }
 
 // The sum is taken, and arrives, in float32 or wider.
-Arriving StartReduceScatter(const at::Tensor& partial, const Group& group) {
+PendingTensor StartReduceScatter(const at::Tensor& partial, const Group& group) {
   const int64_t tokens = partial.size(0);
   const int64_t rows = DivideRoundingUp(tokens, group.size());
   at::Tensor filled = Widened(partial);
@@ -50,7 +50,7 @@ at::Tensor GatherAndMultiply(const at::Tensor& rows, RowwiseMatmul multiply,
   const int64_t tokens = result.size(0);
   const int64_t begin = std::min(group.rank() * rows.size(0), tokens);
   const int64_t end = std::min(begin + rows.size(0), tokens);
-  Arriving gathering = StartAllGather(rows, tokens, group);
+  PendingTensor gathering = StartAllGather(rows, tokens, group);
   multiply(rows.slice(0, 0, end - begin), projections, result.slice(0, begin, end));
   at::Tensor all = gathering.Wait();
   for (const auto [from, to] : {Range{0, begin}, Range{end, tokens}})
@@ -91,11 +91,12 @@ class SplitSequence : public TensorExchange {
     const at::Tensor all = GatherAndMultiply(own, LinearForward, projections, y, group);
     const auto backward = [kept = rows.remake ? at::Tensor() : all, remake = rows.remake,
                            width = own.size(1), projections, group](const at::Tensor& grad) {
-      Arriving input = remake ? StartAllGather(remake(), grad.size(0), group) : Arriving{kept};
+      PendingTensor input =
+          remake ? StartAllGather(remake(), grad.size(0), group) : PendingTensor{kept};
       const at::Tensor x_grad = grad.new_empty({grad.size(0), width});
       LinearInputGrad(grad, projections, x_grad);
       const at::Tensor x = input.Wait();
-      Arriving sum = StartReduceScatter(x_grad, group);
+      PendingTensor sum = StartReduceScatter(x_grad, group);
       AddLinearWeightGrads(grad, x, projections);
       return std::vector{sum.Wait().to(grad.scalar_type())};
     };
@@ -108,7 +109,7 @@ class SplitSequence : public TensorExchange {
     if (!overlap_.AppliesTo(x.value)) return TensorExchange::ProjectAndSum(x, projection, group);
     const at::Tensor input = x.value.detach();
     const int64_t width = OutputWidth({projection});
-    std::vector<std::pair<Range, Arriving>> halves;
+    std::vector<std::pair<Range, PendingTensor>> halves;
     for (const int half : {0, 1}) {
       const Range outputs = Range{0, width}.Part(half, 2);
       Projection some = projection;

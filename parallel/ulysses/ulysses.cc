@@ -1,9 +1,9 @@
 // Ulysses sequence parallelism.
 //
-// Outside attention a rank holds some tokens, with all of their heads. One all-to-all trades that
-// for all tokens with some heads, on which attention is an ordinary local call; a second trades
-// back. Neither tokens nor heads need divide evenly: a rank may hold none, and a key head goes to
-// every rank whose query heads use it.
+// Outside attention a rank holds some tokens, with all of their heads. One all-to-all exchanges
+// that for all tokens with some heads, on which attention is an ordinary local call; a second
+// exchanges back. Neither tokens nor heads need divide evenly: a rank may hold none, and a key head
+// goes to every rank whose query heads use it.
 //
 // With overlap, a rank's heads travel in two chunks. The second arrives during the first's
 // attention, and the first's output leaves during the second's.
@@ -27,9 +27,9 @@ using Sizes = std::vector<int64_t>;
 //
 // Autograd runs the nodes of a graph in the reverse order of their making. So the gradient's way
 // back starts where Finish was called and ends where this was made, and overlaps the same work.
-class Trade {
+class AllToAll {
  public:
-  Trade(const Group& group, const at::Tensor& flat, const Sizes& sent, const Sizes& received)
+  AllToAll(const Group& group, const at::Tensor& flat, const Sizes& sent, const Sizes& received)
       : forward_(Start(group, flat.detach(), sent, received)),
         start_backward_([=, backward = backward_](const at::Tensor& grad) {
           *backward = Start(group, grad, received, sent);
@@ -45,14 +45,14 @@ class Trade {
   }
 
  private:
-  static Arriving Start(const Group& group, const at::Tensor& flat, const Sizes& sent,
-                        const Sizes& received) {
+  static PendingTensor Start(const Group& group, const at::Tensor& flat, const Sizes& sent,
+                             const Sizes& received) {
     const at::Tensor output = flat.new_empty({c10::sum_integers(received)});
     return {output, group.AllToAll(output, received, flat.contiguous(), sent)};
   }
 
-  Arriving forward_;
-  std::shared_ptr<Arriving> backward_ = std::make_shared<Arriving>();
+  PendingTensor forward_;
+  std::shared_ptr<PendingTensor> backward_ = std::make_shared<PendingTensor>();
   BackwardFunction start_backward_;
   at::Tensor link_;  // It has no elements, and only joins the two nodes of the graph.
 };
@@ -103,8 +103,8 @@ class UlyssesAttention : public Attention {
 
   at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
     const Split split = {heads, overlap_.AppliesTo(in.q) ? 2 : 1, group_.size(), in.q.size(2)};
-    std::vector<Trade> arriving = TradeTokensForHeads(in, split);
-    std::vector<Trade> leaving;
+    std::vector<AllToAll> arriving = ExchangeTokensForHeads(in, split);
+    std::vector<AllToAll> leaving;
     Qkv held;
     for (int chunk = 0; chunk < split.chunks; ++chunk) {
       const HeadChunk mine = split.Of(group_.rank(), chunk);
@@ -120,7 +120,7 @@ class UlyssesAttention : public Attention {
         return mine.heads.queries.empty() ? x.narrow(1, 0, 0) : x;
       };
       const at::Tensor output = inner_->Attend({held.q, used(held.k), used(held.v)}, mine.heads);
-      leaving.push_back(TradeHeadsForTokens(output, split, chunk));
+      leaving.push_back(ExchangeHeadsForTokens(output, split, chunk));
     }
     return JoinHeads(leaving, split);
   }
@@ -142,7 +142,7 @@ class UlyssesAttention : public Attention {
   Range TokensOf(int rank) const { return Range{0, all_tokens()}.Part(rank, group_.size()); }
 
   // [my tokens, all heads, head_dim] -> for each chunk, [all tokens, my heads, head_dim]
-  std::vector<Trade> TradeTokensForHeads(const Qkv& in, const Split& split) const {
+  std::vector<AllToAll> ExchangeTokensForHeads(const Qkv& in, const Split& split) const {
     std::vector<Range> query_heads, key_heads;
     for (int rank = 0; rank < split.ranks; ++rank) {
       for (int chunk = 0; chunk < split.chunks; ++chunk) {
@@ -154,7 +154,7 @@ class UlyssesAttention : public Attention {
     const auto keys = HeadSlices(in.k, split.heads.keys().begin, key_heads);
     const auto values = HeadSlices(in.v, split.heads.keys().begin, key_heads);
 
-    std::vector<Trade> trades;
+    std::vector<AllToAll> exchanges;
     for (int chunk = 0; chunk < split.chunks; ++chunk) {
       const int64_t my_heads = c10::sum_integers(split.Of(group_.rank(), chunk).counts());
       std::vector<at::Tensor> parcels;
@@ -165,9 +165,9 @@ class UlyssesAttention : public Attention {
         sent.push_back(parcels.back().numel());
         received.push_back(TokensOf(rank).size() * my_heads * split.head_dim);
       }
-      trades.emplace_back(group_, at::cat(parcels), sent, received);
+      exchanges.emplace_back(group_, at::cat(parcels), sent, received);
     }
-    return trades;
+    return exchanges;
   }
 
   // The elements of one chunk's output that this rank gets from each rank.
@@ -180,7 +180,7 @@ class UlyssesAttention : public Attention {
   }
 
   // `output` is [all tokens, my heads of the chunk, head_dim].
-  Trade TradeHeadsForTokens(const at::Tensor& output, const Split& split, int chunk) const {
+  AllToAll ExchangeHeadsForTokens(const at::Tensor& output, const Split& split, int chunk) const {
     Sizes sent(split.ranks);
     for (int rank = 0; rank < split.ranks; ++rank)
       sent[rank] = TokensOf(rank).size() * output.size(1) * split.head_dim;
@@ -188,10 +188,10 @@ class UlyssesAttention : public Attention {
   }
 
   // Returns [my tokens, all heads, head_dim].
-  at::Tensor JoinHeads(std::vector<Trade>& trades, const Split& split) const {
+  at::Tensor JoinHeads(std::vector<AllToAll>& exchanges, const Split& split) const {
     std::vector<at::Tensor> in_order(split.ranks * split.chunks);
     for (int chunk = 0; chunk < split.chunks; ++chunk) {
-      const auto parcels = trades[chunk].Finish().split_with_sizes(ReturnedSizes(split, chunk));
+      const auto parcels = exchanges[chunk].Finish().split_with_sizes(ReturnedSizes(split, chunk));
       for (int rank = 0; rank < split.ranks; ++rank) {
         in_order[rank * split.chunks + chunk] = parcels[rank].view(
             {std::ssize(tokens_), split.Of(rank, chunk).heads.queries.size(), split.head_dim});

@@ -1,4 +1,4 @@
-#include "framework/training/objective/ledger.h"
+#include "framework/training/objective/metric_accumulator.h"
 #include "framework/training/objective/objective.h"
 #include "tests/support/jobs.h"
 #include "tests/support/ranks.h"
@@ -18,7 +18,7 @@ TEST(DpoTest, AMarginThatRanksShareHasOneLossAndItsWholeSlope) {
   const ScoredTokens all = ScoredTokens::Of(batch, WholeExamples(batch));
   const Scores scores = {{Score::kLogProb, at::tensor({-3.0, -1.0, -5.0, -5.0})},
                          {Score::kReferenceLogProb, at::tensor({-5.0, -5.0, -5.0, -5.0})}};
-  const at::Tensor slopes = at::tensor({-0.035434, -0.035434, 0.035434, 0.035434});
+  const at::Tensor grads = at::tensor({-0.035434, -0.035434, 0.035434, 0.035434});
   const Objective objective = Objective::Of(dpo, batch);
 
   for (const int ranks : {1, 2, 5}) {
@@ -29,11 +29,11 @@ TEST(DpoTest, AMarginThatRanksShareHasOneLossAndItsWholeSlope) {
                     [&](const at::Tensor& x) { state.sequence.AllReduce(x).Wait(); });
       const bool first = state.place.sp == 0;
       const at::Tensor gradient = pass.Backward(objective.Share(pass, first)).at(Score::kLogProb);
-      EXPECT_TRUE(at::allclose(gradient, slopes.index_select(0, mine), 0, 5e-7)) << gradient;
+      EXPECT_TRUE(at::allclose(gradient, grads.index_select(0, mine), 0, 5e-7)) << gradient;
 
-      Ledger ledger(objective.record.terms, batch);
-      ledger.Add(pass, first);
-      const Metrics metrics = ledger.Reduce(state.world).Report();
+      MetricAccumulator accumulator(objective.record.terms, batch);
+      accumulator.Add(pass, first);
+      const Metrics metrics = accumulator.Reduce(state.world).Report();
       EXPECT_NEAR(metrics.At("loss"), 0.437488, 5e-7);
       EXPECT_NEAR(metrics.At("margin"), 0.6, 1e-12);
       EXPECT_NEAR(metrics.At("chosen_reward"), 0.6, 1e-12);

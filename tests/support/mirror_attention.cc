@@ -82,8 +82,10 @@ class MirrorVarlen : public VarlenAttention {
     return grads;
   }
 };
-KEEL_OFFER_KERNEL(AttentionKernel, "varlen", MirrorVarlen<true>, c10::DeviceType::PrivateUse1, 1);
-KEEL_OFFER_KERNEL(AttentionKernel, "padded", MirrorVarlen<false>, c10::DeviceType::PrivateUse1, -1);
+KEEL_REGISTER_KERNEL(AttentionKernel, "varlen", MirrorVarlen<true>, c10::DeviceType::PrivateUse1,
+                     1);
+KEEL_REGISTER_KERNEL(AttentionKernel, "padded", MirrorVarlen<false>, c10::DeviceType::PrivateUse1,
+                     -1);
 
 }  // namespace
 }  // namespace keel

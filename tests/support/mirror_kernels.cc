@@ -6,7 +6,7 @@
 #include "framework/compute/kernels/autograd.h"
 #include "framework/compute/kernels/cpu/host_launcher.h"
 #include "framework/compute/kernels/fused_layers.h"
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 #include "framework/compute/kernels/softmax.h"
 #include "tests/support/device_cost.h"
 #include "tests/support/mirror_device.h"
@@ -14,7 +14,7 @@
 namespace keel {
 namespace {
 
-class MirrorProduct : public ProductKernel {
+class MirrorMatmul : public MatmulKernel {
  public:
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                 bool adds) const override {
@@ -33,7 +33,7 @@ class MirrorProduct : public ProductKernel {
     HostView(out).add_(HostView(bias));
   }
 };
-KEEL_OFFER_KERNEL(ProductKernel, "mirror", MirrorProduct, c10::DeviceType::PrivateUse1, 1);
+KEEL_REGISTER_KERNEL(MatmulKernel, "mirror", MirrorMatmul, c10::DeviceType::PrivateUse1, 1);
 
 class MirrorSoftmax : public SoftmaxKernel {
  public:
@@ -46,14 +46,14 @@ class MirrorSoftmax : public SoftmaxKernel {
     return out;
   }
 
-  void Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+  void Differentiate(const at::Tensor& logits, const at::Tensor& grads,
                      const at::Tensor& targets) const override {
-    KEEL_CHECK(slopes.device() == Mirror() && targets.device() == Mirror());
-    CountOperator({logits, logits, slopes, targets});
-    SoftmaxKernel::Differentiate(HostView(logits), HostView(slopes), HostView(targets));
+    KEEL_CHECK(grads.device() == Mirror() && targets.device() == Mirror());
+    CountOperator({logits, logits, grads, targets});
+    SoftmaxKernel::Differentiate(HostView(logits), HostView(grads), HostView(targets));
   }
 };
-KEEL_OFFER_KERNEL(SoftmaxKernel, "mirror", MirrorSoftmax, c10::DeviceType::PrivateUse1, 1);
+KEEL_REGISTER_KERNEL(SoftmaxKernel, "mirror", MirrorSoftmax, c10::DeviceType::PrivateUse1, 1);
 
 struct MirrorLauncher {
   template <typename T>
@@ -70,12 +70,12 @@ struct MirrorLauncher {
     HostLauncher::Run(kernel, rows);
   }
 };
-KEEL_OFFER_KERNEL(NormKernel, "mirror", FusedRmsNorm<MirrorLauncher>, c10::DeviceType::PrivateUse1,
-                  1);
-KEEL_OFFER_KERNEL(RotaryKernel, "mirror", FusedRotary<MirrorLauncher>, c10::DeviceType::PrivateUse1,
-                  1);
-KEEL_OFFER_KERNEL(SwiGluKernel, "mirror", FusedSwiGlu<MirrorLauncher>, c10::DeviceType::PrivateUse1,
-                  1);
+KEEL_REGISTER_KERNEL(NormKernel, "mirror", FusedRmsNorm<MirrorLauncher>,
+                     c10::DeviceType::PrivateUse1, 1);
+KEEL_REGISTER_KERNEL(RotaryKernel, "mirror", FusedRotary<MirrorLauncher>,
+                     c10::DeviceType::PrivateUse1, 1);
+KEEL_REGISTER_KERNEL(SwiGluKernel, "mirror", FusedSwiGlu<MirrorLauncher>,
+                     c10::DeviceType::PrivateUse1, 1);
 
 }  // namespace
 }  // namespace keel

@@ -64,8 +64,7 @@ std::string DescribeStages(const Job& job) {
 // Without instructions for it, bfloat16 is emulated.
 std::optional<std::string> WarnOfSlowType(const Device& kind, at::ScalarType type) {
   if (type != at::kBFloat16 || !kind.is_host()) return std::nullopt;
-  const double slowdown =
-      MatrixProductFlopsPerSecond(kind, at::kFloat) / MatrixProductFlopsPerSecond(kind, type);
+  const double slowdown = MatmulFlopsPerSecond(kind, at::kFloat) / MatmulFlopsPerSecond(kind, type);
   if (slowdown < 2) return std::nullopt;
   return absl::StrFormat(
       "on this processor a bfloat16 product takes %.0f times as long as a float32 one", slowdown);

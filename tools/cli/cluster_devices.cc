@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/runtime/job/layout_checks.h"
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 
 namespace keel {
 namespace {
@@ -31,12 +31,12 @@ std::string CompareDevices(const std::vector<std::string>& of_ranks) {
 }  // namespace
 
 absl::Status AgreeOnDevices(const Settings& settings, const OutsideLaunch& launch,
-                            const Meeting& meeting, Config& config) {
+                            const Handshake& handshake, Config& config) {
   const Device& kind = *settings.engine.device_kind;
   Json own;
   if (!kind.is_host())
     own = Json::array({kind.Identify(launch.local_rank % kind.Count()), kind.MemoryBytes()});
-  const Json found = Json::parse(meeting.DecideOnFirst("devices", own.dump(), CompareDevices));
+  const Json found = Json::parse(handshake.DecideOnFirst("devices", own.dump(), CompareDevices));
   if (kind.is_host()) return absl::OkStatus();
 
   if (const std::vector<int> sharing = found["sharing"];

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "framework/runtime/job/settings.h"
-#include "tools/cli/meeting.h"
+#include "tools/cli/handshake.h"
 
 namespace keel {
 
@@ -10,6 +10,6 @@ namespace keel {
 // since Slurm may show each task only its own. Sets run.memory_gib, if the config leaves it open,
 // to the least that any rank has, so that all choose the same sizes. All ranks call it together.
 absl::Status AgreeOnDevices(const Settings& settings, const OutsideLaunch& launch,
-                            const Meeting& meeting, Config& config);
+                            const Handshake& handshake, Config& config);
 
 }  // namespace keel

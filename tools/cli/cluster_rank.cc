@@ -9,8 +9,8 @@
 #include "tools/cli/banner.h"
 #include "tools/cli/cluster_devices.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/handshake.h"
 #include "tools/cli/launcher.h"
-#include "tools/cli/meeting.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/train.h"
 #include "tools/cli/watchdog.h"
@@ -52,8 +52,8 @@ struct Held {
 };
 
 absl::Status Participate(Task task, Config& config, const Settings& read,
-                         const OutsideLaunch& launch, const Meeting& meeting, Watchdog& watchdog,
-                         Held& held) {
+                         const OutsideLaunch& launch, const Handshake& handshake,
+                         Watchdog& watchdog, Held& held) {
   const auto together = [&](const std::function<absl::Status()>& check) {
     absl::Status status;
     watchdog.WaitForOthers([&] { status = check(); });
@@ -61,11 +61,11 @@ absl::Status Participate(Task task, Config& config, const Settings& read,
   };
   const Identity build = {{"the build", absl::StrCat(Version(), " ", BuildId())},
                           {"the command", task == Task::kTrain ? "train" : "eval"}};
-  KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckSameAsFirst("program", build); }));
-  KEEL_RETURN_IF_ERROR(together([&] { return AgreeOnDevices(read, launch, meeting, config); }));
+  KEEL_RETURN_IF_ERROR(together([&] { return handshake.CheckSameAsFirst("program", build); }));
+  KEEL_RETURN_IF_ERROR(together([&] { return AgreeOnDevices(read, launch, handshake, config); }));
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
   KEEL_ASSIGN_OR_RETURN(const Identity common, CommonGroundOf(job));
-  KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckSameAsFirst("job", common); }));
+  KEEL_RETURN_IF_ERROR(together([&] { return handshake.CheckSameAsFirst("job", common); }));
 
   Settings& settings = job.settings;
   settings.run.ranks_on_host = launch.local_ranks;
@@ -76,16 +76,17 @@ absl::Status Participate(Task task, Config& config, const Settings& read,
     if (launch.rank == 0) {
       KEEL_ASSIGN_OR_RETURN(held.lock, LockRunFolder(job));
     }
-    KEEL_RETURN_IF_ERROR(together([&] { return meeting.CheckShared(settings.run.dir); }));
+    KEEL_RETURN_IF_ERROR(together([&] { return handshake.CheckShared(settings.run.dir); }));
   }
   if (launch.rank == 0) PrintBanner(job, PurposeOf(task));
   PrepareRankProcess(settings);
   settings.parallel.backend = watchdog.Watch(settings.parallel.backend);
   const RankHooks hooks = {std::bind_front(&Watchdog::EnterStep, &watchdog), StopSignals::Poll};
   absl::Status status =
-      held.rank.emplace(launch.rank, meeting.rendezvous(), hooks, launch.local_rank).Run(task, job);
+      held.rank.emplace(launch.rank, handshake.rendezvous(), hooks, launch.local_rank)
+          .Run(task, job);
   if (task == Task::kTrain && launch.rank == 0) {
-    Meeting::RemoveProbe(settings.run.dir);
+    Handshake::RemoveProbe(settings.run.dir);
     if (status.ok()) PrintWhereTheModelIs(job);
   }
   return status;
@@ -96,13 +97,14 @@ absl::Status Participate(Task task, Config& config, const Settings& read,
 absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launch) {
   KEEL_ASSIGN_OR_RETURN(const Settings settings, FitLayout(config, launch));
   KEEL_RETURN_IF_ERROR(FitBackend(config, settings.parallel, launch));
-  KEEL_ASSIGN_OR_RETURN(const Meeting meeting, Meeting::Join(launch, settings.parallel.timeout));
+  KEEL_ASSIGN_OR_RETURN(const Handshake handshake,
+                        Handshake::Join(launch, settings.parallel.timeout));
   const StopSignals signals(StopSignals::Role::kOwnRank);
-  Watchdog watchdog({.rendezvous = meeting.rendezvous(),
+  Watchdog watchdog({.rendezvous = handshake.rendezvous(),
                      .rank = launch.rank,
                      .ranks = launch.ranks,
                      .step_timeout = settings.run.step_timeout,
-                     .hosts_store = meeting.hosts_store(),
+                     .hosts_store = handshake.hosts_store(),
                      .device_is_busy = DeviceProbe(settings, launch.local_rank),
                      .end_process = [](const absl::Status& status) {
                        std::cout.flush();
@@ -110,7 +112,7 @@ absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launc
                      }});
   Held held;
   watchdog.End(Guarded(
-      [&] { return Participate(task, config, settings, launch, meeting, watchdog, held); }));
+      [&] { return Participate(task, config, settings, launch, handshake, watchdog, held); }));
 }
 
 }  // namespace keel

@@ -71,13 +71,13 @@ class Doctor {
 
   void ExamineKernels(c10::Device device) {
     for (const auto& [kind, family] : KernelFamily::All()) {
-      for (const KernelFamily::Offer& offer : family.OffersFor(device.type())) {
+      for (const KernelFamily::Candidate& candidate : family.CandidatesFor(device.type())) {
         std::map<std::string, std::vector<std::string>> types;  // By outcome.
         for (const at::ScalarType type : {at::kFloat, at::kDouble, at::kBFloat16}) {
           const KernelUse use = {device, type, {64, 128}};
-          const std::string obstacle = offer.kernel->Obstacle(use);
-          types[obstacle.empty() ? Judge(family.Check(*offer.kernel, use))
-                                 : "unused, as " + obstacle]
+          const std::string reason = candidate.kernel->WhyUnsupported(use);
+          types[reason.empty() ? Judge(family.Check(*candidate.kernel, use))
+                               : "unused, as " + reason]
               .emplace_back(TypeName(type));
         }
         std::vector<std::string> parts;
@@ -85,7 +85,7 @@ class Doctor {
         for (const auto& [outcome, names] : types)
           parts.push_back(absl::StrCat(ListOf(names, "and"), " ", outcome));
         Say("kernel",
-            absl::StrFormat("%-10s %-8s %s", kind, offer.name, absl::StrJoin(parts, "; ")));
+            absl::StrFormat("%-10s %-8s %s", kind, candidate.name, absl::StrJoin(parts, "; ")));
       }
     }
   }

@@ -13,7 +13,7 @@
 
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/memory.h"
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 #include "tools/cli/rank_process.h"
 #include "tools/cli/signals.h"
 
@@ -111,7 +111,7 @@ class Processes {
 
 }  // namespace
 
-absl::Status CheckRoomForRanks(const Settings& settings) {
+absl::Status CheckMemoryForRanks(const Settings& settings) {
   const Layout& layout = settings.parallel.layout;
   if (!LacksDevices(settings)) return CheckLocalRanks(layout);
   return InputError("the layout ", layout.ToString(), " needs ", layout.ranks(),

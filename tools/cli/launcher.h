@@ -10,7 +10,7 @@ namespace keel {
 absl::Status LaunchLocalRanks(Task task, const Job& job);
 
 // Whether this machine has the memory and the devices for the layout's ranks.
-absl::Status CheckRoomForRanks(const Settings& settings);
+absl::Status CheckMemoryForRanks(const Settings& settings);
 
 int ThreadsPerRank(const Settings& settings);
 

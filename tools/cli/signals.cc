@@ -15,7 +15,7 @@ using Clock = std::chrono::steady_clock;
 
 // The handler may run on any thread, and uses only these.
 std::atomic<Clock::time_point> first_request;
-std::atomic<bool> has_insisted = false;
+std::atomic<bool> was_asked_twice = false;
 std::atomic<bool> has_polled = false;
 std::atomic<StopSignals::Role> own_role;
 
@@ -42,7 +42,7 @@ void OnSignal(int signal) {
     if (role == kTrainingLauncher || role == kOwnRank)
       Say("\nnote       finishing the step and saving; Ctrl-C now exits at once\n");
   } else if (signal == SIGINT && Clock::now() - first > kEcho) {
-    has_insisted = true;
+    was_asked_twice = true;
     if (role == kOwnRank) Leave("keel: interrupted again; this step is not saved\n");
   }
 }
@@ -70,7 +70,7 @@ StopSignals::~StopSignals() {
 
 bool StopSignals::asked() { return first_request.load() != Clock::time_point(); }
 
-bool StopSignals::insisted() { return has_insisted; }
+bool StopSignals::insisted() { return was_asked_twice; }
 
 bool StopSignals::Poll() {
   has_polled = true;

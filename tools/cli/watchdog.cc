@@ -20,7 +20,7 @@ constexpr auto kPause = 100ms;
 // A rank that has not answered the alarm by then is taken for silent.
 constexpr auto kAnswerTime = 3s;
 // From a rank's failure to its end, if the store does not answer.
-constexpr auto kVerdictTime = 6s;
+constexpr auto kDiagnosisTime = 6s;
 
 }  // namespace
 
@@ -61,7 +61,7 @@ void Watchdog::EnterStep(int64_t step) {
 
 void Watchdog::End(const absl::Status& status) {
   if (status.ok() || IsInterruption(status)) EndProcess(status);
-  Fail(status, /*was_waiting=*/IsKnockOn(status));
+  Fail(status, /*was_waiting=*/IsSecondaryFailure(status));
   while (true) std::this_thread::sleep_for(1s);
 }
 
@@ -70,7 +70,7 @@ void Watchdog::Fail(const absl::Status& error, bool was_waiting) {
   if (!report_.error.ok()) return;
   report_.error = error;
   report_.waiting = was_waiting;
-  give_up_ = std::min(give_up_, Clock::now() + kVerdictTime);
+  give_up_ = std::min(give_up_, Clock::now() + kDiagnosisTime);
 }
 
 RankReport Watchdog::Report() {
@@ -101,22 +101,22 @@ absl::Status Watchdog::Inquire() {
       --missing;
       const RankReport report = RankReport::FromText(store->get_to_str(absl::StrCat(rank)));
       reports[rank] = report;
-      if (report.is_cause()) return Verdict(reports);
+      if (report.is_cause()) return Diagnose(reports);
     }
     if (missing > 0) std::this_thread::sleep_for(kPause / 5);
   }
-  return Verdict(reports);
+  return Diagnose(reports);
 }
 
 void Watchdog::Listen() {
   try {
-    const absl::Status verdict = Inquire();
+    const absl::Status diagnosis = Inquire();
     if (setup_.hosts_store) std::this_thread::sleep_for(10 * kPause);  // For the others to read.
-    EndProcess(verdict);
+    EndProcess(diagnosis);
   } catch (const std::exception&) {
     // The store also goes when a job ends well, so it is left to KeepTime to judge.
     const std::scoped_lock lock(mutex_);
-    give_up_ = std::min(give_up_, Clock::now() + setup_.rendezvous.timeout + kVerdictTime);
+    give_up_ = std::min(give_up_, Clock::now() + setup_.rendezvous.timeout + kDiagnosisTime);
   }
 }
 

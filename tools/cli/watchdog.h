@@ -12,7 +12,7 @@
 #include <mutex>
 
 #include "framework/compute/collectives/backend.h"
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 
 namespace keel {
 

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 #include "framework/compute/kernels/rms_norm.h"
 #include "framework/compute/kernels/update.h"
 
@@ -10,11 +10,11 @@ namespace keel {
 namespace {
 
 // cuBLAS adds a bfloat16 product to a float32 sum, where the reference would widen both factors.
-class MixedProduct : public ProductKernel {
+class MixedMatmul : public MatmulKernel {
  public:
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                 bool adds) const override {
-    if (out.scalar_type() == a.scalar_type()) return ProductKernel::Multiply(out, a, b, adds);
+    if (out.scalar_type() == a.scalar_type()) return MatmulKernel::Multiply(out, a, b, adds);
     at::Tensor sum = out;
     at::addmm_out(sum, sum, a, b, out.scalar_type(), /*beta=*/adds ? 1 : 0, /*alpha=*/1);
   }
@@ -26,7 +26,7 @@ class MixedProduct : public ProductKernel {
     at::addmm_out(result, bias, a, b);
   }
 };
-KEEL_OFFER_KERNEL(ProductKernel, "cublas", MixedProduct, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(MatmulKernel, "cublas", MixedMatmul, c10::kCUDA, 1);
 
 class FusedNorm : public NormKernel {
  public:
@@ -43,7 +43,7 @@ class FusedNorm : public NormKernel {
         at::_fused_rms_norm_backward(grad, x, x.size(1), scale, weight, {true, false}));
   }
 };
-KEEL_OFFER_KERNEL(NormKernel, "aten", FusedNorm, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(NormKernel, "aten", FusedNorm, c10::kCUDA, 1);
 
 class FusedSquares : public SquaresKernel {
  public:
@@ -51,7 +51,7 @@ class FusedSquares : public SquaresKernel {
     return at::stack(at::_foreach_norm(flats, 2, at::kDouble)).square().sum();
   }
 };
-KEEL_OFFER_KERNEL(SquaresKernel, "aten", FusedSquares, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(SquaresKernel, "aten", FusedSquares, c10::kCUDA, 1);
 
 }  // namespace
 }  // namespace keel

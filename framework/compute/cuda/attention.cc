@@ -16,7 +16,7 @@ int Generation(const KernelUse& use) {
   return at::cuda::getDeviceProperties(use.device.index())->major;
 }
 
-std::string UsualObstacle(const KernelUse& use, int64_t widest_head) {
+std::string WhyUsuallyUnsupported(const KernelUse& use, int64_t widest_head) {
   if (use.type != at::kBFloat16) return "it is only for bfloat16";
   if (Generation(use) < 8) return "it needs an A100 or later";
   if (std::ranges::any_of(use.head_dims,
@@ -33,7 +33,9 @@ at::Tensor NoRandomState(const at::Tensor& like, at::IntArrayRef shape, c10::Sca
 
 class Flash : public VarlenAttention {
  public:
-  std::string Obstacle(const KernelUse& use) const override { return UsualObstacle(use, 256); }
+  std::string WhyUnsupported(const KernelUse& use) const override {
+    return WhyUsuallyUnsupported(use, 256);
+  }
 
  private:
   VarlenRules Rules(c10::Device device) const override {
@@ -63,17 +65,17 @@ class Flash : public VarlenAttention {
     return {q, k, v};
   }
 };
-KEEL_OFFER_KERNEL(AttentionKernel, "flash", Flash, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(AttentionKernel, "flash", Flash, c10::kCUDA, 1);
 
 class Cudnn : public VarlenAttention {
  public:
   // Before 2.14, libtorch's ragged backward pass reads out of bounds. No check could survive that.
-  std::string Obstacle(const KernelUse& use) const override {
+  std::string WhyUnsupported(const KernelUse& use) const override {
     if (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR < 14) return "it needs libtorch 2.14";
     if (at::Context::versionRuntimeCuDNN() < 91800) return "it needs cuDNN 9.18";
     if (Generation(use) != 9 && Generation(use) != 10) return "it needs an H100 or a B200";
     if (at::globalContext().deterministicAlgorithms()) return "it needs run.deterministic = false";
-    return UsualObstacle(use, 128);
+    return WhyUsuallyUnsupported(use, 128);
   }
 
  private:
@@ -113,7 +115,7 @@ class Cudnn : public VarlenAttention {
     return {q, by_key_head(k), by_key_head(v)};
   }
 };
-KEEL_OFFER_KERNEL(AttentionKernel, "cudnn", Cudnn, c10::kCUDA, 2);
+KEEL_REGISTER_KERNEL(AttentionKernel, "cudnn", Cudnn, c10::kCUDA, 2);
 
 }  // namespace
 }  // namespace keel

@@ -21,9 +21,9 @@ struct CudaLauncher {
     C10_CUDA_CHECK(LaunchOnRows(kernel, rows, c10::cuda::getCurrentCUDAStream()));
   }
 };
-KEEL_OFFER_KERNEL(NormKernel, "cuda", FusedRmsNorm<CudaLauncher>, c10::kCUDA, 2);
-KEEL_OFFER_KERNEL(RotaryKernel, "cuda", FusedRotary<CudaLauncher>, c10::kCUDA, 1);
-KEEL_OFFER_KERNEL(SwiGluKernel, "cuda", FusedSwiGlu<CudaLauncher>, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(NormKernel, "cuda", FusedRmsNorm<CudaLauncher>, c10::kCUDA, 2);
+KEEL_REGISTER_KERNEL(RotaryKernel, "cuda", FusedRotary<CudaLauncher>, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(SwiGluKernel, "cuda", FusedSwiGlu<CudaLauncher>, c10::kCUDA, 1);
 
 }  // namespace
 }  // namespace keel

@@ -26,14 +26,14 @@ class CudaSoftmax : public SoftmaxKernel {
     return out;
   }
 
-  void Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+  void Differentiate(const at::Tensor& logits, const at::Tensor& row_grads,
                      const at::Tensor& targets) const override {
-    C10_CUDA_CHECK(LaunchDifferentiate(Describe(logits), slopes.const_data_ptr(),
+    C10_CUDA_CHECK(LaunchDifferentiate(Describe(logits), row_grads.const_data_ptr(),
                                        targets.const_data_ptr<int64_t>(),
                                        c10::cuda::getCurrentCUDAStream()));
   }
 };
-KEEL_OFFER_KERNEL(SoftmaxKernel, "cuda", CudaSoftmax, c10::kCUDA, 1);
+KEEL_REGISTER_KERNEL(SoftmaxKernel, "cuda", CudaSoftmax, c10::kCUDA, 1);
 
 }  // namespace
 }  // namespace keel

@@ -26,19 +26,20 @@ template <int kPack, typename Stored>
 __global__ void __launch_bounds__(kThreads)
     SumRows(const Stored* logits, int64_t columns, WideOf<Stored>* sums, int64_t* top) {
   using Reduction = cub::BlockReduce<RowSums<WideOf<Stored>>, kThreads>;
-  __shared__ typename Reduction::TempStorage room;
+  __shared__ typename Reduction::TempStorage scratch;
   const int64_t row = blockIdx.x;
-  const auto all = Reduction(room).Reduce(
+  const auto all = Reduction(scratch).Reduce(
       SumLane<WideOf<Stored>, kPack>(logits + row * columns, columns, OwnLane()), Merged());
   if (threadIdx.x == 0) all.Store(sums + 4 * row, top + row);
 }
 
 template <int kPack, typename Stored>
 __global__ void __launch_bounds__(kThreads)
-    DifferentiateRows(Stored* logits, int64_t columns, const RowSlopes<WideOf<Stored>>* slopes,
+    DifferentiateRows(Stored* logits, int64_t columns, const RowGrads<WideOf<Stored>>* row_grads,
                       const int64_t* targets) {
   const int64_t row = blockIdx.x;
-  DifferentiateLane<kPack>(logits + row * columns, columns, OwnLane(), slopes[row], targets[row]);
+  DifferentiateLane<kPack>(logits + row * columns, columns, OwnLane(), row_grads[row],
+                           targets[row]);
 }
 
 template <typename Launch>
@@ -61,14 +62,14 @@ cudaError_t LaunchSum(DeviceLogits logits, void* sums, int64_t* top, cudaStream_
   });
 }
 
-cudaError_t LaunchDifferentiate(DeviceLogits logits, const void* slopes, const int64_t* targets,
+cudaError_t LaunchDifferentiate(DeviceLogits logits, const void* row_grads, const int64_t* targets,
                                 cudaStream_t stream) {
   return WithTypedLogits(logits, [&]<typename Stored>(Stored* data) {
     const auto kernel = HasFullPacks(data, logits.columns)
                             ? DifferentiateRows<kFullPack<Stored>, Stored>
                             : DifferentiateRows<1, Stored>;
     kernel<<<logits.rows, kThreads, 0, stream>>>(
-        data, logits.columns, static_cast<const RowSlopes<WideOf<Stored>>*>(slopes), targets);
+        data, logits.columns, static_cast<const RowGrads<WideOf<Stored>>*>(row_grads), targets);
   });
 }
 

@@ -18,7 +18,7 @@ struct DeviceLogits {
 
 // The other arguments are the data of SoftmaxKernel's tensors.
 cudaError_t LaunchSum(DeviceLogits logits, void* sums, int64_t* top, cudaStream_t stream);
-cudaError_t LaunchDifferentiate(DeviceLogits logits, const void* slopes, const int64_t* targets,
+cudaError_t LaunchDifferentiate(DeviceLogits logits, const void* row_grads, const int64_t* targets,
                                 cudaStream_t stream);
 
 }  // namespace keel

@@ -26,7 +26,7 @@ class AtenAdam : public AdamKernel {
                       /*found_inf=*/step.guard.skip.to(at::kFloat));
   }
 };
-KEEL_OFFER_KERNEL(AdamKernel, "aten", AtenAdam, std::nullopt, 1);
+KEEL_REGISTER_KERNEL(AdamKernel, "aten", AtenAdam, std::nullopt, 1);
 
 }  // namespace
 }  // namespace keel

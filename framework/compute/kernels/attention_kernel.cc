@@ -87,10 +87,10 @@ void AttentionKernel::Backward(const Qkv& in, const AttentionPlan& plan, const A
     const at::Tensor grad = strip.Grouped(output_grad, queries);
     const at::Tensor p =
         strip.Scores(in).sub_(strip.Grouped(result.log_sum_exp, queries).unsqueeze(2)).exp_();
-    const at::Tensor mean_slope =
+    const at::Tensor row_dot =
         (grad * strip.Grouped(result.output, queries)).sum(2, /*keepdim=*/true);
     const at::Tensor scores_grad = at::bmm(grad, strip.Grouped(in.v, keys).mT())
-                                       .sub_(mean_slope)
+                                       .sub_(row_dot)
                                        .mul_(p)
                                        .div_(std::sqrt(in.q.size(2)));
     Rows(grads.q, queries)
@@ -115,7 +115,7 @@ WholeAttention AttentionKernel::AttendAll(const Qkv& in, const AttentionPlan& pl
 }
 
 // A prompt that two responses share, a sequence of one token, and one that is longer than a tile.
-std::vector<at::Tensor> AttentionKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> AttentionKernel::SelfTest(const KernelUse& use) const {
   const std::vector<AttentionBlock> blocks = {
       {{0, 19}, {0, 19}, true},   {{19, 22}, {19, 22}, true},   {{22, 23}, {22, 23}, true},
       {{23, 56}, {23, 56}, true}, {{56, 190}, {56, 190}, true}, {{19, 22}, {0, 19}},

@@ -20,7 +20,7 @@ class AttentionKernel : public Kernel {
   // By default, Forward and Backward with their float32 results.
   virtual WholeAttention AttendAll(const Qkv& in, const AttentionPlan& plan) const;
 
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 
  protected:
   // Merges the attention over one more block into `merged`, whose queries are the same.

@@ -23,55 +23,57 @@ absl::Status CheckOnce(const KernelFamily& family, const Kernel& kernel, const K
 
 // `wish` is empty for any.
 absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& family,
-                                      const KernelUse& use, const std::string& wish,
+                                      const KernelUse& use, const std::string& override_name,
                                       KernelChoice& choice) {
   std::vector<std::string> names;
-  std::vector<std::string> obstacles;
-  for (const KernelFamily::Offer& offer : family.OffersFor(use.device.type())) {
-    names.push_back(offer.name);
-    if (wish.empty() ? offer.preference < 0 : wish != offer.name) continue;
-    if (const std::string obstacle = offer.kernel->Obstacle(use); !obstacle.empty()) {
-      obstacles.push_back(absl::StrCat(Quoted(offer.name), " is not used, as ", obstacle));
-      if (wish.empty()) continue;
-      return InputError("run.kernels.", kind, " = ", wish, " cannot be used: ", obstacle);
+  std::vector<std::string> reasons;
+  for (const KernelFamily::Candidate& candidate : family.CandidatesFor(use.device.type())) {
+    names.push_back(candidate.name);
+    if (override_name.empty() ? candidate.preference < 0 : override_name != candidate.name)
+      continue;
+    if (const std::string reason = candidate.kernel->WhyUnsupported(use); !reason.empty()) {
+      reasons.push_back(absl::StrCat(Quoted(candidate.name), " is not used, as ", reason));
+      if (override_name.empty()) continue;
+      return InputError("run.kernels.", kind, " = ", override_name, " cannot be used: ", reason);
     }
-    const absl::Status checked = CheckOnce(family, *offer.kernel, use);
+    const absl::Status checked = CheckOnce(family, *candidate.kernel, use);
     if (checked.ok()) {
-      family.Choose(use, offer.kernel.get());
-      return offer.name;
+      family.Choose(use, candidate.kernel.get());
+      return candidate.name;
     }
-    choice.mismatches.push_back(absl::StrCat(
-        "the ", kind, " kernel ", Quoted(offer.name), " fails the check against its reference in ",
-        TypeName(use.type), ", and is not used: ", checked.message()));
+    choice.mismatches.push_back(absl::StrCat("the ", kind, " kernel ", Quoted(candidate.name),
+                                             " fails the check against its reference in ",
+                                             TypeName(use.type),
+                                             ", and is not used: ", checked.message()));
   }
   names.emplace_back(kPlainKernel);
-  if (!wish.empty() && std::ranges::count(names, wish) == 0) {
-    return InputError("run.kernels.", kind, " = ", Quoted(wish), " must be auto, ",
+  if (!override_name.empty() && std::ranges::count(names, override_name) == 0) {
+    return InputError("run.kernels.", kind, " = ", Quoted(override_name), " must be auto, ",
                       ListOf(names, "or"), " on this device");
   }
-  for (const std::string& obstacle : obstacles)
-    choice.fallbacks.push_back(absl::StrCat(kind, " runs on the plain kernel: ", obstacle));
+  for (const std::string& reason : reasons)
+    choice.fallbacks.push_back(absl::StrCat(kind, " runs on the plain kernel: ", reason));
   family.Choose(use, nullptr);
   return std::string(kPlainKernel);
 }
 
 }  // namespace
 
-absl::StatusOr<KernelChoice> ChooseKernels(const KernelUse& use, const KernelWishes& wishes) {
+absl::StatusOr<KernelChoice> ChooseKernels(const KernelUse& use, const KernelOverrides& overrides) {
   KernelChoice choice;
   KernelUse wide = use;
   wide.type = WideType(use.type);
   for (auto& [kind, family] : KernelFamily::All()) {
-    const auto wished = wishes.find(std::string(kind));
-    const std::string wish = wished == wishes.end() ? "" : wished->second;
+    const auto found = overrides.find(std::string(kind));
+    const std::string override_name = found == overrides.end() ? "" : found->second;
     const KernelUse& main = family.reference().takes_only_wide_types() ? wide : use;
     // The wider type is incidental, so a wish holds for it only if it can.
     const size_t fallbacks = choice.fallbacks.size();
-    if (wide.type != main.type && !ChooseOne(kind, family, wide, wish, choice).ok())
+    if (wide.type != main.type && !ChooseOne(kind, family, wide, override_name, choice).ok())
       KEEL_RETURN_IF_ERROR(ChooseOne(kind, family, wide, "", choice).status());
     choice.fallbacks.resize(fallbacks);
     KEEL_ASSIGN_OR_RETURN(choice.names[std::string(kind)],
-                          ChooseOne(kind, family, main, wish, choice));
+                          ChooseOne(kind, family, main, override_name, choice));
   }
   return choice;
 }

@@ -13,7 +13,7 @@ namespace keel {
 inline constexpr std::string_view kPlainKernel = "plain";
 
 // A kernel's name for some kinds, by theirs. The others take the best that passes its check.
-using KernelWishes = std::map<std::string, std::string>;
+using KernelOverrides = std::map<std::string, std::string>;
 
 struct KernelChoice {
   std::map<std::string, std::string> names;  // By kind.
@@ -25,6 +25,7 @@ struct KernelChoice {
 
 // For the use's type and for the wider one in which its sums are kept. A wish that cannot be
 // granted is an error. Any thread may call it, and a kernel is checked once for each use.
-absl::StatusOr<KernelChoice> ChooseKernels(const KernelUse& use, const KernelWishes& wishes = {});
+absl::StatusOr<KernelChoice> ChooseKernels(const KernelUse& use,
+                                           const KernelOverrides& overrides = {});
 
 }  // namespace keel

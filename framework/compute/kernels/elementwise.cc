@@ -31,7 +31,7 @@ at::Tensor SwiGluKernel::Backward(const at::Tensor& grad, const at::Tensor& gate
   return input_grad;
 }
 
-std::vector<at::Tensor> SwiGluKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> SwiGluKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const auto& [tokens, width, spread] :
        {std::tuple{1, 1, 1}, {3, 19, 200}, {67, 531, 6}, {5, 328, 6}}) {
@@ -53,7 +53,7 @@ at::Tensor RotaryKernel::Turn(const at::Tensor& x, int64_t rotated_heads, const 
   return y;
 }
 
-std::vector<at::Tensor> RotaryKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> RotaryKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const int64_t head_dim : use.head_dims) {
     const at::Tensor x = use.Sample({43, 12, head_dim}, 0).slice(1, 1);

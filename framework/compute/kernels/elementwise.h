@@ -17,7 +17,7 @@ class SwiGluKernel : public Kernel {
   virtual at::Tensor Forward(const at::Tensor& gate_and_up) const;
   virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& gate_and_up) const;
 
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 class RotaryKernel : public Kernel {
@@ -29,7 +29,7 @@ class RotaryKernel : public Kernel {
   virtual at::Tensor Turn(const at::Tensor& x, int64_t rotated_heads, const Rotation& rotation,
                           int direction) const;
 
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 }  // namespace keel

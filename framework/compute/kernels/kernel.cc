@@ -27,24 +27,25 @@ std::map<std::string_view, KernelFamily>& KernelFamily::All() {
   return *families;
 }
 
-bool KernelFamily::Add(Offer offer) {
-  offers_.push_back(std::move(offer));
-  std::ranges::stable_sort(offers_, std::greater(), &Offer::preference);
+bool KernelFamily::Add(Candidate candidate) {
+  candidates_.push_back(std::move(candidate));
+  std::ranges::stable_sort(candidates_, std::greater(), &Candidate::preference);
   return true;
 }
 
-std::vector<KernelFamily::Offer> KernelFamily::OffersFor(c10::DeviceType device) const {
-  std::vector<Offer> offers = offers_;
-  std::erase_if(offers,
-                [&](const Offer& offer) { return offer.device.value_or(device) != device; });
-  return offers;
+std::vector<KernelFamily::Candidate> KernelFamily::CandidatesFor(c10::DeviceType device) const {
+  std::vector<Candidate> candidates = candidates_;
+  std::erase_if(candidates, [&](const Candidate& candidate) {
+    return candidate.device.value_or(device) != device;
+  });
+  return candidates;
 }
 
 absl::Status KernelFamily::Check(const Kernel& kernel, const KernelUse& use) const {
   const at::NoGradGuard untracked;
-  const std::vector<at::Tensor> expected = reference_->Exercise(use);
+  const std::vector<at::Tensor> expected = reference_->SelfTest(use);
   try {
-    const std::vector<at::Tensor> actual = kernel.Exercise(use);
+    const std::vector<at::Tensor> actual = kernel.SelfTest(use);
     for (size_t i = 0; i < expected.size(); ++i) {
       if (actual.at(i).sizes() != expected[i].sizes())
         return RunError("result ", i, " has another shape");

@@ -1,7 +1,7 @@
 // Fast kernels, and the plain references that they must agree with.
 //
 // A *kind* of kernel is a class whose virtual functions are the reference, in ATen operations that
-// run on any device. A fast kernel derives from it and is offered with KEEL_OFFER_KERNEL. It is
+// run on any device. A fast kernel derives from it and is offered with KEEL_REGISTER_KERNEL. It is
 // used only once it has given the reference's results on this machine.
 #pragma once
 
@@ -37,20 +37,20 @@ class Kernel {
   virtual ~Kernel() = default;
 
   // Why it cannot serve; empty if it can.
-  virtual std::string Obstacle(const KernelUse& /*use*/) const { return ""; }
+  virtual std::string WhyUnsupported(const KernelUse& /*use*/) const { return ""; }
 
   // A kind for gradients and the optimizer's state says so. It only ever meets the WideType.
   virtual bool takes_only_wide_types() const { return false; }
 
   // A kind defines this: it calls each of its functions at awkward sizes, and returns all results.
-  virtual std::vector<at::Tensor> Exercise(const KernelUse& use) const = 0;
+  virtual std::vector<at::Tensor> SelfTest(const KernelUse& use) const = 0;
 };
 
 // A kind's reference and its fast kernels. What is chosen holds for the whole process, since it is
 // a fact about the machine.
 class KernelFamily {
  public:
-  struct Offer {
+  struct Candidate {
     std::string name;
     std::optional<c10::DeviceType> device;  // Nothing for any.
     int preference = 0;                     // The highest comes first. Below 0: only if named.
@@ -73,8 +73,8 @@ class KernelFamily {
   const Kernel& reference() const { return *reference_; }
 
   // Before main.
-  bool Add(Offer offer);
-  std::vector<Offer> OffersFor(c10::DeviceType device) const;
+  bool Add(Candidate candidate);
+  std::vector<Candidate> CandidatesFor(c10::DeviceType device) const;
 
   // An error if a kernel throws, or if its results are further from the reference's than rounding.
   absl::Status Check(const Kernel& kernel, const KernelUse& use) const;
@@ -87,7 +87,7 @@ class KernelFamily {
   static size_t Slot(c10::DeviceType device, c10::ScalarType type);
 
   std::unique_ptr<const Kernel> reference_;
-  std::vector<Offer> offers_;
+  std::vector<Candidate> candidates_;
   std::array<std::atomic<const Kernel*>, c10::COMPILE_TIME_MAX_DEVICE_TYPES * 4> chosen_{};
 };
 
@@ -98,10 +98,10 @@ const Kind& KernelFor(const at::Tensor& x) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses, bugprone-throwing-static-initialization)
-#define KEEL_OFFER_KERNEL(Kind, name, Class, device, preference)                              \
-  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelOffered, __COUNTER__) = []() noexcept { \
-    return ::keel::KernelFamily::Of<Kind>().Add(                                              \
-        {name, device, preference, std::make_shared<Class>()});                               \
+#define KEEL_REGISTER_KERNEL(Kind, name, Class, device, preference)                          \
+  [[maybe_unused]] static const bool KEEL_CONCAT(kKeelKernel, __COUNTER__) = []() noexcept { \
+    return ::keel::KernelFamily::Of<Kind>().Add(                                             \
+        {name, device, preference, std::make_shared<Class>()});                              \
   }()
 // NOLINTEND(bugprone-macro-parentheses, bugprone-throwing-static-initialization)
 

@@ -4,7 +4,7 @@
 
 #include "framework/compute/kernels/autograd.h"
 #include "framework/compute/kernels/linear_passes.h"
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 
 namespace keel {
 

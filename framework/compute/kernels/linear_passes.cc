@@ -5,7 +5,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/compute/kernels/autograd.h"
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 
 namespace keel {
 namespace {
@@ -71,8 +71,8 @@ void LinearForward(const at::Tensor& x, const std::vector<Projection>& projectio
       Multiply(weight.ColumnsOf(y), x, weight.rows.t());
       continue;
     }
-    KernelFor<ProductKernel>(x).MultiplyAndAddBias(weight.ColumnsOf(y), x, weight.rows.t(),
-                                                   bias->rows);
+    KernelFor<MatmulKernel>(x).MultiplyAndAddBias(weight.ColumnsOf(y), x, weight.rows.t(),
+                                                  bias->rows);
     biases.erase(bias);
   }
   for (const JoinedRows& bias : biases) bias.ColumnsOf(y).add_(bias.rows);

@@ -41,7 +41,7 @@ at::Tensor NormKernel::BackwardAndAdd(const at::Tensor& grad, const at::Tensor& 
 }
 
 // A weight with an offset of 1 is not aligned, as may happen in a bucket.
-std::vector<at::Tensor> NormKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> NormKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const auto& [tokens, width, offset] :
        {std::tuple{1, 5, 1}, {131, 67, 1}, {3, 256, 1}, {37, 328, 0}}) {

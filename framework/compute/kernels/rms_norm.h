@@ -37,7 +37,7 @@ class NormKernel : public Kernel {
                                     const at::Tensor& weight_grad,
                                     const at::Tensor& residual_grad) const;
 
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 }  // namespace keel

@@ -19,9 +19,9 @@ SoftmaxKernel::Sums SoftmaxKernel::Sum(const at::Tensor& logits) const {
   return {at::stack({largest, e.sum(1), shifted.mul_(e).sum(1), x.sum(1)}, 1), top};
 }
 
-void SoftmaxKernel::Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+void SoftmaxKernel::Differentiate(const at::Tensor& logits, const at::Tensor& row_grads,
                                   const at::Tensor& targets) const {
-  const std::vector<at::Tensor> each = slopes.split(1, 1);
+  const std::vector<at::Tensor> each = row_grads.split(1, 1);
   const at::Tensor log_p = (Widened(logits) - each[0]).sub_(each[1]);
   const at::Tensor grad = log_p.exp();
   grad.mul_(log_p.mul_(each[3]).add_(each[2])).add_(each[4]);
@@ -30,17 +30,17 @@ void SoftmaxKernel::Differentiate(const at::Tensor& logits, const at::Tensor& sl
 }
 
 // The logits are rounded to quarters, so that many tie for the top.
-std::vector<at::Tensor> SoftmaxKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> SoftmaxKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const int64_t columns : {1, 37, 1031, 5000}) {
     const at::Tensor logits =
         use.Sample({5, columns}, 0).mul_(24).round_().div_(4).sub_(columns == 37 ? 20 : 0);
     const auto [sums, top] = Sum(logits);
-    const at::Tensor slopes = at::cat(
+    const at::Tensor row_grads = at::cat(
         {sums.narrow(1, 0, 1), sums.narrow(1, 1, 1).log(), Widened(use.Sample({5, 4}, 1))}, 1);
-    slopes.narrow(1, 4, 1).div_(columns);
+    row_grads.narrow(1, 4, 1).div_(columns);
     Differentiate(
-        logits, slopes,
+        logits, row_grads,
         at::tensor({int64_t{-3}, int64_t{0}, columns / 2, columns - 1, columns}).to(use.device));
     std::ranges::copy(sums.unbind(1), std::back_inserter(results));
     results.insert(results.end(), {top, logits});

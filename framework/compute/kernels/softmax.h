@@ -22,12 +22,12 @@ class SoftmaxKernel : public Kernel {
 
   virtual Sums Sum(const at::Tensor& logits) const;
 
-  // Overwrites the logits with their gradient. `slopes` is [tokens, 6], a RowSlopes for each token.
+  // Overwrites the logits with their gradient. `slopes` is [tokens, 6], a RowGrads for each token.
   // `targets` is [tokens], and one that is no column matches none.
-  virtual void Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+  virtual void Differentiate(const at::Tensor& logits, const at::Tensor& row_grads,
                              const at::Tensor& targets) const;
 
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 }  // namespace keel

@@ -31,7 +31,7 @@ at::Tensor SquaresKernel::Sum(const std::vector<at::Tensor>& flats) const {
   return total;
 }
 
-std::vector<at::Tensor> SquaresKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> SquaresKernel::SelfTest(const KernelUse& use) const {
   const std::vector<at::Tensor> flats = SampleSlices(use, 0);
   return {Sum(flats), Sum({flats[0], flats[1]})};
 }
@@ -56,7 +56,7 @@ void AdamKernel::Update(const Slices& slices, const Step& step) const {
 }
 
 // A step that is clipped, one that is skipped, and one that is neither.
-std::vector<at::Tensor> AdamKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> AdamKernel::SelfTest(const KernelUse& use) const {
   Slices slices = {.values = SampleSlices(use, 0),
                    .means = SampleSlices(use, 1),
                    .squares = SampleSlices(use, 2)};

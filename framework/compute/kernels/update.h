@@ -19,7 +19,7 @@ class SquaresKernel : public Kernel {
   virtual at::Tensor Sum(const std::vector<at::Tensor>& flats) const;
 
   bool takes_only_wide_types() const final { return true; }
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 class AdamKernel : public Kernel {
@@ -47,7 +47,7 @@ class AdamKernel : public Kernel {
   virtual void Update(const Slices& slices, const Step& step) const;
 
   bool takes_only_wide_types() const final { return true; }
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 }  // namespace keel

@@ -10,7 +10,7 @@
 #define HWY_TARGET_INCLUDE "framework/compute/simd/attention_loops.cc"
 #include <hwy/foreach_target.h>
 
-#include "framework/compute/simd/tile_product.h"
+#include "framework/compute/simd/tile_matmul.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace keel::HWY_NAMESPACE {
@@ -28,7 +28,7 @@ constexpr int64_t kKeys = 96;
 struct Tile {
   explicit Tile(const Block& whole)
       : block(whole),
-        room(hwy::AllocateAligned<float>(kQueries * (2 * whole.size + 2 * kKeys + 3))) {}
+        scratch(hwy::AllocateAligned<float>(kQueries * (2 * whole.size + 2 * kKeys + 3))) {}
 
   // Moves on to the next queries, if there are any.
   bool Next() {
@@ -58,7 +58,7 @@ struct Tile {
 
   // Of `keys` keys from `key` on, into `scores`.
   void Score(int64_t key, int64_t keys) const {
-    TileProduct{scores, kQueries, block.k[key], block.k.stride, 1, q, kQueries, block.size, false}
+    TileMatmul{scores, kQueries, block.k[key], block.k.stride, 1, q, kQueries, block.size, false}
         .Run(keys, width);
     if (!block.causal) return;
     for (int64_t j = std::max<int64_t>(first + 1 - key, 0); j < keys; ++j) {
@@ -73,8 +73,8 @@ struct Tile {
   int64_t count = 0;
   int64_t width = 0;  // The count, in whole vectors.
 
-  hwy::AlignedFreeUniquePtr<float[]> room;
-  float* const q = room.get();                                // [size, kQueries]
+  hwy::AlignedFreeUniquePtr<float[]> scratch;
+  float* const q = scratch.get();                             // [size, kQueries]
   float* const output_grad = q + block.size * kQueries;       // The same.
   float* const scores = output_grad + block.size * kQueries;  // [kKeys, kQueries]
   float* const scores_grad = scores + kKeys * kQueries;       // The same.
@@ -86,12 +86,12 @@ void Scale(float* row, int64_t size, float factor) {
 }
 
 // Turns the scores into exp(score - largest). `faded` is what that does to the earlier sums.
-void Exponentiate(const Tile& tile, int64_t keys, float* largest, float* total, float* faded) {
+void Exponentiate(const Tile& tile, int64_t keys, float* largest, float* total, float* rescale) {
   Across(tile.width, [&](auto at) HWY_ATTR {
     Floats most = at.Load(largest);
     for (int64_t j = 0; j < keys; ++j) most = hn::Max(most, at.Load(tile.scores + j * kQueries));
-    const Floats fade = Exp(at.Load(largest) - most);
-    Floats sum = at.Load(total) * fade;
+    const Floats factor = Exp(at.Load(largest) - most);
+    Floats sum = at.Load(total) * factor;
     for (int64_t j = 0; j < keys; ++j) {
       const Floats e = Exp(at.Load(tile.scores + j * kQueries) - most);
       at.Store(e, tile.scores + j * kQueries);
@@ -99,7 +99,7 @@ void Exponentiate(const Tile& tile, int64_t keys, float* largest, float* total, 
     }
     at.Store(most, largest);
     at.Store(sum, total);
-    at.Store(fade, faded);
+    at.Store(factor, rescale);
   });
 }
 
@@ -107,24 +107,24 @@ void Attend(const Tile& tile) {
   const Block& block = tile.block;
   float* const largest = tile.per_query;
   float* const total = largest + kQueries;
-  float* const faded = total + kQueries;
+  float* const rescale = total + kQueries;
   const Rows output = {block.output[tile.first], block.output.stride};
   // What earlier blocks gave is a sum of 1 at their log-sum-exp.
   for (int64_t i = 0; i < tile.width; ++i) {
-    const bool goes_on = !block.causal && i < tile.count;
-    largest[i] = goes_on ? *block.log_sum_exp[tile.first + i] : -INFINITY;
-    total[i] = goes_on ? 1 : 0;
+    const bool continues = !block.causal && i < tile.count;
+    largest[i] = continues ? *block.log_sum_exp[tile.first + i] : -INFINITY;
+    total[i] = continues ? 1 : 0;
   }
   for (int64_t key = 0; key < tile.visible_keys(); key += kKeys) {
     const int64_t keys = std::min(kKeys, tile.visible_keys() - key);
     const bool adds = key > 0 || !block.causal;
     tile.Score(key, keys);
-    Exponentiate(tile, keys, largest, total, faded);
+    Exponentiate(tile, keys, largest, total, rescale);
     for (int64_t i = 0; adds && i < tile.count; ++i) {
-      if (faded[i] != 1) Scale(output[i], block.size, faded[i]);
+      if (rescale[i] != 1) Scale(output[i], block.size, rescale[i]);
     }
-    TileProduct{output.data,  output.stride,  tile.scores, 1,   kQueries,
-                block.v[key], block.v.stride, keys,        adds}
+    TileMatmul{output.data,  output.stride,  tile.scores, 1,   kQueries,
+               block.v[key], block.v.stride, keys,        adds}
         .Run(tile.count, block.size);
   }
   for (int64_t i = 0; i < tile.count; ++i) {
@@ -137,7 +137,7 @@ void Differentiate(const Tile& tile, const AttentionLoops::Grads& grads) {
   const Block& block = tile.block;
   const int64_t first = tile.first;
   float* const log_sum_exp = tile.per_query;
-  float* const mean_slope = log_sum_exp + kQueries;
+  float* const row_dot = log_sum_exp + kQueries;
   std::fill_n(tile.per_query, 2 * kQueries, 0.0F);
   for (int64_t i = 0; i < tile.count; ++i) {
     log_sum_exp[i] = *block.log_sum_exp[first + i];
@@ -145,36 +145,37 @@ void Differentiate(const Tile& tile, const AttentionLoops::Grads& grads) {
     Across(block.size, [&](auto at) HWY_ATTR {
       sum = hn::MulAdd(at.Load(grads.output[first + i]), at.Load(block.output[first + i]), sum);
     });
-    mean_slope[i] = SumOf(sum);
+    row_dot[i] = SumOf(sum);
   }
   tile.Transpose(grads.output, 1, tile.output_grad);
 
   for (int64_t key = 0; key < tile.visible_keys(); key += kKeys) {
     const int64_t keys = std::min(kKeys, tile.visible_keys() - key);
     float* const p = tile.scores;
-    float* const slopes = tile.scores_grad;
+    float* const score_grads = tile.scores_grad;
     tile.Score(key, keys);
-    TileProduct{slopes,           kQueries, block.v[key], block.v.stride, 1,
-                tile.output_grad, kQueries, block.size,   false}
+    TileMatmul{score_grads,      kQueries, block.v[key], block.v.stride, 1,
+               tile.output_grad, kQueries, block.size,   false}
         .Run(keys, tile.width);
     const Floats scale = All(tile.scale);
     Across(tile.width, [&](auto at) HWY_ATTR {
       const Floats shift = at.Load(log_sum_exp);
-      const Floats mean = at.Load(mean_slope);
+      const Floats mean = at.Load(row_dot);
       for (int64_t j = 0; j < keys; ++j) {
         const Floats share = Exp(at.Load(p + j * kQueries) - shift);
         at.Store(share, p + j * kQueries);
-        at.Store(share * scale * (at.Load(slopes + j * kQueries) - mean), slopes + j * kQueries);
+        at.Store(share * scale * (at.Load(score_grads + j * kQueries) - mean),
+                 score_grads + j * kQueries);
       }
     });
-    TileProduct{grads.v[key],        grads.v.stride,      p,          kQueries, 1,
-                grads.output[first], grads.output.stride, tile.count, true}
+    TileMatmul{grads.v[key],        grads.v.stride,      p,          kQueries, 1,
+               grads.output[first], grads.output.stride, tile.count, true}
         .Run(keys, block.size);
-    TileProduct{grads.k[key],   grads.k.stride, slopes,     kQueries, 1,
-                block.q[first], block.q.stride, tile.count, true}
+    TileMatmul{grads.k[key],   grads.k.stride, score_grads, kQueries, 1,
+               block.q[first], block.q.stride, tile.count,  true}
         .Run(keys, block.size);
-    TileProduct{grads.q[first], grads.q.stride, slopes, 1,   kQueries,
-                block.k[key],   block.k.stride, keys,   true}
+    TileMatmul{grads.q[first], grads.q.stride, score_grads, 1,   kQueries,
+               block.k[key],   block.k.stride, keys,        true}
         .Run(tile.count, block.size);
   }
 }

@@ -48,9 +48,9 @@ class Loops : public LongLoops {
     return sums;
   }
 
-  void DifferentiateLogits(float* logits, int64_t size, const RowSlopes<float>& slopes,
+  void DifferentiateLogits(float* logits, int64_t size, const RowGrads<float>& row_grads,
                            int64_t target) const override {
-    const RowSlopes<float> row = slopes;  // A copy, which no store can change.
+    const RowGrads<float> row = row_grads;  // A copy, which no store can change.
     Across(size, [&](auto at) HWY_ATTR {
       const Floats log_p = at.Load(logits, row.largest) - All(row.largest) - All(row.log_total);
       at.Store(hn::MulAdd(Exp(log_p), hn::MulAdd(All(row.of_p_log_p), log_p, All(row.of_p)),

@@ -16,7 +16,7 @@ class LongLoops {
 
   virtual RowSums<float> SumLogits(const float* logits, int64_t size) const = 0;
   // In place.
-  virtual void DifferentiateLogits(float* logits, int64_t size, const RowSlopes<float>& slopes,
+  virtual void DifferentiateLogits(float* logits, int64_t size, const RowGrads<float>& row_grads,
                                    int64_t target) const = 0;
 
   // For up to some thousands of numbers, beyond which a float32 sum loses its small terms.

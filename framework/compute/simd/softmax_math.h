@@ -64,7 +64,7 @@ struct RowSums {
 // With p the softmax, a logit's gradient is p (of_p + of_p_log_p log p) + constant, and the
 // target's has at_target more.
 template <typename Wide>
-struct RowSlopes {
+struct RowGrads {
   KEEL_ANYWHERE Wide Of(Wide x, bool is_target) const {
     const Wide log_p = (x - largest) - log_total;
     return std::exp(log_p) * (of_p + of_p_log_p * log_p) + constant + (is_target ? at_target : 0);
@@ -92,14 +92,14 @@ KEEL_ANYWHERE RowSums<Wide> SumLane(const Stored* row, int64_t columns, Lane lan
 // In place.
 template <int kPack, typename Wide, typename Stored>
 KEEL_ANYWHERE void DifferentiateLane(Stored* row, int64_t columns, Lane lane,
-                                     RowSlopes<Wide> slopes, int64_t target) {
+                                     RowGrads<Wide> row_grads, int64_t target) {
   for (int64_t first = int64_t{lane.index} * kPack; first < columns;
        first += int64_t{lane.count} * kPack) {
     auto* place = reinterpret_cast<Packet<Stored, kPack>*>(row + first);
     Packet<Stored, kPack> pack = *place;
     for (int i = 0; i < kPack; ++i) {
       pack.values[i] =
-          static_cast<Stored>(slopes.Of(static_cast<Wide>(pack.values[i]), first + i == target));
+          static_cast<Stored>(row_grads.Of(static_cast<Wide>(pack.values[i]), first + i == target));
     }
     *place = pack;
   }

@@ -32,10 +32,10 @@ void* Arena::Allocate(size_t bytes) {
   const std::scoped_lock lock(mutex_);
   size_t offset = top_;
   if (const auto fit = holes_by_size_.lower_bound({size, 0}); fit != holes_by_size_.end()) {
-    const size_t room = fit->first;
+    const size_t hole_size = fit->first;
     offset = fit->second;
-    RemoveHole(offset, room);
-    if (room > size) AddHole(offset + size, room - size);
+    RemoveHole(offset, hole_size);
+    if (hole_size > size) AddHole(offset + size, hole_size - size);
   } else {
     const size_t needed = RoundUp(top_ + size, kGrowth);
     if (needed > capacity_) return nullptr;

@@ -38,11 +38,11 @@ int64_t LongestSequence(const OwnedExample& row) {
 // Ends each long response at its last scored token that fits, so that it costs the others nothing.
 // False if one has no such token.
 bool Truncate(OwnedExample& row, int64_t max_length) {
-  const int64_t room = max_length - std::ssize(row.prompt);
+  const int64_t free_tokens = max_length - std::ssize(row.prompt);
   for (size_t i = 0; i < row.responses.size(); ++i) {
-    if (std::ssize(row.responses[i]) <= room) continue;
+    if (std::ssize(row.responses[i]) <= free_tokens) continue;
     const std::vector<int64_t> scored = row.ScoredIndices(i);
-    const auto beyond = std::ranges::lower_bound(scored, room);
+    const auto beyond = std::ranges::lower_bound(scored, free_tokens);
     if (beyond == scored.begin()) return false;
     row.Keep(i, Indices({0, *(beyond - 1) + 1}));
   }

@@ -41,16 +41,16 @@ std::vector<ExampleList> Spread(const ExampleList& examples, std::span<const Siz
 std::vector<ExampleList> FitTightly(const ExampleList& examples, std::span<const int64_t> tokens,
                                     int64_t budget) {
   std::vector<ExampleList> packs;
-  std::multimap<int64_t, size_t> pack_by_room;
+  std::multimap<int64_t, size_t> pack_by_free_tokens;
   for (const int64_t example : LargestFirst(examples, tokens)) {
-    auto tightest = pack_by_room.lower_bound(tokens[example]);
-    if (tightest == pack_by_room.end()) {
-      tightest = pack_by_room.emplace(budget, packs.size());
+    auto tightest = pack_by_free_tokens.lower_bound(tokens[example]);
+    if (tightest == pack_by_free_tokens.end()) {
+      tightest = pack_by_free_tokens.emplace(budget, packs.size());
       packs.emplace_back();
     }
-    const auto [room, pack] = *tightest;
-    pack_by_room.erase(tightest);
-    pack_by_room.emplace(room - tokens[example], pack);
+    const auto [free_tokens, pack] = *tightest;
+    pack_by_free_tokens.erase(tightest);
+    pack_by_free_tokens.emplace(free_tokens - tokens[example], pack);
     packs[pack].push_back(example);
   }
   return packs;

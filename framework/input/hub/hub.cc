@@ -29,7 +29,7 @@ constexpr std::string_view kWeightIndex = "model.safetensors.index.json";
 using Provider = std::function<absl::StatusOr<bool>(std::string_view name)>;
 
 // What a snapshot needs but lacks, in words.
-using Lack = std::optional<std::string>;
+using Missing = std::optional<std::string>;
 
 absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path) {
   KEEL_ASSIGN_OR_RETURN(const Json index, ReadJsonObject(index_path));
@@ -49,7 +49,7 @@ absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path)
   return names;
 }
 
-absl::StatusOr<Lack> GatherWeights(const fs::path& snapshot, const Provider& provide) {
+absl::StatusOr<Missing> GatherWeights(const fs::path& snapshot, const Provider& provide) {
   KEEL_ASSIGN_OR_RETURN(const bool whole, provide(kWeights));
   if (whole) return std::nullopt;
   KEEL_ASSIGN_OR_RETURN(const bool sharded, provide(kWeightIndex));
@@ -62,7 +62,7 @@ absl::StatusOr<Lack> GatherWeights(const fs::path& snapshot, const Provider& pro
   return std::nullopt;
 }
 
-absl::StatusOr<Lack> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
+absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
   KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
   if (!has_config) return std::string(kConfig);
   if (files == HubFiles::kConfig) return std::nullopt;
@@ -78,7 +78,7 @@ std::optional<fs::path> CompleteSnapshot(const RepositoryCache& cache, HubFiles 
   if (!commit) return std::nullopt;
   const fs::path snapshot = cache.Snapshot(*commit);
   bool certain = true;
-  const absl::StatusOr<Lack> lack = Gather(snapshot, files, [&](std::string_view name) {
+  const absl::StatusOr<Missing> lack = Gather(snapshot, files, [&](std::string_view name) {
     const bool held = Exists(snapshot / name);
     certain = certain && (held || cache.IsKnownAbsent(*commit, name));
     return held;
@@ -95,7 +95,7 @@ absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const Repo
   }
   fs::path snapshot = cache.Snapshot(*commit);
   const auto is_held = [&](std::string_view name) { return Exists(snapshot / name); };
-  KEEL_ASSIGN_OR_RETURN(const Lack lack, Gather(snapshot, files, is_held));
+  KEEL_ASSIGN_OR_RETURN(const Missing lack, Gather(snapshot, files, is_held));
   if (!lack) return snapshot;
   return InputError("the cached copy has no ", *lack, "; unset HF_HUB_OFFLINE to download more");
 }
@@ -122,7 +122,7 @@ absl::StatusOr<fs::path> DownloadSnapshot(RemoteRepository& remote, const Reposi
     KEEL_RETURN_IF_ERROR(cache.Add(*file, remote));
     return true;
   };
-  KEEL_ASSIGN_OR_RETURN(const Lack lack, Gather(snapshot, files, download));
+  KEEL_ASSIGN_OR_RETURN(const Missing lack, Gather(snapshot, files, download));
   if (lack) return InputError("the model on the hub has no ", *lack);
   // Last, so that a failed download leaves the branch at the snapshot that it had.
   KEEL_RETURN_IF_ERROR(cache.SetCommit(commit));

@@ -58,7 +58,7 @@ Value CharacterAt(const Value& string, int64_t index) {
   std::string_view text = string.text();
   for (; index > 0 && !text.empty(); --index) text.remove_prefix(FirstCharacter(text).size());
   for (; index < -1 && !text.empty(); ++index) text.remove_suffix(LastCharacter(text).size());
-  Spend(string.text().size() - text.size());
+  Charge(string.text().size() - text.size());
   if (text.empty()) return {};
   return string.Substring(index < 0 ? LastCharacter(text) : FirstCharacter(text));
 }

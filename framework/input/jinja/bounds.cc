@@ -11,18 +11,18 @@ thread_local int64_t steps_left = 0;
 
 void AllowSteps(int64_t steps) { steps_left = steps; }
 
-void Spend(size_t steps) {
+void Charge(size_t steps) {
   steps_left -= static_cast<int64_t>(steps);
   if (steps_left < 0) Fail("rendering takes too many steps");
 }
 
-void SpendOnText(size_t bytes) { Spend(1 + bytes / 32); }
+void ChargeForText(size_t bytes) { Charge(1 + bytes / 32); }
 
 void Append(std::string& text, std::string_view piece) {
   if (text.size() + piece.size() > kLongestText) {
     Fail("a text is longer than ", kLongestText >> 20, " MiB");
   }
-  SpendOnText(piece.size());
+  ChargeForText(piece.size());
   text += piece;
 }
 

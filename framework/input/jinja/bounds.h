@@ -19,8 +19,8 @@ inline constexpr size_t kLongestList = size_t{1} << 20;
 void AllowSteps(int64_t steps);
 
 // These fail once the steps are used up. Whatever loops or allocates calls one.
-void Spend(size_t steps);
-void SpendOnText(size_t bytes);
+void Charge(size_t steps);
+void ChargeForText(size_t bytes);
 
 // Fails if `text` would grow too long.
 void Append(std::string& text, std::string_view piece);

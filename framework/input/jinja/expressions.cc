@@ -29,7 +29,7 @@ void AddNamed(Arguments& arguments, const Value& name, const Value& value) {
 Value Interpreter::Evaluate(const Expression& expression, Scope& scope) {
   line_ = expression.line;
   const Nesting nesting(depth_, kDeepestEvaluation);
-  Spend(1);
+  Charge(1);
   const std::vector<Expression>& operands = expression.operands;
   switch (expression.type) {
     case kConstant:

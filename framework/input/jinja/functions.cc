@@ -39,7 +39,7 @@ Value RaiseException(const Value&, const Arguments& arguments) {
 
 Value StrftimeNow(const Value&, const Arguments& arguments) {
   const auto [format] = arguments.Bind({{"format"}});
-  SpendOnText(format.text().size());
+  ChargeForText(format.text().size());
   // Python's local time has no zone. The last character tells an empty result from a failure.
   const std::string pattern =
       absl::StrReplaceAll(format.text(), {{"%%", "%%"}, {"%z", ""}, {"%Z", ""}}) + " ";

@@ -16,7 +16,7 @@ namespace {
 
 Items ItemsOf(const Value& self) {
   Items items = self.ToList().items();
-  Spend(items.size());
+  Charge(items.size());
   return items;
 }
 
@@ -99,7 +99,7 @@ struct Delegate {
     function = is_test ? FindBuiltin(Tests(), name) : FindFilter(name);
     if (function == nullptr) Unsupported(is_test ? "the test \"" : "the filter \"", name, "\"");
     arguments = {{outer.positional.begin() + position + 1, outer.positional.end()}, outer.named};
-    Spend(outer.positional.size());
+    Charge(outer.positional.size());
   }
 
   Value operator()(const Value& item) const {

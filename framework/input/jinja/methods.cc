@@ -16,7 +16,7 @@ template <bool left, bool right>
 Value Strip(const Value& self, const Arguments& arguments) {
   const Value characters = arguments.Bind({{"chars", Value::None()}})[0];
   const auto goes = [&](std::string_view c) {
-    Spend(1);
+    Charge(1);
     return characters.is(Kind::kNone) ? IsSpace(c) : Search(characters.text(), c) != kNowhere;
   };
   std::string_view text = self.text();
@@ -33,7 +33,7 @@ template <bool at_start>
 Value HasAffix(const Value& self, const Arguments& arguments) {
   const auto [affix] = arguments.Bind({{"affix"}});
   const auto fits = [&](const Value& one) {
-    SpendOnText(one.text().size());
+    ChargeForText(one.text().size());
     return at_start ? self.text().starts_with(one.text()) : self.text().ends_with(one.text());
   };
   return Value::Bool(affix.is(Kind::kTuple) ? std::ranges::any_of(affix.items(), fits)
@@ -44,7 +44,7 @@ Value HasAffix(const Value& self, const Arguments& arguments) {
 size_t MostCuts(const Value& count) { return std::min<size_t>(count.integer(), kLongestList); }
 
 Items SplitAtSpace(const Value& self, size_t most_cuts) {
-  Spend(self.text().size());
+  Charge(self.text().size());
   Items words;
   std::string_view rest = WithoutLeadingSpace(self.text());
   while (!rest.empty()) {

@@ -23,11 +23,11 @@ bool IsListOrTuple(Operand a) { return a.is(Kind::kList) || a.is(Kind::kTuple); 
 [[noreturn]] void Overflow() { Unsupported("an integer of more than 64 bits"); }
 
 std::partial_ordering Compare(Operand a, Operand b) {
-  Spend(1);
+  Charge(1);
   if (AreIntegers(a, b)) return a.integer() <=> b.integer();
   if (a.is_number() && b.is_number()) return a.number() <=> b.number();
   if (a.is(Kind::kString) && b.is(Kind::kString)) {
-    SpendOnText(std::min(a.text().size(), b.text().size()));
+    ChargeForText(std::min(a.text().size(), b.text().size()));
     return a.text() <=> b.text();
   }
   if (a.kind() != b.kind() || !IsListOrTuple(a)) {
@@ -137,7 +137,7 @@ Value Power(Operand a, Operand b) {
   }
   Value power = Value::Int(1);
   for (int64_t i = 0; i < b.integer(); ++i) {
-    Spend(1);
+    Charge(1);
     power = Multiply(power, a);
   }
   return power;
@@ -182,7 +182,7 @@ size_t Search(std::string_view text, std::string_view part) {
   if (part.size() > text.size()) return std::string_view::npos;
   const auto* found =
       static_cast<const char*>(memmem(text.data(), text.size(), part.data(), part.size()));
-  SpendOnText(found == nullptr ? text.size() : found - text.data() + part.size());
+  ChargeForText(found == nullptr ? text.size() : found - text.data() + part.size());
   return found == nullptr ? std::string_view::npos : found - text.data();
 }
 

@@ -9,7 +9,7 @@
 namespace keel::jinja {
 
 Interpreter::Binding* Interpreter::Scope::Find(std::string_view name) {
-  Spend(bindings.size() / 16);
+  Charge(bindings.size() / 16);
   for (Binding& binding : bindings) {
     if (binding.name == name) return &binding;
   }
@@ -36,7 +36,7 @@ std::string Interpreter::Render(const Block& block, const Entries& variables) {
 
 Interpreter::Flow Interpreter::Run(const Block& block, Scope& scope, std::string& out) {
   const Nesting nesting(depth_, kDeepestEvaluation);
-  Spend(1 + block.size());
+  Charge(1 + block.size());
   for (const Statement& statement : block) {
     if (const Flow flow = Run(statement, scope, out); flow != Flow::kNext) return flow;
   }
@@ -118,7 +118,7 @@ Interpreter::Flow Interpreter::RunCapture(const Statement& capture, Scope& scope
 
 void Interpreter::Assign(const Expression& target, Value value, Scope& scope) {
   line_ = target.line;
-  Spend(1);
+  Charge(1);
   if (target.type == Expression::kVariable) return scope.Bind({target.name, std::move(value)});
   if (target.type == Expression::kAttribute) {
     if (target.name.starts_with('_')) Fail("a namespace's attribute cannot start with \"_\"");

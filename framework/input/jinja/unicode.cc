@@ -59,7 +59,7 @@ std::string_view LastCharacter(std::string_view text) {
 }
 
 std::vector<std::string_view> Characters(std::string_view text) {
-  Spend(text.size());
+  Charge(text.size());
   std::vector<std::string_view> characters;
   for (; !text.empty(); text.remove_prefix(characters.back().size())) {
     characters.push_back(FirstCharacter(text));
@@ -68,7 +68,7 @@ std::vector<std::string_view> Characters(std::string_view text) {
 }
 
 size_t CountCharacters(std::string_view text) {
-  SpendOnText(text.size());
+  ChargeForText(text.size());
   return text.size() - std::ranges::count_if(text, IsContinuation);
 }
 

@@ -71,7 +71,7 @@ Value Value::Loop(const Value& list, size_t index) {
 }
 
 void Value::Contain(const Value& part) {
-  Spend(1);
+  Charge(1);
   depth_ = std::max(depth_, part.depth_ + 1);
   if (depth_ > kDeepestValue) Fail("a value nests more than ", kDeepestValue, " levels deep");
 }
@@ -176,14 +176,14 @@ void Value::FailExpecting(std::string_view expected) const {
 }
 
 bool Equal(const Value& a, const Value& b) {
-  Spend(1);
+  Charge(1);
   if (a.is_integer() && b.is_integer()) return a.integer() == b.integer();
   if (a.is_number() && b.is_number()) return a.number() == b.number();
   if (a.kind() != b.kind()) return false;
   if (a.is(Kind::kUndefined) || a.is(Kind::kNone)) return true;
   if (a.is(Kind::kString)) {
     if (a.text().size() != b.text().size()) return false;
-    SpendOnText(a.text().size());
+    ChargeForText(a.text().size());
     return a.text() == b.text();
   }
   if (a.is_indexed()) return std::ranges::equal(a.items(), b.items(), Equal);

@@ -56,7 +56,8 @@ Value Json(const Value& self, const Arguments& arguments) {
     style.after_item = separators.items()[0].text();
     style.after_key = separators.items()[1].text();
   }
-  SpendOnText(style.after_item.size() + style.after_key.size() + style.indent.value_or("").size());
+  ChargeForText(style.after_item.size() + style.after_key.size() +
+                style.indent.value_or("").size());
   return Value::String(ToJson(self, style));
 }
 
@@ -65,7 +66,7 @@ std::optional<double> AsNumber(const Value& self) {
   if (self.is_number()) return self.number();
   if (!self.is(Kind::kString)) return std::nullopt;
   const std::string_view text = self.text();
-  SpendOnText(text.size());
+  ChargeForText(text.size());
   double number = 0;
   const bool hexadecimal = text.find_first_of("xX") != std::string_view::npos;
   if (hexadecimal || !absl::SimpleAtod(text, &number)) return std::nullopt;

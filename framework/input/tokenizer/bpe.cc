@@ -166,7 +166,7 @@ void Bpe::ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& 
 
   std::priority_queue<Candidate, absl::InlinedVector<Candidate, kUsualWordSize>, std::greater<>>
       queue;
-  const auto offer = [&](size_t left) {
+  const auto push_merge = [&](size_t left) {
     const TokenId left_id = symbols[left].id;
     const TokenId right_id = symbols[symbols[left].next].id;
     if (const auto merge = merges_.find({left_id, right_id}); merge != merges_.end()) {
@@ -177,7 +177,7 @@ void Bpe::ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& 
                   .result = merge->second.result});
     }
   };
-  for (size_t left = 1; left + 2 < symbols.size(); ++left) offer(left);
+  for (size_t left = 1; left + 2 < symbols.size(); ++left) push_merge(left);
 
   while (!queue.empty()) {
     const Candidate best = queue.top();
@@ -190,8 +190,8 @@ void Bpe::ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& 
     right.id = kNoToken;
     left.next = right.next;
     symbols[left.next].previous = best.left;
-    offer(left.previous);
-    offer(best.left);
+    push_merge(left.previous);
+    push_merge(best.left);
   }
 
   for (const Symbol& symbol : symbols) {

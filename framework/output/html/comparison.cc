@@ -23,10 +23,10 @@ absl::StatusOr<Comparison> Comparison::Of(const std::vector<fs::path>& folders) 
             all.metrics.insert(metric, {key, std::vector<Curve>(count), std::vector<Curve>(count),
                                         std::vector<std::optional<Point>>(count)});
       }
-      metric->curves[run] = Thinned(curves[key], kChartSpans);
+      metric->curves[run] = Downsampled(curves[key], kChartSpans);
       if (run == 0 || IsPerformanceKey(key)) continue;
       const Curve difference = Difference(curves[key], first[key]);
-      metric->differences[run] = Thinned(difference, kChartSpans);
+      metric->differences[run] = Downsampled(difference, kChartSpans);
       metric->largest_differences[run] = Largest(difference);
     }
     if (run == 0) first = std::move(curves);

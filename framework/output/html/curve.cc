@@ -6,7 +6,7 @@
 
 namespace keel {
 
-Curve Thinned(const Curve& curve, int spans) {
+Curve Downsampled(const Curve& curve, int spans) {
   if (std::ssize(curve) <= 2 * spans) return curve;
   const double width = (curve.back().step - curve.front().step) / spans;
   std::set<const Point*> kept = {&curve.front(), &curve.back()};

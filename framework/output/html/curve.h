@@ -16,7 +16,7 @@ using Curve = std::vector<Point>;
 
 // Keeps the ends and, from each of `spans` equal spans of steps, the lowest point, the highest and
 // the first that is not finite.
-Curve Thinned(const Curve& curve, int spans);
+Curve Downsampled(const Curve& curve, int spans);
 
 // `curve` less `base`, at the steps that both have. Two nulls are equal.
 Curve Difference(const Curve& curve, const Curve& base);

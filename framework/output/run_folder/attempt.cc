@@ -38,9 +38,9 @@ void RemoveLeftovers(const fs::path& run) {
 }
 
 // The folder is made when the first thing moves.
-class Aside {
+class Archive {
  public:
-  explicit Aside(fs::path run) : run_(std::move(run)) {}
+  explicit Archive(fs::path run) : run_(std::move(run)) {}
 
   absl::Status Move(const fs::path& path) {
     if (!Exists(path)) return absl::OkStatus();
@@ -79,19 +79,19 @@ class Aside {
 absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
                                       std::string_view resolved_config) {
   RemoveLeftovers(run);
-  Aside aside(run);
-  KEEL_RETURN_IF_ERROR(aside.Move(ModelFolderOfRun(run)));
-  KEEL_RETURN_IF_ERROR(aside.Move(run / kTrainerStateFile));
+  Archive archive(run);
+  KEEL_RETURN_IF_ERROR(archive.Move(ModelFolderOfRun(run)));
+  KEEL_RETURN_IF_ERROR(archive.Move(run / kTrainerStateFile));
   for (const int64_t step : ListCheckpoints(run)) {
-    if (step > done) KEEL_RETURN_IF_ERROR(aside.Move(CheckpointFolder(run, step)));
+    if (step > done) KEEL_RETURN_IF_ERROR(archive.Move(CheckpointFolder(run, step)));
   }
-  KEEL_RETURN_IF_ERROR(aside.MoveLinesAfter(done, run / kMetricsFile));
-  KEEL_RETURN_IF_ERROR(aside.MoveLinesAfter(done, run / kSkippedFile));
-  if (!aside.folder().empty() || ReadFile(run / kConfigFile).value_or("") != resolved_config) {
-    KEEL_RETURN_IF_ERROR(aside.Move(run / kConfigFile));
+  KEEL_RETURN_IF_ERROR(archive.MoveLinesAfter(done, run / kMetricsFile));
+  KEEL_RETURN_IF_ERROR(archive.MoveLinesAfter(done, run / kSkippedFile));
+  if (!archive.folder().empty() || ReadFile(run / kConfigFile).value_or("") != resolved_config) {
+    KEEL_RETURN_IF_ERROR(archive.Move(run / kConfigFile));
     KEEL_RETURN_IF_ERROR(WriteFile(run / kConfigFile, resolved_config));
   }
-  return aside.folder();
+  return archive.folder();
 }
 
 }  // namespace keel

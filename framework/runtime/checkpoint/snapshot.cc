@@ -7,7 +7,7 @@
 #include "framework/output/run_folder/checkpoint_folders.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/checkpoint/checkpoint.h"
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 #include "framework/runtime/weights/model_folder.h"
 
 namespace keel {

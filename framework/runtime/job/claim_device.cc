@@ -16,7 +16,7 @@ void PrintLabelled(std::string_view label, std::string_view text) {
 }
 
 void PrintKernels(const KernelChoice& choice, const Settings& settings) {
-  const KernelWishes& named = settings.run.kernels;
+  const KernelOverrides& named = settings.run.kernels;
   if (!settings.engine.device_kind->is_host() || !named.empty()) {
     PrintLabelled("kernels", absl::StrJoin(choice.names, ", ", absl::PairFormatter("=")));
     for (const std::string& fallback : choice.fallbacks) PrintLabelled("fallback", fallback);
@@ -52,8 +52,8 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
 void NoteGainOfBfloat16(const EngineSettings& engine) {
   const Device& kind = *engine.device_kind;
   if (kind.is_host() || engine.type != at::kFloat) return;
-  const double gain = MatrixProductFlopsPerSecond(kind, engine.compute().dtype(at::kBFloat16)) /
-                      MatrixProductFlopsPerSecond(kind, engine.compute());
+  const double gain = MatmulFlopsPerSecond(kind, engine.compute().dtype(at::kBFloat16)) /
+                      MatmulFlopsPerSecond(kind, engine.compute());
   kind.ResetPeakMemory();
   PrintLabelled("note", absl::StrFormat(
                             "float32 uses neither tensor cores nor flash attention. On this GPU a "

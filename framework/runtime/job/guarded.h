@@ -7,12 +7,12 @@
 
 namespace keel {
 
-// A CommunicationError becomes an error that IsKnockOn, and a failed allocation one that
+// A CommunicationError becomes an error that IsSecondaryFailure, and a failed allocation one that
 // IsOutOfMemory.
 absl::Status Guarded(const std::function<absl::Status()>& work);
 
 // Whether an error may be no more than the effect of one on another rank.
-inline bool IsKnockOn(const absl::Status& status) { return absl::IsAborted(status); }
+inline bool IsSecondaryFailure(const absl::Status& status) { return absl::IsAborted(status); }
 
 inline bool IsOutOfMemory(const absl::Status& status) { return absl::IsResourceExhausted(status); }
 

@@ -38,9 +38,9 @@ void ReadDevice(Options run, RunSettings& settings, EngineSettings& engine) {
                                "The GPU memory from which each rank's default micro-batches are "
                                "sized; 0 takes the whole GPU's");
   for (const auto& [kind, family] : KernelFamily::All()) {
-    const std::string wish =
+    const std::string override_name =
         run.Table("kernels").String(kind, "auto", "A kernel that `keel doctor` lists, or plain");
-    if (wish != "auto") settings.kernels[std::string(kind)] = wish;
+    if (override_name != "auto") settings.kernels[std::string(kind)] = override_name;
   }
   const bool profiles = run.Bool("profile", false, "Writes a Chrome trace of one step to profile/");
   const int64_t step = run.Int("profile_step", 3, {.min = 1},

@@ -26,7 +26,7 @@ struct RunSettings {
   std::string device_name;      // As the config gives it.
   bool deterministic = true;
   double memory_bytes = 0;  // Of a GPU, for each rank; 0 for its share of the whole.
-  KernelWishes kernels;
+  KernelOverrides kernels;
   int64_t profiled_step = 0;  // 0: none.
   int ranks_on_host = 1;      // Read takes all ranks to be on this one.
 };

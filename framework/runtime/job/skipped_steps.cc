@@ -20,7 +20,7 @@ absl::Status SkippedSteps::Settle() {
     in_a_row_ = next.skipped.item<bool>() ? in_a_row_ + 1 : 0;
     if (in_a_row_ > 0 && training_.world().rank() == 0) KEEL_RETURN_IF_ERROR(Log(next));
     if (in_a_row_ < limit) continue;
-    verdict_.Update(
+    diagnosis_.Update(
         RunError("training with the loss ", Quoted(job_.settings.engine.loss.name()),
                  " diverged: the gradient was not finite at step ", next.step,
                  in_a_row_ > 1 ? absl::StrCat(" and the ", in_a_row_ - 1, " before it") : "",

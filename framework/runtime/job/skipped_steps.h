@@ -25,7 +25,7 @@ class SkippedSteps {
   // Of the settled steps.
   int64_t in_a_row() const { return in_a_row_; }
   // An error if too many of them were skipped in a row.
-  const absl::Status& verdict() const { return verdict_; }
+  const absl::Status& diagnosis() const { return diagnosis_; }
 
  private:
   struct Watched {
@@ -39,7 +39,7 @@ class SkippedSteps {
   const Job& job_;
   EngineTraining& training_;
   int64_t in_a_row_;
-  absl::Status verdict_;
+  absl::Status diagnosis_;
   std::deque<Watched> watched_;
 };
 

@@ -18,7 +18,7 @@ absl::Status OnThreads(int ranks, const std::function<absl::Status(int, const fs
     }
   }
   std::ranges::stable_sort(outcomes, {}, [](const absl::Status& status) {
-    return std::pair(status.ok(), IsKnockOn(status));
+    return std::pair(status.ok(), IsSecondaryFailure(status));
   });
   return outcomes.front();
 }

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "framework/compute/device/phase.h"
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 
 namespace keel {
 namespace {
@@ -83,10 +83,10 @@ absl::Status TrainingLoop::Step(const GradientObserver& observer) {
   skipped_.Watch(step, engine_.skipped());
   if (reports || engine_.skipped().is_cpu()) KEEL_RETURN_IF_ERROR(skipped_.Settle());
   if (request.report) KEEL_RETURN_IF_ERROR(Log(trained, evaluates));
-  absl::Status verdict = skipped_.verdict();
-  if (!verdict.ok() && request.report && skipped_.in_a_row() > 0)
-    verdict = RunError(verdict.message(), ". In the log, ", NotFinite(trained));
-  return OnceLogged(verdict, training_.world());
+  absl::Status diagnosis = skipped_.diagnosis();
+  if (!diagnosis.ok() && request.report && skipped_.in_a_row() > 0)
+    diagnosis = RunError(diagnosis.message(), ". In the log, ", NotFinite(trained));
+  return OnceLogged(diagnosis, training_.world());
 }
 
 absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
@@ -106,7 +106,7 @@ absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
 
 absl::StatusOr<Trainer::State> TrainingLoop::Settle() {
   KEEL_RETURN_IF_ERROR(skipped_.Settle());
-  KEEL_RETURN_IF_ERROR(OnceLogged(skipped_.verdict(), training_.world()));
+  KEEL_RETURN_IF_ERROR(OnceLogged(skipped_.diagnosis(), training_.world()));
   for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Sync());
   KEEL_ASSIGN_OR_RETURN(Trainer::State state,
                         job_.settings.loop.trainer->Checkpoint(training_, done_));

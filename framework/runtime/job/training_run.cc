@@ -19,15 +19,15 @@ absl::Status Begin(const Job& job, const Resumption& resumption, TrainingLoop& l
   KEEL_RETURN_IF_ERROR(loop.StartTrainer());
   KEEL_RETURN_IF_ERROR(Agree(training.world(), resumption.RestoreTrainer(job, training)));
   if (training.world().rank() != 0) return absl::OkStatus();
-  KEEL_ASSIGN_OR_RETURN(const fs::path aside,
+  KEEL_ASSIGN_OR_RETURN(const fs::path archive,
                         BeginAttempt(job.settings.run.dir, loop.done(), job.resolved_config));
   if (loop.done() > 0)
     training.Note(absl::StrCat("resuming after step ", loop.done(), " of ", job.steps()));
   for (const std::string& note : resumption.notes()) training.Note(note);
-  if (!aside.empty()) {
+  if (!archive.empty()) {
     training.Note(loop.done() > 0
-                      ? "what this replaces is kept in " + aside.string()
-                      : "starting again; the unfinished run's log is kept in " + aside.string());
+                      ? "what this replaces is kept in " + archive.string()
+                      : "starting again; the unfinished run's log is kept in " + archive.string());
   }
   return loop.OpenLogs();
 }

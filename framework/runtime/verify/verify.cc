@@ -135,7 +135,7 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials, dou
   out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
                             "gradients", "weights");
   const char* passed = std::isinf(tolerance) ? "measured" : "same";
-  absl::Status verdict;
+  absl::Status outcome;
   for (const auto& [layout, settings, changes] : trials) {
     KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
     KEEL_RETURN_IF_ERROR(
@@ -146,9 +146,9 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials, dou
                               found.loss, found.metrics, found.gradients, found.weights,
                               found.first ? "DIFFERS" : passed)
         << std::flush;
-    if (found.first) verdict.Update(RunError(layout, " changes the numbers: ", *found.first));
+    if (found.first) outcome.Update(RunError(layout, " changes the numbers: ", *found.first));
   }
-  return verdict;
+  return outcome;
 }
 
 }  // namespace

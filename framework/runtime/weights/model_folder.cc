@@ -23,15 +23,15 @@ int64_t BytesOf(const NamedShape& parameter, at::ScalarType type) {
 // A parameter is never cut, so one above the limit is a shard by itself.
 std::vector<Shard> Shards(const WholeModel& model, at::ScalarType type, double limit) {
   std::vector<Shard> shards;
-  double room = 0;
+  double free_bytes = 0;
   for (const NamedShape& parameter : model.parameters) {
     const auto bytes = static_cast<double>(BytesOf(parameter, type));
-    if (shards.empty() || bytes > room) {
+    if (shards.empty() || bytes > free_bytes) {
       shards.emplace_back();
-      room = limit;
+      free_bytes = limit;
     }
     shards.back().push_back(parameter);
-    room -= bytes;
+    free_bytes -= bytes;
   }
   return shards;
 }

@@ -36,7 +36,7 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
   if (settings_.peak_flops == 0)
     settings_.peak_flops = settings.device_kind->RatedFlops(settings.type).value_or(0);
   if (settings_.peak_flops == 0)
-    settings_.peak_flops = MatrixProductFlopsPerSecond(*settings.device_kind, settings.compute());
+    settings_.peak_flops = MatmulFlopsPerSecond(*settings.device_kind, settings.compute());
 }
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& settings,
@@ -58,17 +58,19 @@ StepPlan Engine::Plan(const Batch& batch) const {
 }
 
 Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
-  std::optional<Ledger> ledger;
-  if (request.report) ledger.emplace(plan.objective.record.terms, plan.batch, settings_.device);
+  std::optional<MetricAccumulator> accumulator;
+  if (request.report)
+    accumulator.emplace(plan.objective.record.terms, plan.batch, settings_.device);
 
   // Made later, the state would take the memory that activations have just left, and the second
   // step would be the first to need all of it.
   if (!skipped_.defined()) OptimizerState();
   model_.store().BeginGradients();
-  const int64_t exchanged = RunPasses(plan, ledger ? &*ledger : nullptr, /*trains=*/true, nullptr);
+  const int64_t exchanged =
+      RunPasses(plan, accumulator ? &*accumulator : nullptr, /*trains=*/true, nullptr);
   const at::Tensor norm = SumGradients(request);
   Update(norm, request.rate);
-  return ledger ? Report(plan, request, *ledger, norm, exchanged) : Metrics();
+  return accumulator ? Report(plan, request, *accumulator, norm, exchanged) : Metrics();
 }
 
 at::Tensor Engine::SumGradients(const StepRequest& request) {
@@ -93,9 +95,9 @@ Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   const ScoredTokens first = ScoredTokens::Of(batch, WholeExamples(batch, {0}));
   const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
                                      model_.shape(), state_, settings_.micro_batch_tokens);
-  Ledger ledger(plan.objective.record.terms, batch, settings_.device);
-  RunPasses(plan, &ledger, /*trains=*/false, progress);
-  return ledger.Reduce(state_.world).Report();
+  MetricAccumulator accumulator(plan.objective.record.terms, batch, settings_.device);
+  RunPasses(plan, &accumulator, /*trains=*/false, progress);
+  return accumulator.Reduce(state_.world).Report();
 }
 
 at::Tensor Engine::LogProbs(const Batch& batch) { return LogProbsOf(model_, batch, nullptr); }
@@ -112,7 +114,8 @@ at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
                               const Progress& progress) const {
   KEEL_CHECK(runner.shape().has_logits);
   // Pairs are packed as for the losses that compare them, so the same sums round in the same way.
-  const LossRecord record = {.compares = settings_.loss.needs().responses == Responses::kPair};
+  const LossRecord record = {.needs_whole_examples =
+                                 settings_.loss.needs().responses == Responses::kPair};
   const StepPlan plan =
       StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
   const at::Tensor log_probs =
@@ -138,26 +141,27 @@ ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
   return reference_.get();
 }
 
-int64_t Engine::RunPasses(const StepPlan& plan, Ledger* ledger, bool trains,
+int64_t Engine::RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
                           const Progress& progress) {
   StepStage stage({.settings = settings_,
                    .state = state_,
                    .plan = plan,
                    .model = model_,
                    .reference = ReferenceFor(plan),
-                   .ledger = ledger,
+                   .accumulator = accumulator,
                    .trains = trains,
                    .progress = progress});
   settings_.schedule->Run(stage);
   return stage.loss_exchange_bytes();
 }
 
-Metrics Engine::Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
-                       const at::Tensor& norm, int64_t loss_exchange_bytes) const {
+Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
+                       const MetricAccumulator& accumulator, const at::Tensor& norm,
+                       int64_t loss_exchange_bytes) const {
   const Phase phase("report");
   settings_.device_kind->WaitUntilIdle();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - request.start;
-  const Totals totals = ledger.Reduce(
+  const Totals totals = accumulator.Reduce(
       state_.world, {elapsed.count(), static_cast<double>(settings_.device_kind->PeakMemoryBytes()),
                      static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
   CheckWeights(plan.objective, totals);

@@ -68,12 +68,14 @@ class Engine {
   // Null if the step has no use for it.
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
   // Returns the bytes that the loss exchanged.
-  int64_t RunPasses(const StepPlan& plan, Ledger* ledger, bool trains, const Progress& progress);
+  int64_t RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
+                    const Progress& progress);
   // Returns the norm.
   at::Tensor SumGradients(const StepRequest& request);
   void Update(const at::Tensor& norm, double rate);
-  Metrics Report(const StepPlan& plan, const StepRequest& request, const Ledger& ledger,
-                 const at::Tensor& norm, int64_t loss_exchange_bytes) const;
+  Metrics Report(const StepPlan& plan, const StepRequest& request,
+                 const MetricAccumulator& accumulator, const at::Tensor& norm,
+                 int64_t loss_exchange_bytes) const;
 
   EngineSettings settings_;
   ParallelState state_;

@@ -6,14 +6,14 @@
 
 #include "framework/compute/kernels/autograd.h"
 #include "framework/compute/kernels/linear.h"
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 #include "framework/compute/kernels/softmax.h"
 #include "framework/core/base/status.h"
 
 namespace keel {
 
 at::Tensor FusedHead::Logits(const at::Tensor& hidden) const {
-  return Product(hidden, weight_.value.t());
+  return Matmul(hidden, weight_.value.t());
 }
 
 FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& targets,
@@ -72,7 +72,7 @@ FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& 
 
 // With p the softmax, the slopes in the logits are: one_hot - p for the log-probability, p for the
 // log-sum-exp, -p (log p + entropy) for the entropy, and 1 / vocabulary for the mean.
-at::Tensor FusedHead::Slopes(const Chunk& chunk, const Scores& grads) const {
+at::Tensor FusedHead::LogitGrads(const Chunk& chunk, const Scores& grads) const {
   const at::Tensor zeros = at::zeros_like(chunk.largest);
   const auto grad = [&](Score score) {
     return grads.contains(score) ? grads.at(score).to(zeros.scalar_type()) : zeros;
@@ -90,11 +90,11 @@ at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
                                const at::Tensor& logits_grad) const {
   if (vocabulary_.empty() || chunk.hidden.size(0) == 0) return at::zeros_like(chunk.hidden);
   const at::Tensor wide = chunk.logits.defined() ? std::move(chunk.logits) : Logits(chunk.hidden);
-  KernelFor<SoftmaxKernel>(wide).Differentiate(wide, Slopes(chunk, grads),
+  KernelFor<SoftmaxKernel>(wide).Differentiate(wide, LogitGrads(chunk, grads),
                                                chunk.targets - vocabulary_.begin);
   if (logits_grad.defined()) wide.add_(logits_grad);
   AddProduct(weight_.grad, wide.t(), chunk.hidden);
-  return Product(wide, weight_.value);
+  return Matmul(wide, weight_.value);
 }
 
 // Each rank's even part of `count`, multiplied by `times`.

@@ -56,7 +56,7 @@ class FusedHead {
 
  private:
   std::vector<int64_t> Shares(int64_t count, int64_t times) const;
-  at::Tensor Slopes(const Chunk& chunk, const Scores& grads) const;
+  at::Tensor LogitGrads(const Chunk& chunk, const Scores& grads) const;
 
   Parameter& weight_;
   Range vocabulary_;

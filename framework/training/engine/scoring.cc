@@ -82,7 +82,7 @@ Scores Scorer::RunLoss(const ScoredTokens& tokens, const Scores& scores,
   };
   const bool is_first_rank = setup_.sequence.rank() == 0;
   LossPass pass(setup_.loss, tokens, scores, rehearsal, sum_over_ranks);
-  if (setup_.ledger != nullptr) setup_.ledger->Add(pass, is_first_rank);
+  if (setup_.accumulator != nullptr) setup_.accumulator->Add(pass, is_first_rank);
   if (!setup_.with_gradient) return {};
   return pass.Backward(setup_.objective.Share(pass, is_first_rank));
 }

@@ -5,7 +5,7 @@
 
 #include "framework/compute/collectives/group.h"
 #include "framework/training/engine/readout.h"
-#include "framework/training/objective/ledger.h"
+#include "framework/training/objective/metric_accumulator.h"
 #include "framework/training/objective/objective.h"
 
 namespace keel {
@@ -26,7 +26,7 @@ class Scorer {
     const Objective& objective;
     Group sequence;  // The ranks that share each micro-batch's tokens.
     HeadBudget budget;
-    Ledger* ledger = nullptr;  // Null where this rank reports nothing in this step.
+    MetricAccumulator* accumulator = nullptr;  // Null where this rank reports nothing in this step.
     bool with_gradient = true;
   };
 

@@ -57,7 +57,7 @@ StepPlan StepPlan::Of(const Batch& batch, Objective objective, const ModelShape&
   for (int rank = 0; rank < state.layout.size.dp; ++rank) {
     std::vector<Pieces> packs =
         MicroBatches(batch, plan.examples_of_rank[rank], micro_batch_tokens * state.sequence.size(),
-                     plan.objective.record.compares);
+                     plan.objective.record.needs_whole_examples);
     most = std::max(most, packs.size());
     if (rank == state.place.dp) plan.micro_batches = std::move(packs);
   }

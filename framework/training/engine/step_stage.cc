@@ -15,7 +15,7 @@ StepStage::StepStage(const Setup& setup)
                .objective = objective_,
                .sequence = setup.state.sequence,
                .budget = setup.settings.head,
-               .ledger = setup.state.tp.rank() == 0 ? setup.ledger : nullptr,
+               .accumulator = setup.state.tp.rank() == 0 ? setup.accumulator : nullptr,
                .with_gradient = setup.trains}) {}
 
 at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {

@@ -25,7 +25,7 @@ class StepStage : public Stage {
     const StepPlan& plan;
     ModelRunner& model;
     ModelRunner* reference = nullptr;
-    Ledger* ledger = nullptr;  // Null on a step that does not log.
+    MetricAccumulator* accumulator = nullptr;  // Null on a step that does not log.
     bool trains = true;
     // If defined, the loss is not run, and this rank's share of the batch's log-probabilities is
     // written here. [scored tokens]

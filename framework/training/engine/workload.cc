@@ -6,7 +6,7 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 
 namespace keel {
 
@@ -37,7 +37,7 @@ double Workload::ForwardFlops(const ModelShape& shape) const {
               times(scored_tokens, shape.head_weights()));
 }
 
-double MatrixProductFlopsPerSecond(const Device& kind, const at::TensorOptions& options) {
+double MatmulFlopsPerSecond(const Device& kind, const at::TensorOptions& options) {
   static std::mutex mutex;
   static std::map<std::pair<c10::DeviceType, at::ScalarType>, double> measured;
   const std::scoped_lock lock(mutex);

@@ -26,6 +26,6 @@ struct Workload {
 };
 
 // The rate of a large matrix product, by the kernel that is chosen, measured at the first call.
-double MatrixProductFlopsPerSecond(const Device& kind, const at::TensorOptions& options);
+double MatmulFlopsPerSecond(const Device& kind, const at::TensorOptions& options);
 
 }  // namespace keel

@@ -22,14 +22,14 @@ bool IsFinite(const at::Tensor& x) { return x.isfinite().all().item<bool>(); }
 
 // Returns the function's values. [tokens, values]
 at::Tensor CheckFromLogits(const LossMember& member, const Logits& logits) {
-  const at::Tensor slopes = UniformTensor({kLogitRows, member.needs.logit_values}, 0, "slopes");
+  const at::Tensor grads = UniformTensor({kLogitRows, member.needs.logit_values}, 0, "slopes");
   const auto values_and_gradient = [&](Range rows) {
     const at::AutoGradMode track_gradients(true);
     const auto some = [&](const at::Tensor& x) { return x.slice(0, rows.begin, rows.end).clone(); };
     const at::Tensor leaf = some(logits.model).requires_grad_();
     const at::Tensor values =
         member.FromLogits({leaf, some(logits.teacher), some(logits.token_id)});
-    member.Guard([&] { (0 * leaf.sum() + (values * some(slopes)).sum()).backward(); },
+    member.Guard([&] { (0 * leaf.sum() + (values * some(grads)).sum()).backward(); },
                  [] { return "in the backward pass of FromLogits"; });
     return at::cat({values.detach(), leaf.grad()}, 1);
   };
@@ -133,7 +133,7 @@ class Checker {
           "when the other examples are in another micro-batch. A SequenceLoss may not couple "
           "examples, as a mean over the batch does");
     }
-    if (objective_.record.compares) return;
+    if (objective_.record.needs_whole_examples) return;
     Pieces some = WholeExamples(batch_);
     for (Piece& piece : some) piece.responses = piece.responses.Part(1, 2);
     CheckPieces(some,

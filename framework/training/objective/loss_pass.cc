@@ -74,7 +74,7 @@ void LossPass::CallMembers() {
     if (std::ranges::none_of(TermsOf(member, record_.terms), &TermKind::minimized)) {
       member.Fail(absl::StrCat("minimises nothing", expected_ == nullptr ? "" : kSameCalls));
     }
-    if (expected_ != nullptr) CheckAgainstRehearsal(member);
+    if (expected_ != nullptr) CheckAgainstDryRun(member);
   }
 }
 
@@ -135,7 +135,7 @@ void LossPass::AddTerm(const LossCall& call, Term term) {
       *part = part->new_zeros({tokens_.size()}).index_copy(0, call.subset, *part);
     }
   }
-  record_.compares |= values.per == Per::kExample;
+  record_.needs_whole_examples |= values.per == Per::kExample;
   record_.terms.push_back({term.name, term.role, values.per, values.average,
                            term.coefficient * member.coefficient, &member});
   terms_.push_back(std::move(term));
@@ -151,7 +151,7 @@ void LossPass::AddTermsOfNoTokens(const LossMember& member) {
   }
 }
 
-void LossPass::CheckAgainstRehearsal(const LossMember& member) const {
+void LossPass::CheckAgainstDryRun(const LossMember& member) const {
   const size_t pooled = record_.poolings.size();
   if (pooled < expected_->poolings.size() && expected_->poolings[pooled].member == &member) {
     member.Fail(absl::StrCat("skipped its pooling call at ", expected_->poolings[pooled].caller,

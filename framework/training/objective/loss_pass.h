@@ -41,7 +41,7 @@ struct LossRecord {
   std::vector<Pooling> poolings;
   std::vector<TermKind> terms;
   ScoreSet reads;
-  bool compares = false;  // The sequences of an example.
+  bool needs_whole_examples = false;  // The sequences of an example.
 };
 
 // Sums a tensor in place over the ranks that share the examples. Unset for one rank.
@@ -81,7 +81,7 @@ class LossPass {
   void Call(const LossMember& member);
   void AddTerm(const LossCall& call, Term term);
   void AddTermsOfNoTokens(const LossMember& member);
-  void CheckAgainstRehearsal(const LossMember& member) const;
+  void CheckAgainstDryRun(const LossMember& member) const;
 
   const LossSum& loss_;
   const ScoredTokens& tokens_;
@@ -98,7 +98,7 @@ struct LossCall {
   // `name` is the method that the loss called. The result is a copy, which it may change.
   at::Tensor Read(Score score, std::string_view name) const;
   at::Tensor Pool(const at::Tensor& partial, std::source_location caller) const;
-  void NoteComparison() const { pass.record_.compares = true; }
+  void NoteComparison() const { pass.record_.needs_whole_examples = true; }
   // `x` in float64, if it has one value for each `per`.
   at::Tensor Checked(const at::Tensor& x, Per per, std::string_view user) const;
 

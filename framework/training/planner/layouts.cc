@@ -20,7 +20,7 @@ std::vector<int> Divisors(int64_t number) {
 }
 
 // Empty if the mesh is possible.
-std::string Obstacle(const Axes& size, const LayoutLimits& limits) {
+std::string WhyUnsupported(const Axes& size, const LayoutLimits& limits) {
   for (const ModelShape& shape : limits.models) {
     const std::string_view whose = &shape == limits.models.data() ? "" : "the reference's ";
     if (shape.query_heads % size.tp != 0) {
@@ -53,7 +53,7 @@ std::vector<Axes> PossibleMeshes(int ranks, const LayoutLimits& limits) {
   std::vector<Axes> meshes;
   for (const int tp : Divisors(ranks)) {
     for (const int pp : Divisors(ranks / tp)) {
-      if (!Obstacle({.tp = tp, .pp = pp}, limits).empty()) continue;
+      if (!WhyUnsupported({.tp = tp, .pp = pp}, limits).empty()) continue;
       const int replicas = ranks / tp / pp;
       for (const int cp : Divisors(replicas)) {
         for (const int sp : Divisors(replicas / cp))
@@ -65,15 +65,15 @@ std::vector<Axes> PossibleMeshes(int ranks, const LayoutLimits& limits) {
 }
 
 absl::Status CheckLayout(const Layout& layout, const LayoutLimits& limits) {
-  const std::string obstacle = Obstacle(layout.size, limits);
-  if (obstacle.empty()) return absl::OkStatus();
+  const std::string reason = WhyUnsupported(layout.size, limits);
+  if (reason.empty()) return absl::OkStatus();
   std::vector<Axes> meshes = PossibleMeshes(layout.ranks(), limits);
-  if (meshes.empty()) return InputError(obstacle, "; lower parallel.chunks_per_stage");
+  if (meshes.empty()) return InputError(reason, "; lower parallel.chunks_per_stage");
   std::ranges::stable_sort(meshes, {},
                            [&](const Axes& mesh) { return Distance(mesh, layout.size); });
   meshes.resize(std::min<size_t>(meshes.size(), 3));
   const auto append = [](std::string* out, const Axes& mesh) { *out += Layout{mesh}.ToString(); };
-  return InputError(obstacle, ". The nearest layouts of ", layout.ranks(),
+  return InputError(reason, ". The nearest layouts of ", layout.ranks(),
                     " ranks that work: ", absl::StrJoin(meshes, " or ", append));
 }
 

@@ -119,7 +119,7 @@ TEST(SharedMemoryTest, WhatARankSentBeforeItLeftArrivesAndThenItIsMissed) {
     EXPECT_TRUE(message.equal(Pattern(1, 9)));
     group.Barrier();
   });
-  EXPECT_TRUE(IsKnockOn(status));
+  EXPECT_TRUE(IsSecondaryFailure(status));
   EXPECT_THAT(status.message(), HasSubstr("has left"));
 }
 

@@ -39,7 +39,7 @@ class AtenAttention : public AttentionKernel {
     }
   }
 };
-KEEL_OFFER_KERNEL(AttentionKernel, "aten", AtenAttention, c10::kCPU, 1);
+KEEL_REGISTER_KERNEL(AttentionKernel, "aten", AtenAttention, c10::kCPU, 1);
 
 }  // namespace
 }  // namespace keel

@@ -10,7 +10,7 @@ namespace keel {
 template <typename Kind>
 class ForFloats : public Kind {
  public:
-  std::string Obstacle(const KernelUse& use) const override {
+  std::string WhyUnsupported(const KernelUse& use) const override {
     return use.type == at::kFloat ? "" : "it is only for float32";
   }
 };

@@ -6,8 +6,8 @@
 
 namespace keel {
 
-KEEL_OFFER_KERNEL(NormKernel, "looped", FusedRmsNorm<HostLauncher>, c10::kCPU, -1);
-KEEL_OFFER_KERNEL(RotaryKernel, "looped", FusedRotary<HostLauncher>, c10::kCPU, -1);
-KEEL_OFFER_KERNEL(SwiGluKernel, "looped", FusedSwiGlu<HostLauncher>, c10::kCPU, -1);
+KEEL_REGISTER_KERNEL(NormKernel, "looped", FusedRmsNorm<HostLauncher>, c10::kCPU, -1);
+KEEL_REGISTER_KERNEL(RotaryKernel, "looped", FusedRotary<HostLauncher>, c10::kCPU, -1);
+KEEL_REGISTER_KERNEL(SwiGluKernel, "looped", FusedSwiGlu<HostLauncher>, c10::kCPU, -1);
 
 }  // namespace keel

@@ -32,18 +32,18 @@ struct Loops {
     });
   }
 
-  static void Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+  static void Differentiate(const at::Tensor& logits, const at::Tensor& row_grads,
                             const at::Tensor& targets) {
     auto* rows = logits.data_ptr<Stored>();
     const int64_t columns = logits.size(1);
     const auto each_lane = HasFullPacks(rows, columns)
                                ? DifferentiateLane<kFullPack<Stored>, Wide, Stored>
                                : DifferentiateLane<1, Wide, Stored>;
-    const auto* row_slopes = static_cast<const RowSlopes<Wide>*>(slopes.const_data_ptr());
+    const auto* each_row = static_cast<const RowGrads<Wide>*>(row_grads.const_data_ptr());
     OnThreadsByRow(logits.size(0), columns, [&](Range some) {
       for (int64_t i = some.begin; i < some.end; ++i) {
         for (int lane = 0; lane < kLanes; ++lane)
-          each_lane(rows + i * columns, columns, {lane, kLanes}, row_slopes[i],
+          each_lane(rows + i * columns, columns, {lane, kLanes}, each_row[i],
                     targets.const_data_ptr<int64_t>()[i]);
       }
     });
@@ -59,14 +59,14 @@ class LoopedSoftmax : public SoftmaxKernel {
     return out;
   }
 
-  void Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+  void Differentiate(const at::Tensor& logits, const at::Tensor& row_grads,
                      const at::Tensor& targets) const override {
     AT_DISPATCH_FLOATING_TYPES_AND(at::kBFloat16, logits.scalar_type(), "softmax", [&] {
-      Loops<scalar_t>::Differentiate(logits, slopes, targets);
+      Loops<scalar_t>::Differentiate(logits, row_grads, targets);
     });
   }
 };
-KEEL_OFFER_KERNEL(SoftmaxKernel, "looped", LoopedSoftmax, c10::kCPU, 1);
+KEEL_REGISTER_KERNEL(SoftmaxKernel, "looped", LoopedSoftmax, c10::kCPU, 1);
 
 }  // namespace
 }  // namespace keel

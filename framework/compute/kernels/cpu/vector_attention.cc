@@ -39,10 +39,10 @@ void ForEachStripe(const Qkv& given, const AttentionTasks& tasks, const Attended
 
 class VectorAttention : public ForFloats<AttentionKernel> {
  public:
-  std::string Obstacle(const KernelUse& use) const override {
+  std::string WhyUnsupported(const KernelUse& use) const override {
     const auto fits = [](int64_t size) { return size % AttentionLoops::kSizeUnit == 0; };
     return std::ranges::all_of(use.head_dims, fits)
-               ? ForFloats::Obstacle(use)
+               ? ForFloats::WhyUnsupported(use)
                : "it needs a head_dim that is a multiple of 16";
   }
 
@@ -84,7 +84,7 @@ class VectorAttention : public ForFloats<AttentionKernel> {
     return in.q.size(2) % AttentionLoops::kSizeUnit == 0 && written.stride(2) == 1;
   }
 };
-KEEL_OFFER_KERNEL(AttentionKernel, "vector", VectorAttention, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(AttentionKernel, "vector", VectorAttention, c10::kCPU, 2);
 
 }  // namespace
 }  // namespace keel

@@ -32,16 +32,17 @@ class VectorNorm : public ForFloats<NormKernel> {
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                       const at::Tensor& weight, const at::Tensor& weight_grad) const override {
     if (!Takes(x, weight)) return NormKernel::Backward(grad, x, scale, weight, weight_grad);
-    constexpr int64_t kBunch = 32;
+    constexpr int64_t kRowsPerTask = 32;
     const int64_t width = x.size(1);
     at::Tensor x_grad = at::empty_like(x);
-    const at::Tensor partial = x.new_zeros({DivideRoundingUp(x.size(0), kBunch), width});
+    const at::Tensor partial = x.new_zeros({DivideRoundingUp(x.size(0), kRowsPerTask), width});
     const LayerLoops& loops = LayerLoops::Best();
     const FloatRows grads(grad), in(x), scales(scale), weights(weight), out(x_grad), sums(partial);
-    OnThreadsByRow(partial.size(0), kBunch * width, [&](Range bunches) {
-      for (int64_t i = bunches.begin * kBunch; i < std::min(bunches.end * kBunch, x.size(0)); ++i)
+    OnThreadsByRow(partial.size(0), kRowsPerTask * width, [&](Range bunches) {
+      for (int64_t i = bunches.begin * kRowsPerTask;
+           i < std::min(bunches.end * kRowsPerTask, x.size(0)); ++i)
         loops.NormBackward(grads[i], in[i], *scales[i], weights[0], width, out[i],
-                           sums[i / kBunch]);
+                           sums[i / kRowsPerTask]);
     });
     weight_grad.add_(partial.sum(0));
     return x_grad;
@@ -54,7 +55,7 @@ class VectorNorm : public ForFloats<NormKernel> {
            weight.scalar_type() == at::kFloat;
   }
 };
-KEEL_OFFER_KERNEL(NormKernel, "vector", VectorNorm, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(NormKernel, "vector", VectorNorm, c10::kCPU, 2);
 
 class VectorSwiGlu : public ForFloats<SwiGluKernel> {
  public:
@@ -82,7 +83,7 @@ class VectorSwiGlu : public ForFloats<SwiGluKernel> {
     return input_grad;
   }
 };
-KEEL_OFFER_KERNEL(SwiGluKernel, "vector", VectorSwiGlu, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(SwiGluKernel, "vector", VectorSwiGlu, c10::kCPU, 2);
 
 class VectorRotary : public ForFloats<RotaryKernel> {
  public:
@@ -112,7 +113,7 @@ class VectorRotary : public ForFloats<RotaryKernel> {
     return y;
   }
 };
-KEEL_OFFER_KERNEL(RotaryKernel, "vector", VectorRotary, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(RotaryKernel, "vector", VectorRotary, c10::kCPU, 2);
 
 }  // namespace
 }  // namespace keel

@@ -24,19 +24,19 @@ class VectorSoftmax : public ForFloats<SoftmaxKernel> {
     return out;
   }
 
-  void Differentiate(const at::Tensor& logits, const at::Tensor& slopes,
+  void Differentiate(const at::Tensor& logits, const at::Tensor& row_grads,
                      const at::Tensor& targets) const override {
     const LongLoops& loops = LongLoops::Best();
     const FloatRows in(logits);
-    const auto* row_slopes = static_cast<const RowSlopes<float>*>(slopes.const_data_ptr());
+    const auto* each_row = static_cast<const RowGrads<float>*>(row_grads.const_data_ptr());
     const int64_t* target = targets.const_data_ptr<int64_t>();
     OnThreadsByRow(logits.size(0), logits.size(1), [&](Range rows) {
       for (int64_t i = rows.begin; i < rows.end; ++i)
-        loops.DifferentiateLogits(in[i], logits.size(1), row_slopes[i], target[i]);
+        loops.DifferentiateLogits(in[i], logits.size(1), each_row[i], target[i]);
     });
   }
 };
-KEEL_OFFER_KERNEL(SoftmaxKernel, "vector", VectorSoftmax, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(SoftmaxKernel, "vector", VectorSoftmax, c10::kCPU, 2);
 
 }  // namespace
 }  // namespace keel

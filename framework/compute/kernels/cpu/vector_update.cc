@@ -40,7 +40,7 @@ class VectorSquares : public ForFloats<SquaresKernel> {
     return at::scalar_tensor(total, at::kDouble);
   }
 };
-KEEL_OFFER_KERNEL(SquaresKernel, "vector", VectorSquares, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(SquaresKernel, "vector", VectorSquares, c10::kCPU, 2);
 
 class VectorAdam : public ForFloats<AdamKernel> {
  public:
@@ -66,7 +66,7 @@ class VectorAdam : public ForFloats<AdamKernel> {
     }
   }
 };
-KEEL_OFFER_KERNEL(AdamKernel, "vector", VectorAdam, c10::kCPU, 2);
+KEEL_REGISTER_KERNEL(AdamKernel, "vector", VectorAdam, c10::kCPU, 2);
 
 }  // namespace
 }  // namespace keel

@@ -21,7 +21,7 @@ constexpr int64_t kTrap = 10;
 
 class SlightlyWrong : public AttentionKernel {
  public:
-  std::string Obstacle(const KernelUse& use) const override {
+  std::string WhyUnsupported(const KernelUse& use) const override {
     return use.head_dims.front() == kTrap ? "" : "it lies in wait";
   }
 
@@ -31,19 +31,19 @@ class SlightlyWrong : public AttentionKernel {
     grads.k[-1].mul_(1.001);
   }
 };
-KEEL_OFFER_KERNEL(AttentionKernel, "test_wrong", SlightlyWrong, c10::kCPU, 100);
+KEEL_REGISTER_KERNEL(AttentionKernel, "test_wrong", SlightlyWrong, c10::kCPU, 100);
 
 int CheckEachKernel() {
   int checked = 0;
   for (const auto& [kind, family] : KernelFamily::All()) {
-    for (const KernelFamily::Offer& offer : family.OffersFor(c10::kCPU)) {
+    for (const KernelFamily::Candidate& candidate : family.CandidatesFor(c10::kCPU)) {
       for (const at::ScalarType type : {at::kFloat, at::kDouble, at::kBFloat16}) {
         for (const std::vector<int64_t>& head_dims :
              {std::vector<int64_t>{2, 22}, {16, 48, 64, 112}}) {
           const KernelUse use = {c10::kCPU, type, head_dims};
-          if (!offer.kernel->Obstacle(use).empty()) continue;
-          EXPECT_EQ(family.Check(*offer.kernel, use), absl::OkStatus())
-              << kind << " " << offer.name << " " << type;
+          if (!candidate.kernel->WhyUnsupported(use).empty()) continue;
+          EXPECT_EQ(family.Check(*candidate.kernel, use), absl::OkStatus())
+              << kind << " " << candidate.name << " " << type;
           ++checked;
         }
       }
@@ -104,9 +104,10 @@ TEST(KernelChoiceTest, InBfloat16TheUpdateIsNamedByItsFloat32Kernels) {
 TEST(KernelChoiceTest, AMismatchIsReportedAndTheKernelIsNotUsed) {
   const TinyJob job(RaggedRows(4, 1), absl::StrCat("model.head_dim=", kTrap));
   const Outcome plain = job.Run("run.kernels.attention=plain");
-  for (const char* wish : {"auto", "test_wrong"}) {
+  for (const char* override_name : {"auto", "test_wrong"}) {
     testing::internal::CaptureStderr();
-    const absl::StatusOr<Outcome> run = job.TryRun(absl::StrCat("run.kernels.attention=", wish));
+    const absl::StatusOr<Outcome> run =
+        job.TryRun(absl::StrCat("run.kernels.attention=", override_name));
     EXPECT_THAT(testing::internal::GetCapturedStderr(),
                 AllOf(HasSubstr("warning"),
                       HasSubstr("the attention kernel \"test_wrong\" fails the check")));

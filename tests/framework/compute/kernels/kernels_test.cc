@@ -42,7 +42,7 @@ class KernelsTest : public testing::TestWithParam<int64_t> {
   // The code of the GPU's fused kernels. Other tests compare it with the other kernels.
   KernelsTest() {
     at::manual_seed(0);
-    const KernelWishes looped = {
+    const KernelOverrides looped = {
         {"rms_norm", "looped"}, {"rotary", "looped"}, {"swiglu", "looped"}};
     for (const auto& [kind, name] : looped)
       EXPECT_EQ(Must(ChooseKernels({c10::kCPU, at::kDouble}, looped)).names.at(kind), name);

@@ -140,7 +140,7 @@ TEST(CurveTest, AMillionStepsAreThinnedButKeepTheirSpikes) {
   curve[123'456].value = 9;
   curve[123'457].value = -9;
   curve[123'458].value = NAN;
-  const Curve thinned = Thinned(curve, 400);
+  const Curve thinned = Downsampled(curve, 400);
   EXPECT_LE(thinned.size(), 803);
   EXPECT_TRUE(std::ranges::is_sorted(thinned, {}, &Point::step));
   EXPECT_THAT(thinned, AllOf(Contains(FieldsAre(123'457, 9)), Contains(FieldsAre(123'458, -9)),

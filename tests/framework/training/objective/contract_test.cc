@@ -212,7 +212,7 @@ class Moody : public SequenceLoss {
 };
 KEEL_REGISTER_LOSS("test_moody", Moody);
 
-TEST(RehearsalTest, ALossThatDepartsOnAnEmptyRankIsNamed) {
+TEST(DryRunTest, ALossThatDepartsOnAnEmptyRankIsNamed) {
   const TinyJob job(IdsRow(RandomIds(30, 1), {2}) + Repeated(IdsRow({1}, {2}), 6),
                     "loss.name=test_moody sp=2");
   const std::vector<std::pair<std::string, std::string>> faults = {

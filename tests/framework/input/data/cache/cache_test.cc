@@ -182,8 +182,8 @@ TEST_F(CacheTest, AFullDiskNamesTheOptionAndLeavesNothing) {
   const fs::path file = folder_.Write("rows.jsonl", kIdsRow);
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
-  for (const rlim_t room : {10, 100}) {  // Too little for the records, then for the footer.
-    const rlimit small = {room, usual.rlim_max};
+  for (const rlim_t bytes : {10, 100}) {  // Too little for the records, then for the footer.
+    const rlimit small = {bytes, usual.rlim_max};
     const auto handler = std::signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &small);
     const absl::Status status = LoadData({file}, settings_, rules_).status();

@@ -1,4 +1,4 @@
-#include "parallel/shared_memory/courier.h"
+#include "parallel/shared_memory/transport.h"
 
 #include <cstring>
 
@@ -35,7 +35,8 @@ void Combine(Reduce op, at::ScalarType type, std::span<const std::byte> arrived,
 
 }  // namespace
 
-Courier::Courier(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size)
+Transport::Transport(const Rendezvous& rendezvous, const std::string& group_name, int rank,
+                     int size)
     : segment_(rendezvous, group_name, rank, size), size_(size), timeout_(rendezvous.timeout) {
   for (const Channel channel : {Channel::kCollectives, Channel::kMessages}) {
     for (int peer = 0; peer < size; ++peer)
@@ -46,14 +47,14 @@ Courier::Courier(const Rendezvous& rendezvous, const std::string& group_name, in
   helper_ = std::jthread([this](const std::stop_token& stop) { KeepMoving(stop); });
 }
 
-void Courier::Post(Channel channel, const Transfers& transfers) {
+void Transport::Post(Channel channel, const Transfers& transfers) {
   for (const auto& transfer : transfers) {
     // A type that cannot be combined throws here, and not in the second thread.
     if (transfer->combine) Combine(*transfer->combine, transfer->tensor.scalar_type(), {}, nullptr);
   }
   const std::scoped_lock lock(mutex_);
   for (const auto& transfer : transfers) {
-    const size_t side = 2 * static_cast<size_t>(channel) + static_cast<size_t>(transfer->way);
+    const size_t side = 2 * static_cast<size_t>(channel) + static_cast<size_t>(transfer->direction);
     queues_.at(side * size_ + transfer->peer).waiting.push_back(transfer);
   }
   unfinished_ += transfers.size();
@@ -61,7 +62,7 @@ void Courier::Post(Channel channel, const Transfers& transfers) {
   if (unfinished_ > 0) posted_.notify_one();
 }
 
-void Courier::Wait(const Transfers& transfers) {
+void Transport::Wait(const Transfers& transfers) {
   using Clock = std::chrono::steady_clock;
   Clock::time_point last_move = Clock::now();
   for (uint64_t moves = 0;;) {
@@ -78,7 +79,7 @@ void Courier::Wait(const Transfers& transfers) {
 }
 
 // The queues take turns, so that both ways flow at once.
-void Courier::Advance() {
+void Transport::Advance() {
   for (bool moved = true; moved && failure_.empty();) {
     const uint64_t before = moves_;
     for (Queue& queue : queues_) moves_ += Advance(queue) ? 1 : 0;
@@ -86,7 +87,7 @@ void Courier::Advance() {
   }
 }
 
-bool Courier::Advance(Queue& queue) {
+bool Transport::Advance(Queue& queue) {
   if (queue.waiting.empty()) return false;
   Transfer& next = *queue.waiting.front();
   if (next.after != nullptr && !next.after->done()) return false;
@@ -105,8 +106,8 @@ bool Courier::Advance(Queue& queue) {
 }
 
 // A transfer starts with its size, so that ranks that disagree do not read on out of step.
-bool Courier::Move(Transfer& transfer, const Pipe& pipe) {
-  const bool is_out = transfer.way == Transfer::Way::kOut;
+bool Transport::Move(Transfer& transfer, const Pipe& pipe) {
+  const bool is_out = transfer.direction == Transfer::Direction::kOut;
   std::span<std::byte> stretch = is_out ? pipe.Room() : pipe.Unread();
   if (stretch.empty()) return false;
   const size_t size = transfer.tensor.nbytes();
@@ -136,7 +137,7 @@ bool Courier::Move(Transfer& transfer, const Pipe& pipe) {
   return true;
 }
 
-void Courier::KeepMoving(const std::stop_token& stop) {
+void Transport::KeepMoving(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   while (posted_.wait(lock, stop, [&] { return unfinished_ > 0 && failure_.empty(); })) {
     lock.unlock();

@@ -8,7 +8,7 @@
 
 namespace keel {
 
-class ProductKernel : public Kernel {
+class MatmulKernel : public Kernel {
  public:
   static constexpr std::string_view kName = "product";
 
@@ -21,13 +21,13 @@ class ProductKernel : public Kernel {
   virtual void MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                                   const at::Tensor& bias) const;
 
-  std::vector<at::Tensor> Exercise(const KernelUse& use) const final;
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
 // The same through the chosen kernel, for matrices that may be empty.
 void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b, bool adds = false);
 
 // a b, in their type.
-at::Tensor Product(const at::Tensor& a, const at::Tensor& b);
+at::Tensor Matmul(const at::Tensor& a, const at::Tensor& b);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-#include "tools/cli/meeting.h"
+#include "tools/cli/handshake.h"
 
 #include <numeric>
 #include <random>
@@ -10,7 +10,7 @@
 #include "framework/core/base/json.h"
 #include "framework/runtime/job/guarded.h"
 #include "framework/runtime/launch/address.h"
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 
 namespace keel {
 namespace {
@@ -37,17 +37,18 @@ auto InStore(const Call& call) {
 
 }  // namespace
 
-absl::StatusOr<Meeting> Meeting::Join(const OutsideLaunch& launch, std::chrono::seconds timeout) {
-  Meeting meeting;
-  meeting.launch_ = launch;
-  Rendezvous& rendezvous = meeting.rendezvous_;
+absl::StatusOr<Handshake> Handshake::Join(const OutsideLaunch& launch,
+                                          std::chrono::seconds timeout) {
+  Handshake handshake;
+  handshake.launch_ = launch;
+  Rendezvous& rendezvous = handshake.rendezvous_;
   rendezvous = {.timeout = timeout, .store_host = launch.host, .store_port = launch.port};
 
   const absl::Status met = Guarded([&] {
-    if (launch.rank == 0 && !launch.launcher_hosts_store) meeting.server_ = HostStore(rendezvous);
-    meeting.store_ = OpenStore(rendezvous, "keel");
-    if (launch.rank == 0) return meeting.Welcome(Clock::now() + timeout);
-    meeting.Arrive();
+    if (launch.rank == 0 && !launch.launcher_hosts_store) handshake.server_ = HostStore(rendezvous);
+    handshake.store_ = OpenStore(rendezvous, "keel");
+    if (launch.rank == 0) return handshake.AwaitRanks(Clock::now() + timeout);
+    handshake.Arrive();
     return absl::OkStatus();
   });
   if (!met.ok())
@@ -55,13 +56,13 @@ absl::StatusOr<Meeting> Meeting::Join(const OutsideLaunch& launch, std::chrono::
                     " job could not meet the others at ", launch.host, ":", launch.port, ": ",
                     met.message());
   KEEL_ASSIGN_OR_RETURN(rendezvous.address, OwnAddress(launch));
-  return meeting;
+  return handshake;
 }
 
 // torchrun's store keeps the keys of earlier attempts, and its agents need not agree on the number
 // of this one. So the first rank makes up a name for the attempt, and each of the others asks for
 // it under a name that is new too.
-absl::Status Meeting::Welcome(Clock::time_point deadline) {
+absl::Status Handshake::AwaitRanks(Clock::time_point deadline) {
   rendezvous_.key_prefix = absl::StrCat("keel-", NewName(), "/");
   std::vector<int> missing(launch_.ranks - 1);
   std::iota(missing.begin(), missing.end(), 1);
@@ -78,22 +79,22 @@ absl::Status Meeting::Welcome(Clock::time_point deadline) {
                   " did not come within parallel.timeout_seconds = ", rendezvous_.timeout.count());
 }
 
-void Meeting::Arrive() {
+void Handshake::Arrive() {
   const std::string answer = NewName();
   store_->set(absl::StrCat("asking/", launch_.rank), answer);
   rendezvous_.key_prefix = store_->get_to_str(answer);
   store_->set(absl::StrCat(rendezvous_.key_prefix, launch_.rank), "here");
 }
 
-std::string Meeting::FromFirst(const std::string& topic, const std::string& own) const {
+std::string Handshake::FromFirst(const std::string& topic, const std::string& own) const {
   return InStore([&] {
     if (launch_.rank == 0) store_->set(rendezvous_.key_prefix + topic, own);
     return store_->get_to_str(rendezvous_.key_prefix + topic);
   });
 }
 
-std::string Meeting::DecideOnFirst(const std::string& topic, const std::string& own,
-                                   const Decision& decide) const {
+std::string Handshake::DecideOnFirst(const std::string& topic, const std::string& own,
+                                     const Decision& decide) const {
   const auto key = [&](int rank) { return absl::StrCat(rendezvous_.key_prefix, topic, "/", rank); };
   const std::string decided = InStore([&] {
     store_->set(key(launch_.rank), own);
@@ -105,7 +106,7 @@ std::string Meeting::DecideOnFirst(const std::string& topic, const std::string& 
   return FromFirst(topic, decided);
 }
 
-absl::Status Meeting::CheckSameAsFirst(const std::string& topic, const Identity& own) const {
+absl::Status Handshake::CheckSameAsFirst(const std::string& topic, const Identity& own) const {
   const std::string text = Json(own).dump(-1, ' ', false, Json::error_handler_t::replace);
   std::vector<std::string> differences;
   for (const auto& [key, first, here] :
@@ -117,7 +118,7 @@ absl::Status Meeting::CheckSameAsFirst(const std::string& topic, const Identity&
   return InputError("the ranks differ in their ", topic, ": ", absl::StrJoin(differences, "; "));
 }
 
-absl::Status Meeting::CheckShared(const fs::path& folder) const {
+absl::Status Handshake::CheckShared(const fs::path& folder) const {
   // A network file system may take this long to show a new file.
   constexpr std::chrono::seconds kLag(5);
   const fs::path probe = folder / kProbeFile;
@@ -135,7 +136,7 @@ absl::Status Meeting::CheckShared(const fs::path& folder) const {
                     ". It must be one folder, on a file system that all hosts mount");
 }
 
-void Meeting::RemoveProbe(const fs::path& folder) {
+void Handshake::RemoveProbe(const fs::path& folder) {
   std::error_code ignored;
   fs::remove(folder / kProbeFile, ignored);
 }

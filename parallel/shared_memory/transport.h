@@ -18,9 +18,9 @@ namespace keel {
 
 // A contiguous tensor on its way to or from one rank.
 struct Transfer {
-  enum class Way : uint8_t { kOut, kIn };
+  enum class Direction : uint8_t { kOut, kIn };
 
-  Way way = Way::kOut;
+  Direction direction = Direction::kOut;
   int peer = 0;
   at::Tensor tensor;
   std::optional<Reduce> combine;    // With what the tensor holds. Unset: that is replaced.
@@ -35,9 +35,9 @@ using Transfers = std::vector<std::shared_ptr<Transfer>>;
 
 // The thread that waits does the copying, so that nothing has to be woken for it. A second thread
 // keeps transfers moving while the rank computes, or waits in another group.
-class Courier {
+class Transport {
  public:
-  Courier(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
+  Transport(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
 
   // Those of one channel, way and peer go in the order in which they were posted.
   void Post(Channel channel, const Transfers& transfers);

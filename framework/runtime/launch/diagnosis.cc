@@ -1,4 +1,4 @@
-#include "framework/runtime/launch/verdict.h"
+#include "framework/runtime/launch/diagnosis.h"
 
 #include <algorithm>
 
@@ -27,7 +27,7 @@ bool RankReport::is_cause() const {
   return !error.ok() && !absl::IsAborted(error) && !absl::IsDeadlineExceeded(error);
 }
 
-absl::Status Verdict(const std::vector<std::optional<RankReport>>& reports) {
+absl::Status Diagnose(const std::vector<std::optional<RankReport>>& reports) {
   std::vector<int> silent;
   std::vector<int> busy;
   int64_t step = 0;

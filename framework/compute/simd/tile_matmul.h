@@ -1,10 +1,10 @@
 // Products of matrices that are small enough to lie in the cache, and so are not packed first.
 // Included once for each instruction set, as lanes.h is.
-#if defined(KEEL_SIMD_TILE_PRODUCT_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef KEEL_SIMD_TILE_PRODUCT_H
-#undef KEEL_SIMD_TILE_PRODUCT_H
+#if defined(KEEL_SIMD_TILE_MATMUL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef KEEL_SIMD_TILE_MATMUL_H
+#undef KEEL_SIMD_TILE_MATMUL_H
 #else
-#define KEEL_SIMD_TILE_PRODUCT_H
+#define KEEL_SIMD_TILE_MATMUL_H
 #endif
 
 #include "framework/compute/simd/lanes.h"
@@ -13,7 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace keel::HWY_NAMESPACE {
 
 // c = a b, or c += a b. The rows of b and c are dense, and a has any strides.
-struct TileProduct {
+struct TileMatmul {
   // `columns` is a multiple of kLanes.
   void Run(int64_t rows, int64_t columns) const {
     // The sums must fit in the registers, of which AVX-512 has twice as many.

@@ -1,4 +1,4 @@
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 
 #include <ATen/ATen.h>
 
@@ -6,19 +6,19 @@
 
 namespace keel {
 
-void ProductKernel::Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
-                             bool adds) const {
+void MatmulKernel::Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
+                            bool adds) const {
   out.addmm_(a.to(out.scalar_type()), b.to(out.scalar_type()), /*beta=*/adds ? 1 : 0);
 }
 
-void ProductKernel::MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a,
-                                       const at::Tensor& b, const at::Tensor& bias) const {
+void MatmulKernel::MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a,
+                                      const at::Tensor& b, const at::Tensor& bias) const {
   Multiply(out, a, b, /*adds=*/false);
   out.add_(bias);
 }
 
 // Each matrix is a part of a larger one, and each is transposed in turn.
-std::vector<at::Tensor> ProductKernel::Exercise(const KernelUse& use) const {
+std::vector<at::Tensor> MatmulKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (int variant = 0; variant < 8; ++variant) {
     const auto part = [&](const at::Tensor& square, int bit, int64_t rows, int64_t columns) {
@@ -42,11 +42,11 @@ std::vector<at::Tensor> ProductKernel::Exercise(const KernelUse& use) const {
 }
 
 void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b, bool adds) {
-  if (a.numel() > 0 && b.numel() > 0) return KernelFor<ProductKernel>(a).Multiply(out, a, b, adds);
+  if (a.numel() > 0 && b.numel() > 0) return KernelFor<MatmulKernel>(a).Multiply(out, a, b, adds);
   if (!adds) out.zero_();
 }
 
-at::Tensor Product(const at::Tensor& a, const at::Tensor& b) {
+at::Tensor Matmul(const at::Tensor& a, const at::Tensor& b) {
   at::Tensor out = a.new_empty({a.size(0), b.size(1)});
   Multiply(out, a, b);
   return out;

@@ -29,7 +29,7 @@ class Totals {
   const at::Tensor& gauges() const { return gauges_; }
 
  private:
-  friend class Ledger;
+  friend class MetricAccumulator;
   Totals(const std::vector<TermKind>& terms, const Batch& batch) : terms_(terms), batch_(batch) {}
 
   std::optional<double> Mean(int64_t term, std::span<const int64_t> examples) const;
@@ -44,10 +44,11 @@ class Totals {
 
 // One rank's detached float64 sums over one batch. They are kept for each sequence, so that any
 // average, and any one example's loss, can be formed after the ranks' ledgers are added.
-class Ledger {
+class MetricAccumulator {
  public:
   // Both must outlive the ledger and its totals.
-  Ledger(const std::vector<TermKind>& terms, const Batch& batch, c10::Device device = c10::kCPU);
+  MetricAccumulator(const std::vector<TermKind>& terms, const Batch& batch,
+                    c10::Device device = c10::kCPU);
 
   void Add(const LossPass& pass, bool is_first_rank);
 

@@ -30,7 +30,7 @@ inline absl::Status OfAllRanks(const absl::Status& error) {
 }
 
 // One report for each rank, or nothing where it gave none. The error names the ranks at fault.
-absl::Status Verdict(const std::vector<std::optional<RankReport>>& reports);
+absl::Status Diagnose(const std::vector<std::optional<RankReport>>& reports);
 
 // "rank 1", "ranks 1 and 2"; a long list is cut short.
 std::string NameRanks(const std::vector<int>& ranks);

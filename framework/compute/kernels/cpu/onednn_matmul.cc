@@ -8,7 +8,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/compute/kernels/cpu/for_floats.h"
-#include "framework/compute/kernels/product.h"
+#include "framework/compute/kernels/matmul.h"
 
 namespace keel {
 namespace {
@@ -47,13 +47,13 @@ struct Operand {
   at::Tensor tensor;
 };
 
-class OneDnnProduct : public ForFloats<ProductKernel> {
+class OneDnnMatmul : public ForFloats<MatmulKernel> {
  public:
   // Where it is the first choice, a missing library fails the check instead, so that the user is
   // told.
-  std::string Obstacle(const KernelUse& use) const override {
+  std::string WhyUnsupported(const KernelUse& use) const override {
     if (!IsAmd() && use.type == at::kFloat && Sgemm() == nullptr) return kDoesNotLoad;
-    return ForFloats::Obstacle(use);
+    return ForFloats::WhyUnsupported(use);
   }
 
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
@@ -64,7 +64,7 @@ class OneDnnProduct : public ForFloats<ProductKernel> {
     if (!is_thin && Operand::HasDenseRows(out)) return MultiplyIntoRows(out, a, b, adds);
     if (!is_thin && Operand::HasDenseRows(out.t()))
       return MultiplyIntoRows(out.t(), b.t(), a.t(), adds);
-    ProductKernel::Multiply(out, a, b, adds);
+    MatmulKernel::Multiply(out, a, b, adds);
   }
 
  private:
@@ -81,7 +81,7 @@ class OneDnnProduct : public ForFloats<ProductKernel> {
   }
 };
 
-KEEL_OFFER_KERNEL(ProductKernel, "onednn", OneDnnProduct, c10::kCPU, IsAmd() ? 1 : -1);
+KEEL_REGISTER_KERNEL(MatmulKernel, "onednn", OneDnnMatmul, c10::kCPU, IsAmd() ? 1 : -1);
 
 }  // namespace
 }  // namespace keel

@@ -14,10 +14,10 @@ namespace keel {
 
 // All ranks call each method together. One that waits for longer than the time-out throws a
 // CommunicationError.
-class Meeting {
+class Handshake {
  public:
   // The first rank names those that do not come.
-  static absl::StatusOr<Meeting> Join(const OutsideLaunch& launch, std::chrono::seconds timeout);
+  static absl::StatusOr<Handshake> Join(const OutsideLaunch& launch, std::chrono::seconds timeout);
 
   const Rendezvous& rendezvous() const { return rendezvous_; }
   bool hosts_store() const { return server_.defined(); }
@@ -36,7 +36,7 @@ class Meeting {
   static void RemoveProbe(const fs::path& folder);
 
  private:
-  absl::Status Welcome(std::chrono::steady_clock::time_point deadline);
+  absl::Status AwaitRanks(std::chrono::steady_clock::time_point deadline);
   void Arrive();
   std::string FromFirst(const std::string& topic, const std::string& own) const;
 

@@ -1,4 +1,4 @@
-#include "framework/training/objective/ledger.h"
+#include "framework/training/objective/metric_accumulator.h"
 
 #include <cmath>
 #include <limits>
@@ -19,14 +19,15 @@ constexpr double kNothing = -std::numeric_limits<double>::infinity();
 
 }  // namespace
 
-Ledger::Ledger(const std::vector<TermKind>& terms, const Batch& batch, c10::Device device)
+MetricAccumulator::MetricAccumulator(const std::vector<TermKind>& terms, const Batch& batch,
+                                     c10::Device device)
     : terms_(terms),
       batch_(batch),
       sums_(at::zeros({std::ssize(terms), 2, batch.sequences()},
                       at::device(device).dtype(at::kDouble))),
       extremes_(at::full({std::ssize(terms)}, kNothing, sums_.options())) {}
 
-void Ledger::Add(const LossPass& pass, bool is_first_rank) {
+void MetricAccumulator::Add(const LossPass& pass, bool is_first_rank) {
   const at::NoGradGuard detached;
   for (int64_t i = 0; i < std::ssize(terms_); ++i) {
     const auto& [name, role, values, coefficient] = pass.terms()[i];
@@ -41,7 +42,7 @@ void Ledger::Add(const LossPass& pass, bool is_first_rank) {
 }
 
 // What cannot be summed goes into a row that only this rank fills, so one sum carries everything.
-Totals Ledger::Reduce(const Group& world, const std::vector<double>& gauges) const {
+Totals MetricAccumulator::Reduce(const Group& world, const std::vector<double>& gauges) const {
   const at::Tensor mine =
       at::cat({extremes_, Upload(at::tensor(gauges, at::kDouble), sums_.device())});
   const at::Tensor rows = sums_.new_zeros({world.size(), mine.size(0)});
