@@ -24,7 +24,9 @@ function(keel_find_library target header library)
     INTERFACE_INCLUDE_DIRECTORIES ${KEEL_${name}_INCLUDE})
 endfunction()
 keel_find_library(pcre2 pcre2.h pcre2-8)
+keel_find_library(simdutf simdutf.h simdutf)
 keel_find_library(utf8proc utf8proc.h utf8proc)
+keel_find_library(zstd zstd.h zstd)
 
 find_path(KEEL_XXHASH_INCLUDE xxhash.h REQUIRED) # Used as a header alone.
 add_library(Keel::xxhash INTERFACE IMPORTED)
@@ -34,8 +36,8 @@ set(KEEL_PUBLIC_LIBRARIES
     absl::status absl::statusor absl::str_format absl::strings nlohmann_json::nlohmann_json)
 set(KEEL_HOST_LIBRARIES
     ${KEEL_PUBLIC_LIBRARIES} absl::crc32c absl::flat_hash_map absl::flat_hash_set absl::time
-    hwy::hwy Keel::pcre2 Keel::utf8proc Keel::xxhash Threads::Threads tomlplusplus::tomlplusplus
-    ZLIB::ZLIB)
+    hwy::hwy Keel::pcre2 Keel::simdutf Keel::utf8proc Keel::xxhash Keel::zstd Threads::Threads
+    tomlplusplus::tomlplusplus ZLIB::ZLIB)
 
 # A pinned environment has every package, so one that is missing there is a fault.
 set(keel_usually AUTO)
@@ -44,7 +46,7 @@ if(DEFINED ENV{KEEL_ENV})
 endif()
 set(KEEL_WITH_ARROW ${keel_usually} CACHE STRING "Read Parquet through Arrow: ON, OFF or AUTO")
 set(KEEL_WITH_CURL ${keel_usually} CACHE STRING "Download through libcurl: ON, OFF or AUTO")
-set(KEEL_WITH_ONEDNN AUTO CACHE STRING "Multiply through oneDNN: ON, OFF or AUTO")
+set(KEEL_WITH_ONEDNN AUTO CACHE STRING "Run CPU matmuls through oneDNN: ON, OFF or AUTO")
 if(NOT PROJECT_IS_TOP_LEVEL)
   set(keel_usually OFF)
 endif()
@@ -66,7 +68,7 @@ macro(keel_find_optional out choice lost package)
 endmacro()
 keel_find_optional(KEEL_HAS_ARROW "${KEEL_WITH_ARROW}" "it cannot read Parquet" Parquet CONFIG)
 keel_find_optional(KEEL_HAS_CURL "${KEEL_WITH_CURL}" "it cannot download" CURL 7.87)
-keel_find_optional(KEEL_HAS_ONEDNN "${KEEL_WITH_ONEDNN}" "its products are libtorch's" dnnl CONFIG)
+keel_find_optional(KEEL_HAS_ONEDNN "${KEEL_WITH_ONEDNN}" "its matmuls are libtorch's" dnnl CONFIG)
 keel_find_optional(KEEL_HAS_TESTS "${KEEL_BUILD_TESTS}" "the tests are off" GTest CONFIG)
 if(KEEL_HAS_TESTS AND NOT TARGET GTest::gmock)
   if(NOT KEEL_BUILD_TESTS STREQUAL AUTO)

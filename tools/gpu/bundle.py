@@ -22,9 +22,11 @@ PACKAGES = (
     "libzlib",
     "nlohmann_json",
     "pcre2",
+    "simdutf",
     "tomlplusplus",
     "xxhash",
     "zlib",
+    "zstd",
 )
 PACKED_PATHS = ("include/", "lib/lib", "lib/cmake/", "share/cmake/")
 # It holds the path of its maker's test data.

@@ -9,8 +9,6 @@
 #include <cstdlib>
 #include <system_error>
 
-#include <absl/strings/strip.h>
-
 namespace keel {
 namespace {
 
@@ -49,20 +47,6 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path) {
     }
   }
   return contents;
-}
-
-absl::StatusOr<std::string_view> AsUtf8Text(std::string_view bytes, const fs::path& path) {
-  const bool marked = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  if (marked || bytes.substr(0, 2).find('\0') != std::string_view::npos) {
-    return CannotRead(path, "it is UTF-16 or binary; save it as UTF-8 text");
-  }
-  return absl::StripPrefix(bytes, "\xEF\xBB\xBF");
-}
-
-absl::StatusOr<std::string> ReadTextFile(const fs::path& path) {
-  KEEL_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsUtf8Text(bytes, path));
-  return std::string(text);
 }
 
 absl::Status WriteFile(const fs::path& path, std::string_view contents) {

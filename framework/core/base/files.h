@@ -20,10 +20,12 @@ bool IsFolder(const fs::path& path);
 
 absl::StatusOr<std::string> ReadFile(const fs::path& path);
 
-// A file that people edit: ReadFile, less a UTF-8 byte-order mark. UTF-16 is refused by name.
+// Reads a file that people edit, and returns its text as UTF-8 without a byte-order mark. The file
+// may be UTF-8, or UTF-16 with a byte-order mark.
 absl::StatusOr<std::string> ReadTextFile(const fs::path& path);
 
-// The same for the bytes of such a file.
+// Returns the bytes of a UTF-8 file without their byte-order mark. It makes no copy, so it refuses
+// UTF-16. `path` names the file in that error.
 absl::StatusOr<std::string_view> AsUtf8Text(std::string_view bytes, const fs::path& path);
 
 // Replaces `path` in one step: a reader finds the old contents or the new.

@@ -5,6 +5,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "framework/core/base/encoding.h"
 #include "framework/input/tokenizer/added_tokens.h"
 #include "framework/input/tokenizer/bpe.h"
 #include "framework/input/tokenizer/decoder.h"

@@ -54,16 +54,6 @@ void OrderMarks(std::vector<utf8proc_int32_t>& codes) {
 
 }  // namespace
 
-std::optional<size_t> FindBrokenUtf8(std::string_view text) {
-  for (size_t at = 0; at < text.size();) {
-    utf8proc_int32_t code = 0;
-    const utf8proc_ssize_t size = IsAscii(text[at]) ? 1 : ReadCharacter(text.substr(at), code);
-    if (size < 0) return at;
-    at += size;
-  }
-  return std::nullopt;
-}
-
 Character FirstCharacter(std::string_view text) {
   utf8proc_int32_t code = 0;
   const utf8proc_ssize_t size = ReadCharacter(text, code);

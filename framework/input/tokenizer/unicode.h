@@ -1,8 +1,7 @@
-// The little Unicode that tokenising needs. All but FindBrokenUtf8 require valid UTF-8.
+// The Unicode operations that tokenising needs. They all require valid UTF-8.
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,9 +11,6 @@ struct Character {
   char32_t code;
   size_t size;  // In bytes.
 };
-
-// The offset of the first byte that starts no valid character.
-std::optional<size_t> FindBrokenUtf8(std::string_view text);
 
 // `text` must not be empty.
 Character FirstCharacter(std::string_view text);

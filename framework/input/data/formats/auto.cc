@@ -1,6 +1,5 @@
 // Chooses a built-in format for each file, by its name and its first bytes.
 #include <absl/strings/ascii.h>
-#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
 #include "framework/core/registry/registry.h"
@@ -11,10 +10,12 @@
 namespace keel {
 namespace {
 
-// In lower case, and looking past ".gz".
+// Returns the extension in lower case. That of "rows.jsonl.gz" is ".jsonl".
 std::string ExtensionOf(const fs::path& path) {
-  const std::string name = absl::AsciiStrToLower(path.filename().string());
-  return fs::path(absl::StripSuffix(name, ".gz")).extension().string();
+  fs::path name = absl::AsciiStrToLower(path.filename().string());
+  const fs::path last = name.extension();
+  if (last == ".gz" || last == ".zst" || last == ".zstd") name = name.stem();
+  return name.extension().string();
 }
 
 bool IsMegatron(const fs::path& path) {
@@ -74,7 +75,7 @@ class AnyFormat : public DataFormat {
 };
 
 KEEL_REGISTER(DataFormat, "auto", AnyFormat,
-              "Any built-in format, told by each file's name and start");
+              "Chooses a built-in format for each file, from its extension and its first bytes");
 
 }  // namespace
 }  // namespace keel

@@ -167,14 +167,14 @@ class SeparatedValues : public DataFormat {
   std::optional<char> separator_;
 };
 
-KEEL_REGISTER(DataFormat, "csv", SeparatedValues<','>, "A table with a header, split at commas");
-KEEL_REGISTER(DataFormat, "tsv", SeparatedValues<'\t'>, "A table with a header, split at tabs");
+KEEL_REGISTER(DataFormat, "csv", SeparatedValues<','>, "Comma-separated values, with a header row");
+KEEL_REGISTER(DataFormat, "tsv", SeparatedValues<'\t'>, "Tab-separated values, with a header row");
 
 }  // namespace
 
 std::optional<char> ReadSeparator(Options& options) {
   const std::string given = options.String(
-      "separator", "", "Between CSV or TSV cells: a character or \"tab\"; by default the header's");
+      "separator", "", "The separator of CSV or TSV cells: a punctuation mark or \"tab\". By default it is the one in the header row");
   if (given.empty()) return std::nullopt;
   if (given == "tab" || given == "\t" || given == "\\t") return '\t';
   if (given.size() == 1 && absl::ascii_ispunct(given[0]) && given != "\"") return given[0];

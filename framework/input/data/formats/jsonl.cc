@@ -52,7 +52,7 @@ class JsonLines : public DataFormat {
   }
 };
 
-KEEL_REGISTER(DataFormat, "jsonl", JsonLines, "One JSON object a line");
+KEEL_REGISTER(DataFormat, "jsonl", JsonLines, "JSON Lines: one JSON object on each line");
 
 }  // namespace
 

@@ -4,8 +4,8 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
-#include <utf8proc.h>
 
+#include "framework/core/base/encoding.h"
 #include "framework/core/base/text.h"
 
 namespace keel {
@@ -35,17 +35,10 @@ std::string_view TakeLine(std::string_view& rest) {
 bool IsBlank(std::string_view text) { return absl::StripLeadingAsciiWhitespace(text).empty(); }
 
 absl::StatusOr<std::string> CleanText(std::string_view text) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
-  for (size_t at = 0; at < text.size();) {
-    utf8proc_int32_t code = 0;
-    const utf8proc_ssize_t length =
-        bytes[at] < 0x80 ? 1 : utf8proc_iterate(bytes + at, text.size() - at, &code);
-    if (length < 0) {
-      constexpr size_t kShown = 20;
-      return InputError("the text is not UTF-8 at ", Quoted(text.substr(at, kShown)),
-                        "; it may be Windows-1252 or another code page. Save the file as UTF-8");
-    }
-    at += length;
+  if (const std::optional<size_t> at = FindBrokenUtf8(text)) {
+    constexpr size_t kShown = 20;
+    return InputError("the text is not UTF-8 at ", Quoted(text.substr(*at, kShown)),
+                      "; it may be Windows-1252 or another code page. Save the file as UTF-8");
   }
   return absl::StrReplaceAll(text, {{"\r\n", "\n"}, {"\r", "\n"}});
 }

@@ -1,6 +1,7 @@
 // The Parquet format, as far as it needs no library.
 #include "framework/core/registry/registry.h"
 #include "framework/input/data/formats/built_in.h"
+#include "framework/input/data/formats/decompress.h"
 #include "framework/input/data/formats/signatures.h"
 
 namespace keel {
@@ -22,8 +23,7 @@ absl::StatusOr<std::vector<RowBlock>> SplitParquet(const fs::path& path) {
   const std::string_view bytes = mapping.bytes();
   if (!bytes.starts_with(kParquetSignature)) {
     KEEL_RETURN_IF_ERROR(RefuseForeignFile(bytes, path));
-    if (bytes.starts_with(kGzipSignature))
-      return Unreadable(path, "it is gzipped; unpack it first");
+    if (IsCompressed(bytes)) return Unreadable(path, "it is compressed; unpack it first");
     return Unreadable(path, bytes.empty() ? "it is empty" : "it does not start as Parquet does");
   }
   if (!bytes.ends_with(kParquetSignature)) return Unreadable(path, "the Parquet file is cut short");

@@ -44,13 +44,13 @@ class PlainText : public DataFormat {
   DocumentUnit unit_;
 };
 
-KEEL_REGISTER(DataFormat, "text", PlainText, "Plain text, a document a line, paragraph or file");
+KEEL_REGISTER(DataFormat, "text", PlainText, "Plain text, in which each line, paragraph or file is one document");
 
 }  // namespace
 
 DocumentUnit ReadDocumentUnit(Options& options) {
   const std::string unit = options.Choice("document", {"line", "paragraph", "file"},
-                                          "How much of a plain text file is one row");
+                                          "What counts as one document in a plain text file");
   if (unit == "line") return DocumentUnit::kLine;
   return unit == "paragraph" ? DocumentUnit::kParagraph : DocumentUnit::kFile;
 }

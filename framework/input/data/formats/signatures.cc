@@ -16,10 +16,8 @@ struct ForeignKind {
 };
 
 constexpr std::string_view kArrow = "it is an Arrow file; write it with `Dataset.to_parquet`";
-constexpr std::string_view kUtf32 = "it is UTF-32; save it as UTF-8";
 
 constexpr auto kForeignKinds = std::to_array<ForeignKind>({
-    {"\x28\xB5\x2F\xFD", "it is compressed with zstd; unpack it first"},
     {"\xFD\x37zXZ", "it is compressed with xz; unpack it first"},
     {"1AY&SY", "it is compressed with bzip2; unpack it first", 4},
     {"ustar\0"sv, "it is a tar archive; unpack it first", 257},
@@ -28,8 +26,6 @@ constexpr auto kForeignKinds = std::to_array<ForeignKind>({
     {"\xD0\xCF\x11\xE0", "it is an xls spreadsheet; save it as CSV"},
     {"ARROW1", kArrow},
     {"\xFF\xFF\xFF\xFF", kArrow},
-    {"\xFF\xFE\0\0"sv, kUtf32},
-    {"\0\0\xFE\xFF"sv, kUtf32},
     {"version https://git-lfs", "it is a Git LFS pointer; fetch the data with `git lfs pull`"},
 });
 

@@ -8,7 +8,6 @@
 
 namespace keel {
 
-inline constexpr std::string_view kGzipSignature = "\x1F\x8B";
 inline constexpr std::string_view kParquetSignature = "PAR1";
 inline constexpr std::string_view kMegatronSignature{"MMIDIDX\0\0", 9};
 

@@ -1,4 +1,4 @@
-// The one place where the bytes of a data file become text.
+// Opens a data file as one piece of UTF-8 text, whatever its compression and encoding.
 #pragma once
 
 #include <string>
@@ -9,13 +9,15 @@
 
 namespace keel {
 
-// Copies share the text.
+// Copies of a TextFile share its text.
 struct TextFile {
-  // Gzip is unpacked and UTF-16 converted, into a temporary file without a name. Other kinds of
-  // file that are not text are refused by name. The text is not yet checked to be UTF-8.
+  // Maps the file. If it is compressed or UTF-16, it is first converted into an unlinked temporary
+  // file. An error names other kinds of file, such as zip archives. Whether the text is valid UTF-8
+  // is checked later, one row at a time.
   static absl::StatusOr<TextFile> Open(const fs::path& path);
 
-  // "FILE:LINE" for the start of a part of `text`. It counts from the top, so it is for errors.
+  // Returns "FILE:LINE" for the start of `part`, which is a view into `text`. It counts lines from
+  // the top of the file, so it is only meant for error messages.
   std::string PlaceOf(std::string_view part) const;
 
   fs::path path;

@@ -95,8 +95,8 @@ TEST(ConfigTest, BadFilesAndOverridesAreRefused) {
   const TestFolder folder;
   EXPECT_THAT(Config::Load(folder / "absent.toml"), IsRefused("absent.toml", "No such file"));
   EXPECT_THAT(Config::Load(folder.Write("a.toml", "x = 1\ny = \n")), IsRefused("a.toml:2"));
-  EXPECT_THAT(Config::Load(folder.Write("b.toml", std::string("\xFF\xFEx\0", 4))),
-              IsRefused("UTF-16"));
+  EXPECT_THAT(Config::Load(folder.Write("b.toml", std::string("x\0=\0", 4))), IsRefused("UTF-16"));
+  EXPECT_TRUE(Config::Load(folder.Write("d.toml", std::string("\xFF\xFE[\0x\0]\0", 8))).ok());
   EXPECT_TRUE(Config::Load(folder.Write("c.toml", "\xEF\xBB\xBF[a]\r\nx = 1\r\n")).ok());
   EXPECT_THAT(Config().Override("trainer.steps"), IsRefused("section.key=value"));
 }

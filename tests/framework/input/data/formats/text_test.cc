@@ -45,6 +45,14 @@ TEST_F(TextFileTest, ConvertsUtf16) {
   EXPECT_THAT(Read("t.txt", "a\0b\0"sv), IsRefused("UTF-16"));
 }
 
+TEST_F(TextFileTest, ConvertsASurrogatePairThatLiesAcrossTwoPieces) {
+  constexpr int kLetters = (1 << 19) - 1;  // The decoder takes 2^19 units at a time.
+  std::string bytes = "\xFF\xFE";
+  for (int i = 0; i < kLetters; ++i) bytes += "a\0"sv;
+  EXPECT_THAT(Must(Read("t.txt", bytes + "\x3D\xD8\x42\xDE")),
+              ElementsAre(absl::StrCat(R"({"text":")", std::string(kLetters, 'a'), R"(🙂"})")));
+}
+
 TEST_F(TextFileTest, UnpacksEveryMemberOfAGzipFileAndLeavesNothing) {
   const RowTexts expected = Must(ReadPath(Fixture("rows.jsonl")));
   const std::string padded = Must(ReadFile(Fixture("rows.jsonl.gz"))) + std::string(9, '\0');
@@ -64,6 +72,27 @@ TEST_F(TextFileTest, RefusesGzipThatIsCutOrDamaged) {
   }
   EXPECT_THAT(Read("t.txt.gz", Gzipped("123456789", "oops")), IsRefused("gzip data is damaged"));
   EXPECT_THAT(Read("t.txt.gz", packed + "more"), IsRefused("gzip data is damaged"));
+}
+
+TEST_F(TextFileTest, UnpacksZstdAndRefusesItCutOrDamaged) {
+  // What `printf '123456789\n' | zstd` writes. Its last four bytes are a checksum.
+  const std::string packed("\x28\xB5\x2F\xFD\x04\x58\x51\x00\x00" "123456789\n\xDD\xC0\x98\xB1"sv);
+  const std::string row = R"({"text":"123456789"})";
+  EXPECT_THAT(Must(Read("t.txt.zst", packed + packed)), ElementsAre(row, row));
+  for (size_t size = 4; size < packed.size(); ++size) {
+    EXPECT_THAT(Read("t.txt.zst", packed.substr(0, size)), IsRefused("zstd data is cut short"));
+  }
+  std::string damaged = packed;
+  damaged[damaged.find('5')] = '6';
+  EXPECT_THAT(Read("t.txt.zst", damaged), IsRefused("t.txt.zst", "zstd data is damaged"));
+}
+
+TEST_F(TextFileTest, StopsUnpackingAtTheLimitOnARow) {
+  // Each zstd block repeats "a" 2^17 times. The frame has no end, so reading it all would be
+  // reported as "cut short".
+  std::string endless("\x28\xB5\x2F\xFD\0\x58"sv);
+  for (size_t size = 0; size < 2 * kLongestRowBytes; size += 1 << 17) endless += "\x02\0\x10\x61"sv;
+  EXPECT_THAT(Read("r.jsonl.zst", endless), IsRefused("r.jsonl.zst", "limit of 256"));
 }
 
 TEST_F(AutoFormatTest, ChoosesByNameAndContents) {
@@ -88,7 +117,6 @@ TEST_F(AutoFormatTest, TakesTheOptionsOfAllFormats) {
 TEST_F(AutoFormatTest, SaysWhyItCannotRead) {
   EXPECT_THAT(Read("r.dat", "a,b\n1,2"), IsRefused("r.dat", "set data.format"));
   EXPECT_THAT(Read("r.txt", "{\"a\": 1}\n"), IsRefused("r.txt", "starts with a JSON object"));
-  EXPECT_THAT(Read("r.jsonl.zst", "\x28\xB5\x2F\xFD"), IsRefused("zstd"));
   EXPECT_THAT(Read("r.csv", "PK\x03\x04"), IsRefused("zip", "xlsx"));
   EXPECT_THAT(Read("r.txt", "\xFF\xFE\0\0"sv), IsRefused("UTF-32"));
   EXPECT_THAT(Read("r.txt", "BZh91AY&SY"), IsRefused("bzip2"));
