@@ -1,26 +1,18 @@
-"""Measures the processor's best matrix-product rate, in a process that sleeps between requests."""
+"""Measures the processor's peak matmul rate, in a process that sleeps between requests."""
 
 import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 from process import environment
 
 WORKER = Path(__file__).with_name("ceiling_worker.py")
 
-
-@dataclass(frozen=True)
-class Rates:
-    """In operations a second."""
-
-    # Over several seconds, by library, each at the size that suits it best.
-    sustained: dict[str, float]
-    # Of the one fastest product. Only on an unsteady machine is it much higher.
-    burst: float
+# Each library's peak FLOP/s, by its name.
+Rates = dict[str, float]
 
 
 @contextmanager
@@ -38,11 +30,10 @@ def ceiling_meter(threads: int) -> Iterator[Callable[[], Rates]]:
             print(file=worker.stdin, flush=True)
             if not (line := worker.stdout.readline()):
                 sys.exit(f"{WORKER} failed.")
-            return Rates(**json.loads(line))
+            return dict(json.loads(line))
 
         yield measure
 
 
-def between(before: Rates, after: Rates) -> Rates:
-    means = {name: (rate + after.sustained[name]) / 2 for name, rate in before.sustained.items()}
-    return Rates(means, max(before.burst, after.burst))
+def higher(before: Rates, after: Rates) -> Rates:
+    return {name: max(rate, after[name]) for name, rate in before.items()}

@@ -1,8 +1,7 @@
-"""For each line of input, prints each library's float32 matrix-product rates, as JSON."""
+"""For each line of input, prints each library's peak float32 matmul rate, as JSON."""
 
 import json
 import math
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -11,20 +10,20 @@ import torch
 
 # Rows, inner width and columns.
 SIZES = ((1024, 1024, 1024), (2048, 576, 1536), (2048, 2048, 2048))
-# The products take turns, so that a slow spell of the machine meets them all.
+# The matmuls take turns, so that a slow spell of the machine meets them all.
 TURNS = 8
 SECONDS_A_TURN = 0.15
 
-Product = Callable[[], object]
+Matmul = Callable[[], object]
 
 
-def mkl(rows: int, inner: int, columns: int) -> Product:
+def mkl(rows: int, inner: int, columns: int) -> Matmul:
     left, right = torch.randn(rows, inner), torch.randn(inner, columns)
     result = torch.empty(rows, columns)
     return lambda: torch.mm(left, right, out=result)
 
 
-def onednn(rows: int, inner: int, columns: int) -> Product:
+def onednn(rows: int, inner: int, columns: int) -> Matmul:
     left = torch.randn(rows, inner)
     right = torch.ops.mkldnn._reorder_linear_weight(torch.randn(columns, inner), rows)
     return lambda: torch.ops.mkldnn._linear_pointwise(left, right, None, "none", [], "")
@@ -33,31 +32,23 @@ def onednn(rows: int, inner: int, columns: int) -> Product:
 LIBRARIES = {"MKL": mkl, "oneDNN": onednn}
 
 
-def one_turn(product: Product) -> list[float]:
+def fastest_in_one_turn(matmul: Matmul) -> float:
     seconds: list[float] = []
     while sum(seconds) < SECONDS_A_TURN:
         began = time.perf_counter()
-        product()
+        matmul()
         seconds.append(time.perf_counter() - began)
-    return seconds
+    return min(seconds)
 
 
-def measure() -> dict[str, object]:
-    products = {(name, size): make(*size) for name, make in LIBRARIES.items() for size in SIZES}
-    for product in products.values():
-        product()
-    seconds: dict[tuple[str, tuple[int, ...]], list[float]] = {key: [] for key in products}
+def measure() -> dict[str, float]:
+    """The FLOP/s of each library's single fastest matmul, at any of the sizes."""
+    matmuls = {(name, size): make(*size) for name, make in LIBRARIES.items() for size in SIZES}
+    peaks = dict.fromkeys(LIBRARIES, 0.0)
     for _ in range(TURNS):
-        for key, product in products.items():
-            seconds[key] += one_turn(product)
-
-    def best_rate(name: str, summary: Callable[[list[float]], float]) -> float:
-        return max(2 * math.prod(size) / summary(seconds[name, size]) for size in SIZES)
-
-    return {
-        "sustained": {name: best_rate(name, statistics.fmean) for name in LIBRARIES},
-        "burst": max(best_rate(name, min) for name in LIBRARIES),
-    }
+        for (name, size), matmul in matmuls.items():
+            peaks[name] = max(peaks[name], 2 * math.prod(size) / fastest_in_one_turn(matmul))
+    return peaks
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""Measures Keel against TRL, the processor's ceiling, and itself on more ranks and more work.
+"""Measures Keel against TRL, the peak matmul rate, and itself on more ranks and more work.
 
 Prints a table as each job ends. Exits 1 if a run fails, losses disagree or a goal is missed.
 """
@@ -104,7 +104,7 @@ def conditions(args: argparse.Namespace) -> Iterator[str]:
     if args.peer_micro_batch:
         yield "TRL's micro-batch size is given, not searched for"
     yield f"Figures are the median (range) of the timed steps; rounds: {args.rounds}"
-    yield "The ceiling is the faster library's sustained rate before and after each run of Keel"
+    yield "The peak rate is that of the fastest single matmul before or after each run of Keel"
 
 
 def main() -> None:

@@ -12,7 +12,7 @@ LONG_RESPONSE_TOKENS = 4096
 class Goals:
     # Over the peer. Without one, the peer does not run.
     speed_up: float | None = None
-    share_of_ceiling: float | None = None
+    share_of_peak: float | None = None
     share_of_peer_memory: float | None = None
 
 
@@ -43,7 +43,7 @@ SFT = Job(
     prompt_key="question",
     response_keys={"response_key": "answer"},
     keel_loss={"name": "cross_entropy"},
-    goals=Goals(speed_up=1.7, share_of_ceiling=0.85, share_of_peer_memory=0.75),
+    goals=Goals(speed_up=1.7, share_of_peak=0.90, share_of_peer_memory=0.75),
     keel_overrides=LESS_MEMORY,
 )
 DPO = Job(
@@ -52,7 +52,7 @@ DPO = Job(
     prompt_key="prompt",
     response_keys={"chosen_key": "chosen", "rejected_key": "rejected"},
     keel_loss={"name": "dpo", "beta": DPO_BETA},
-    goals=Goals(speed_up=1.8, share_of_ceiling=0.85, share_of_peer_memory=0.75),
+    goals=Goals(speed_up=1.8, share_of_peak=0.90, share_of_peer_memory=0.75),
     keel_overrides=LESS_MEMORY,
 )
 GRPO = Job(
@@ -61,7 +61,7 @@ GRPO = Job(
     prompt_key="prompt",
     response_keys={"responses_key": "responses"},
     keel_loss={"name": "grpo"},
-    goals=Goals(share_of_ceiling=0.80),
+    goals=Goals(share_of_peak=0.90),
 )
 LONG_DPO = replace(
     DPO,

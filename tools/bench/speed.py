@@ -1,8 +1,8 @@
-"""Times a job against the matrix-product ceiling and against TRL, alternating them."""
+"""Times a job against the peak matmul rate and against TRL, alternating them."""
 
 from collections.abc import Iterator, Sequence
 
-from ceiling import Rates, between, ceiling_meter
+from ceiling import Rates, ceiling_meter, higher
 from comparison import (
     Figure,
     at_least,
@@ -35,7 +35,7 @@ def speed(runner: Runner, steps: int, rounds: int, choices: Choices) -> Iterator
                 trl.append(peer.run(steps))
             before = measure_ceiling()
             keel.append(runner.run_keel(steps))
-            ceilings.append(between(before, measure_ceiling()))
+            ceilings.append(higher(before, measure_ceiling()))
 
     yield spread("Keel, seconds a step", timed_seconds(keel))
     yield spread("Keel, peak GiB", peak_gibibytes(keel))
@@ -54,16 +54,12 @@ def against_ceiling(
     config, job = runner.model_config(), runner.job
     needed = [step_operations(config, step, job.has_reference()) / 1e9 for step in timed(batches)]
     rates = ratios(needed * len(keel), timed_seconds(keel))
-    limits = [max(each.sustained.values()) / 1e9 for each in ceilings for _ in needed]
-    bursts = [each.burst / 1e9 for each in ceilings for _ in needed]
+    peaks = [max(each.values()) / 1e9 for each in ceilings for _ in needed]
     yield spread("GFLOP that a step needs", needed)
     yield spread("Keel, needed GFLOP/s", rates)
-    for name in ceilings[0].sustained:
-        yield spread(
-            f"Ceiling, GFLOP/s in {name}", [each.sustained[name] / 1e9 for each in ceilings]
-        )
-    yield at_least("Share of the ceiling", ratios(rates, limits), job.goals.share_of_ceiling)
-    yield spread("Share of the one fastest product's rate", ratios(rates, bursts))
+    for name in ceilings[0]:
+        yield spread(f"Peak GFLOP/s of {name}", [each[name] / 1e9 for each in ceilings])
+    yield at_least("Share of the peak matmul rate", ratios(rates, peaks), job.goals.share_of_peak)
 
 
 def against_peer(job: Job, keel: Sequence[Run], trl: Sequence[Run]) -> Iterator[Figure]:
