@@ -14,7 +14,7 @@ $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
 .PHONY: all cuda configure install bundle quickstart test test-all test-install test-cluster test-cuda \
-	lint format bench bench-memory bench-data clean
+	test-templates lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -40,6 +40,10 @@ test test-all: configure
 
 test-install: all
 	@$(IN_ENV) $(VARIANT) tests/install/run.sh $(BUILD)
+
+test-templates: configure
+	@$(IN_ENV) $(VARIANT) cmake --build $(BUILD) --parallel $(JOBS) --target keel_host_tests
+	@$(IN_ENV) templates tests/templates/run.sh $(BUILD) $(TEMPLATES)
 
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel

@@ -6,6 +6,7 @@ function(keel_add_tests target)
   # The work is done in the library, so optimising the tests would only slow the build.
   target_compile_options(${target} PRIVATE -O0)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+                       TEST_FILTER -RealTemplatesTest.*
                        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES TIMEOUT 900)
 endfunction()
 

@@ -87,9 +87,12 @@ TEST_F(ChatTemplateTest, RefusesWhatIsNoConversation) {
   EXPECT_THAT(Render(), IsRefused("chat_template.jinja: line 1", "No system turn"));
 }
 
-TEST_F(ChatTemplateTest, RendersWhatWasRecordedByTransformers) {
+// `make test-templates` records the cases and runs this test. `make test` leaves it out.
+using RealTemplatesTest = ChatTemplateTest;
+
+TEST_F(RealTemplatesTest, RenderAsInTransformers) {
   const char* file = std::getenv("KEEL_TEMPLATE_CASES");
-  if (file == nullptr) GTEST_SKIP() << "see tests/framework/input/jinja/compare_trl.py";
+  if (file == nullptr) GTEST_SKIP() << "run `make test-templates`";
   const Value cases = Value::parse(Must(ReadFile(file)));
   WriteConfig(cases["config"].dump());
   int equal = 0;

@@ -1,12 +1,8 @@
-"""Renders every chat template that trl ships with transformers, for ChatTemplate to replay.
+"""Renders conversations in chat templates with transformers, for a test to replay in Keel.
 
-    tools/env/run.sh peer python tests/framework/input/jinja/compare_trl.py cases.json [FILE...]
-    KEEL_TEMPLATE_CASES=$PWD/cases.json TEST_PROGRAM --gtest_filter='*RecordedByTransformers*'
-
-Templates in FILE... replace trl's. Run both on one day, since some templates print the date.
+render.py CASES.json TEMPLATE_FILE...
 """
 
-import importlib.util
 import json
 import sys
 from pathlib import Path
@@ -87,8 +83,7 @@ def render(tokenizer, source, chat):
 
 
 def main():
-    trl = Path(importlib.util.find_spec("trl").origin).parent
-    files = [Path(name) for name in sys.argv[2:]] or sorted(trl.glob("chat_templates/*.jinja"))
+    files = [Path(name) for name in sys.argv[2:]]
     tokenizer = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.BPE()), **TOKENS)
     chats = list(conversations())
     templates = []
