@@ -15,14 +15,15 @@
 namespace keel {
 namespace {
 
-// The weight of a source, as a fraction of those from `from` on.
+// Returns weights[source] divided by the sum of the weights from index `from` on.
 double ShareOf(const std::vector<double>& weights, size_t source, size_t from) {
   double total = 0;
   for (size_t i = from; i < weights.size(); ++i) total += weights[i] / weights[source];
   return 1 / total;
 }
 
-// Fisher-Yates by hand: std::shuffle differs from one standard library to the next.
+// This is a Fisher-Yates shuffle. std::shuffle gives different orders in different standard
+// libraries.
 void Shuffle(const RandomStream& random, std::vector<int64_t>& order) {
   for (size_t i = order.size() - 1; i > 0; --i)
     std::swap(order[i], order[random.Bits(i) % (i + 1)]);
@@ -69,7 +70,7 @@ std::vector<int64_t> BatchOrder::Indices(Range draws) {
   KEEL_CHECK(draws.begin < draws.end && StepOfDraw(draws.begin) == StepOfDraw(draws.end - 1));
   std::vector<int64_t> indices;
   for (Source& source : sources_) {
-    // Counted from the start of the run, so that rounding does not add up over the steps.
+    // Draws are counted from the start of the run, so rounding errors do not accumulate over steps.
     const Range own = {std::llround(static_cast<double>(draws.begin) * source.share),
                        std::llround(static_cast<double>(draws.end) * source.share)};
     for (int64_t count = own.begin; count < own.end; ++count)
@@ -81,8 +82,8 @@ std::vector<int64_t> BatchOrder::Indices(Range draws) {
 
 int64_t BatchOrder::Draw(Source& source, int64_t count) const {
   if (!shuffle_) return source.first + count % source.size;
-  if (const int64_t pass = count / source.size; pass != source.arranged_pass) {
-    source.arranged_pass = pass;
+  if (const int64_t pass = count / source.size; pass != source.shuffled_pass) {
+    source.shuffled_pass = pass;
     source.order.resize(source.size);
     std::iota(source.order.begin(), source.order.end(), source.first);
     std::string label = absl::StrCat("order of epoch ", pass);

@@ -47,7 +47,8 @@ std::string DigestOfExamples(const Dataset& examples) {
   return digest.Hex();
 }
 
-// The digest, then a checksum that ties it to the data. So a torn memo is not believed.
+// Returns the text that is cached: the digest, then a checksum that ties it to the data. A partly
+// written memo fails the checksum and is ignored.
 std::string Memo(const LoadedData& data, const std::string& digest) {
   return digest + Digest().Add(data.digest).Add(digest).Hex();
 }

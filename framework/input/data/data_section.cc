@@ -6,11 +6,12 @@ namespace keel {
 
 absl::StatusOr<DataSettings> ReadDataSection(Config& config, const fs::path& shared_cache) {
   KEEL_ASSIGN_OR_RETURN(DataSettings data, DataSettings::Read(config.Section("data")));
-  const std::string own =
-      config.Section("data").Path("cache_dir", "For tokenised data; by default run.cache_dir");
+  const std::string own = config.Section("data").Path(
+      "cache_dir", "The folder that caches tokenised data; by default run.cache_dir");
   data.cache_folder = own.empty() ? shared_cache : fs::path(own);
 
-  // The files and the tokenizer count by their contents.
+  // The fingerprint leaves out options that do not affect a row's tokens. It also leaves out the
+  // paths of the files and the tokenizer, whose contents go into the cache key instead.
   Json options = config.ResolvedJson("data");
   for (const char* key : {"train", "eval", "tokenizer", "weights", "shuffle", "cache_dir"})
     options.erase(key);

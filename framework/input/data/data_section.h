@@ -1,4 +1,4 @@
-// The [data] section of a job.
+// Reads the [data] section of a job's config.
 #pragma once
 
 #include "framework/core/config/config.h"
@@ -6,8 +6,8 @@
 
 namespace keel {
 
-// DataSettings::Read, and also the cache's folder and fingerprint. `shared_cache` is the folder if
-// the section names none.
+// Calls DataSettings::Read, then fills in `cache_folder` and `fingerprint`. The cache folder is
+// `shared_cache` unless data.cache_dir is set.
 absl::StatusOr<DataSettings> ReadDataSection(Config& config, const fs::path& shared_cache);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// Tokenised examples, in file order.
+// A data set of tokenised examples, in file order.
 #pragma once
 
 #include <cstdint>
@@ -17,33 +17,34 @@ class Dataset {
   Dataset() = default;
   explicit Dataset(std::vector<NumberColumn> columns) : columns_(std::move(columns)) {}
 
-  // Copies the example, which has numbers for each column.
+  // Appends a copy of `example`, which must have numbers for each of columns().
   void Add(const Example& example);
 
-  // Takes in an entry's examples where they lie. Not after an Add.
+  // Appends the examples of a cache entry without copying them. This must not be called after Add.
   void Append(std::shared_ptr<const CacheEntry> entry);
 
   int64_t size() const { return entry_starts_.back() + std::ssize(added_); }
 
-  // In all sequences, so a prompt counts once for each of its responses.
+  // Returns the number of tokens in all sequences. A prompt counts once for each of its responses.
   int64_t tokens() const { return tokens_; }
 
-  // The most tokens in a prompt and one response together.
+  // Returns the length of the longest sequence, which is a prompt plus one response.
   int64_t longest_sequence() const { return longest_sequence_; }
 
   const std::vector<NumberColumn>& columns() const { return columns_; }
 
-  // The view is valid while the data set lives; moving it is no harm.
+  // Returns a view that stays valid while the data set lives, even if the data set is moved.
   Example operator[](int64_t index) const;
 
-  // Lets go of the cache's pages that were read so far. Views stay valid.
+  // Releases the memory-mapped pages of the cache that have been read so far. Views stay valid.
   void DropPages() const;
 
  private:
   std::vector<NumberColumn> columns_;
   std::vector<std::shared_ptr<const CacheEntry>> entries_;
-  std::vector<int64_t> entry_starts_ = {0};  // And the end of the last.
-  std::vector<std::vector<char>> added_;     // A record for each example.
+  // The index of each entry's first example, followed by the end of the last entry.
+  std::vector<int64_t> entry_starts_ = {0};
+  std::vector<std::vector<char>> added_;  // One serialised record for each example given to Add.
   int64_t tokens_ = 0;
   int64_t longest_sequence_ = 0;
 };

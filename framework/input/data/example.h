@@ -1,4 +1,4 @@
-// The unit of training data.
+// Defines Example, the unit of training data.
 #pragma once
 
 #include <algorithm>
@@ -13,44 +13,52 @@
 
 namespace keel {
 
+// How many responses an example has.
 enum class Responses : uint8_t {
   kOne,    // A prompt and a response.
   kPair,   // A prompt, a chosen response and a rejected one.
   kGroup,  // A prompt and any number of responses: rollouts.
 };
 
-// What there is one value for, from the finest to the coarsest.
+// The granularity of a value: one per token, per sequence or per example, from finest to coarsest.
 enum class Per : uint8_t { kToken, kSequence, kExample };
 
-// A key of the rows that holds numbers.
+// Declares numbers that a loss or a trainer reads from each row, such as weights or rewards.
 struct NumberColumn {
+  // The key of the row that holds the numbers.
   std::string key;
-  Per per = Per::kExample;         // The finest that a row may give. A coarser value is repeated.
-  std::optional<double> fallback;  // For a row without the key. With none, the key is required.
+  // The finest granularity that a row may give. A coarser value is broadcast.
+  Per per = Per::kExample;
+  // The value for a row that lacks the key. Without a fallback, the key is required.
+  std::optional<double> fallback;
+  // The coarsest granularity that a row may give.
   Per coarsest = Per::kExample;
+  // A value outside [lowest, highest] is an error.
   double lowest = -std::numeric_limits<double>::infinity();
   double highest = std::numeric_limits<double>::infinity();
 };
 
-// What one row gives for such a column. Those for each token are for the scored ones.
+// One example's values for a NumberColumn. Per-token values cover only the scored tokens.
 struct Numbers {
   Per per = Per::kExample;
   std::span<const double> values;
 };
 
-// 1 for each token that is scored, and 0 for the others.
+// A mask holds 1 for each token that is scored (that the loss sees), and 0 for the others.
 using Mask = std::span<const uint8_t>;
 
-// A prompt with one or more responses, as a view of what a Dataset owns. A *sequence* is the
-// prompt followed by one response, and its last token is always scored.
+// A prompt with one or more responses. It is a view of memory that a Dataset owns. A *sequence* is
+// the prompt followed by one response, and its last token is always scored.
 struct Example {
   TokenSpan prompt;
   std::vector<TokenSpan> responses;
-  std::vector<Numbers> numbers;  // For each of the data set's columns.
-  // Empty, or one for each response, if not all tokens are scored: other turns of a conversation.
+  std::vector<Numbers> numbers;  // One item for each of the data set's columns.
+  // This is empty, or holds one mask per response. Masks are needed when some response tokens are
+  // not scored, such as the user's turns of a conversation.
   std::vector<Mask> masks;
 
-  // Without a prompt, nothing predicts a response's first token.
+  // Returns whether the loss sees token `index` of a response. If the prompt is empty, nothing
+  // predicts the response's first token, so that token is not scored.
   bool IsScored(size_t response, size_t index) const {
     return (index > 0 || !prompt.empty()) && (masks.empty() || masks[response][index] != 0);
   }

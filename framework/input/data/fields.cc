@@ -12,7 +12,8 @@
 namespace keel {
 namespace {
 
-// The key itself if `object` has it, or else each that differs from it only in letter case.
+// Returns `key` if `object` has it, or else every key of `object` that differs from it only in
+// case.
 std::vector<std::string> SpellingsOf(std::string_view key, const Json& object) {
   if (const auto exact = object.find(key); exact != object.end() && !exact->is_null()) {
     return {exact.key()};
@@ -26,7 +27,7 @@ std::vector<std::string> SpellingsOf(std::string_view key, const Json& object) {
   return spellings;
 }
 
-// An object stands for its members, as "extra_info.question".
+// Appends the keys of `object`. Nested keys are listed as paths, such as "extra_info.question".
 void ListKeys(const Json& object, const std::string& prefix, std::vector<std::string>& keys) {
   for (auto member = object.begin(); member != object.end(); ++member) {
     if (member->is_object() && !member->empty()) {
@@ -37,7 +38,7 @@ void ListKeys(const Json& object, const std::string& prefix, std::vector<std::st
   }
 }
 
-// Also what spreadsheets write and JSON does not allow: TRUE, .5 and +1.
+// Parses JSON, and also accepts what spreadsheets write but JSON forbids, such as TRUE, .5 and +1.
 absl::StatusOr<Json> ParseCell(const Field& cell) {
   const auto& text = cell.value.get_ref<const std::string&>();
   if (absl::EqualsIgnoreCase(text, "true")) return Json(true);
@@ -147,7 +148,7 @@ absl::StatusOr<Json> ParseText(const Field& field) {
   if (!Json::accept(text)) {
     return InputError(field.name, " must be written as JSON, but is ", Describe(field.value));
   }
-  // As an object, it is held to the limits of all JSON.
+  // Wrap the text in an object, so that ParseJsonObject applies its usual limits.
   absl::StatusOr<Json> holder = ParseJsonObject(absl::StrCat(R"({"value":)", text, "}"));
   if (!holder.ok()) return WithContext(holder.status(), field.name);
   return std::move(holder->front());

@@ -1,4 +1,5 @@
-// How rows are read from a file. What a row means is decided elsewhere, alike for every format.
+// The interface for reading rows from a data file. A format only parses the file. The meaning of a
+// row's keys is decided elsewhere, in the same way for every format.
 #pragma once
 
 #include <functional>
@@ -12,22 +13,25 @@
 
 namespace keel {
 
-// The most that one row may take in its file, after unpacking. Its nesting is limited as JSON's is.
+// The largest allowed size of one row in its file, after decompression. A row has the same limit on
+// nesting depth as any other JSON.
 inline constexpr size_t kLongestRowBytes = size_t{256} << 20;
 
-// A view of one row, valid during the visit. Its text is valid UTF-8. A value that JSON has no type
-// for, such as a timestamp, is an empty binary value. A repeated key inside another is named by the
-// keys that lead to it, as in "extra_info.question"; lists add nothing to that name.
+// A view of one row, valid only during the call to the visitor. Its text must be valid UTF-8. A
+// value that JSON has no type for, such as a timestamp, is represented by an empty binary value.
 struct Row {
-  const Json& fields;                      // An object.
-  std::vector<std::string> repeated_keys;  // Given more than once, so their values are in doubt.
-  bool all_text = false;  // The format has no types, so a number or a list is JSON in a string.
+  const Json& fields;  // This is always a JSON object.
+  // The keys that appear more than once, whose values are therefore ambiguous. A nested key is
+  // named by its path, such as "extra_info.question". List indices are not part of the path.
+  std::vector<std::string> repeated_keys;
+  // True if the format has no types, so that a number or a list arrives as JSON in a string.
+  bool all_text = false;
 };
 
 using RowVisitor = std::function<absl::Status(const Row&)>;
 
-// Visits a run of rows in order, up to the first error. Whether that error is its own or the
-// visitor's, the block puts the file and the row's place before it.
+// Calling a block visits consecutive rows in order, and stops at the first error. The block must
+// prefix that error with the file and the row's position, even if it came from the visitor.
 using RowBlock = std::function<absl::Status(const RowVisitor&)>;
 
 class DataFormat {
@@ -36,11 +40,11 @@ class DataFormat {
 
   virtual ~DataFormat() = default;
 
-  // Divides a file into blocks, in file order, that different threads may read at once. A block
-  // holds no row in memory until it is called.
+  // Splits a file into blocks, in file order. Different threads may call different blocks at the
+  // same time. A block holds no row in memory until it is called.
   virtual absl::StatusOr<std::vector<RowBlock>> Split(const fs::path& file) const = 0;
 
-  // All files whose contents decide the rows of `file`.
+  // Returns every file whose contents determine the rows of `file`. The token cache hashes them.
   virtual std::vector<fs::path> FilesRead(const fs::path& file) const { return {file}; }
 };
 

@@ -43,7 +43,7 @@ class ExamplePrinter {
     out << Margin(kPromptLabel) << Show(example.prompt) << '\n';
     for (size_t i = 0; i < example.responses.size(); ++i) {
       const TokenSpan response = example.responses[i];
-      // The responses of a list all have its label.
+      // All responses from one list share that list's label.
       out << Margin(labels_[std::min(i, labels_.size() - 1)]);
       for (size_t begin = 0, end = 0; begin < response.size(); begin = end) {
         const bool scored = example.IsScored(i, begin);
@@ -74,7 +74,8 @@ class ExamplePrinter {
     return text;
   }
 
-  // Each line of the text goes between `on` and `off`. A newline is both spelled out and obeyed.
+  // Puts each line of the text between `on` and `off`. A newline is printed as \n and also breaks
+  // the line.
   std::string Show(TokenSpan tokens, std::string_view on = "", std::string_view off = "") const {
     std::vector<std::string> lines = absl::StrSplit(Spell(tokens), '\n');
     for (std::string& line : lines) line = Printable(line);
@@ -117,7 +118,7 @@ int64_t Total(const std::vector<int64_t>& lengths) {
 void PrintDistribution(std::string_view label, std::vector<int64_t> lengths, std::ostream& out) {
   if (lengths.empty()) return;
   std::ranges::sort(lengths);
-  // By nearest rank, so that each figure is a length that occurs.
+  // The nearest-rank method makes each percentile a length that actually occurs.
   const auto percentile = [&](size_t percent) {
     return lengths[(lengths.size() * percent + 99) / 100 - 1];
   };

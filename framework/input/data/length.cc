@@ -8,7 +8,7 @@
 namespace keel {
 namespace {
 
-// Nothing predicts a piece's first token, so it is the last of the piece before.
+// Consecutive pieces overlap by one token, because a piece's first token is not scored.
 void CutIntoPieces(const Example& document, int64_t max_length, LengthCounts& counts,
                    const std::function<void(const Example&)>& keep) {
   KEEL_CHECK(document.prompt.empty() && document.responses.size() == 1 && document.masks.empty());
@@ -35,8 +35,8 @@ int64_t LongestSequence(const OwnedExample& row) {
   return std::ssize(row.prompt) + longest;
 }
 
-// Ends each long response at its last scored token that fits, so that it costs the others nothing.
-// False if one has no such token.
+// Cuts each overlong response after its last scored token that fits. The prompt and the other
+// responses are unchanged. Returns false if an overlong response has no such token.
 bool Truncate(OwnedExample& row, int64_t max_length) {
   const int64_t free_tokens = max_length - std::ssize(row.prompt);
   for (size_t i = 0; i < row.responses.size(); ++i) {

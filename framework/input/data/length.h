@@ -1,4 +1,4 @@
-// What becomes of a row that is longer than data.max_length.
+// Handles rows that are longer than data.max_length.
 #pragma once
 
 #include <cstdint>
@@ -14,14 +14,15 @@ enum class Overflow : uint8_t { kTruncate, kDrop, kRefuse };
 struct LengthCounts {
   LengthCounts& operator+=(const LengthCounts& other);
 
-  int64_t truncated_rows = 0;  // Kept, with a response cut short.
+  int64_t truncated_rows = 0;  // Rows that were kept with a response truncated.
   int64_t dropped_rows = 0;
-  int64_t empty_documents = 0;  // Those of the dropped rows that have nothing to predict.
-  int64_t cut_documents = 0;    // Kept whole, as several examples.
+  int64_t empty_documents = 0;  // The dropped rows that were documents with no token to predict.
+  int64_t cut_documents = 0;    // Documents that were split into several examples, losing nothing.
 };
 
-// Gives `keep` the examples that `row` makes, with no sequence over `max_length`: none, one, or
-// the pieces of a document, which `overflow` does not apply to.
+// Calls `keep` for each example made from `row`, and updates `counts`. No sequence in these
+// examples is longer than `max_length`. An ordinary row gives one example or none, as `overflow`
+// decides. A long document is split into several examples, whatever `overflow` is.
 absl::Status FitToLength(OwnedExample row, int64_t max_length, Overflow overflow,
                          LengthCounts& counts, const std::function<void(const Example&)>& keep);
 

@@ -17,13 +17,15 @@
 namespace keel {
 namespace {
 
-// One token to predict from, and one to predict.
+// A sequence needs at least one input token and one token to predict.
 constexpr int64_t kShortestSequence = 2;
 
-// The default is a word, since a list would tie a resolved config to its count of sources.
+// The default is "none" rather than a list, because a list in a resolved config would become
+// invalid when the number of sources is changed.
 std::vector<double> ReadWeights(Options& options, size_t sources) {
   constexpr std::string_view kHelp =
-      R"(Each source's part in a batch, as in [3, 1] for two in data.train; "none" joins them)";
+      "The relative share of each source of data.train in a batch, such as [3, 1]. "
+      R"("none" concatenates the sources)";
   if (!options.HasList("weights")) {
     if (options.String("weights", "none", kHelp) != "none") {
       options.Refuse("weights",
@@ -39,8 +41,9 @@ std::vector<double> ReadWeights(Options& options, size_t sources) {
 }
 
 Overflow ReadOverflow(Options& options) {
-  const std::string choice = options.Choice("overflow", {"truncate", "drop", "refuse"},
-                                            "What becomes of a row that is over max_length");
+  const std::string choice =
+      options.Choice("overflow", {"truncate", "drop", "refuse"},
+                     "What to do with a row that is longer than data.max_length");
   if (choice == "drop") return Overflow::kDrop;
   return choice == "refuse" ? Overflow::kRefuse : Overflow::kTruncate;
 }
@@ -56,7 +59,7 @@ absl::Status NoUsableRow(const std::string& source, const LengthCounts& counts,
                     Counted(counts.dropped_rows, "row"), " dropped)");
 }
 
-// A glob may match several names of one thing, as it does Megatron's .bin and .idx.
+// Removes matches that refer to the same data, such as the .bin and .idx of one Megatron data set.
 std::vector<fs::path> Distinct(const std::vector<fs::path>& matches, const DataFormat& format) {
   std::set<std::vector<fs::path>> seen;
   std::vector<fs::path> files;
@@ -76,7 +79,7 @@ absl::Status AddSource(const std::string& source, const DataSettings& settings,
   const auto fill = [&](const PartSink& sink) -> absl::Status {
     KEEL_RETURN_IF_ERROR(EncodeFiles(files, settings, encoder, sink));
     if (settings.cache_folder.empty()) return absl::OkStatus();
-    // Later runs will trust the entry to hold what its key says.
+    // Later runs trust the key, so check that the inputs did not change while they were being read.
     KEEL_ASSIGN_OR_RETURN(const std::string key_after, current_key());
     if (key_after == key) return absl::OkStatus();
     return InputError(Printable(source), " or the tokenizer changed while it was being read");
@@ -96,18 +99,20 @@ absl::Status AddSource(const std::string& source, const DataSettings& settings,
 
 absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   DataSettings settings;
-  settings.train = options.Paths("train", "The training rows: a file, a glob or a list of them");
+  settings.train = options.Paths("train", "The training data: a file, a glob or a list of them");
   settings.weights = ReadWeights(options, settings.train.size());
-  settings.eval = options.Paths("eval", "The evaluation rows: a file, a glob or a list of them");
-  const std::string format = options.String("format", "auto", "The format of the files");
+  settings.eval = options.Paths("eval", "The evaluation data: a file, a glob or a list of them");
+  const std::string format =
+      options.String("format", "auto", "The file format of the training and evaluation data");
   settings.tokenizer = options.PathOrHubId(
-      "tokenizer", "A folder with tokenizer.json, or a hub id; by default the model's");
+      "tokenizer",
+      "The tokenizer: a folder with tokenizer.json, or a hub id; by default the model's");
   static_cast<RowSettings&>(settings) = RowSettings::Read(options);
   settings.max_length = options.Int("max_length", 4096, {.min = kShortestSequence},
-                                    "The most tokens in a prompt and one response together");
+                                    "The maximum number of tokens in a prompt plus one response");
   settings.overflow = ReadOverflow(options);
-  settings.shuffle =
-      options.Bool("shuffle", true, "Whether each epoch has a new order; false gives file order");
+  settings.shuffle = options.Bool(
+      "shuffle", true, "Whether to reshuffle the examples every epoch; false keeps file order");
 
   auto made = Registry<DataFormat>::Make(format, options);
   if (!made.ok()) return WithContext(made.status(), "data.format");

@@ -1,4 +1,4 @@
-// From the [data] section to a Dataset.
+// Loads the files that the [data] section names into a Dataset.
 #pragma once
 
 #include <cstdint>
@@ -21,28 +21,32 @@ struct DataSettings : RowSettings {
   static absl::StatusOr<DataSettings> Read(Options options);
 
   std::vector<std::string> train;  // Files and globs.
-  std::vector<double> weights;     // One for each of `train`, or none.
+  std::vector<double> weights;     // One weight for each item of `train`, or empty.
   std::vector<std::string> eval;
   std::shared_ptr<const DataFormat> format;
-  std::string tokenizer;  // A folder or a hub id; empty for the model's.
+  std::string tokenizer;  // A folder or a hub id. If empty, the model's tokenizer is used.
   int64_t max_length = 0;
   Overflow overflow = Overflow::kTruncate;
   bool shuffle = true;
 
-  // Read leaves these two empty. Without a folder, nothing is kept for the next run.
+  // Read leaves the next two fields empty, and ReadDataSection fills them in. If there is no cache
+  // folder, the tokenised data is not kept for the next run.
   fs::path cache_folder;
-  std::string fingerprint;  // Of every option that decides a row's tokens, the format's too.
+  // The values of all options that affect a row's tokens, including the format's options.
+  std::string fingerprint;
 };
 
 struct LoadedData : LengthCounts {
   Dataset examples;
-  std::vector<int64_t> source_sizes;  // How many of the examples each source gave, in order.
-  std::string digest;                 // The same wherever the same data was loaded in the same way.
-  std::vector<std::string> notes;     // For the log.
+  std::vector<int64_t> source_sizes;  // The number of examples from each source, in order.
+  // A hash that is equal whenever the same data is loaded with the same settings.
+  std::string digest;
+  std::vector<std::string> notes;  // Messages for the log.
 };
 
-// Maps the examples of `sources` from the cache, after tokenising on all cores those that it lacks.
-// A bad row is an error that names its file, line and key, and so is a source with no usable row.
+// Memory-maps the examples of `sources` from the token cache. Sources that are not cached yet are
+// first tokenised on all cores. A bad row is an error that names its file, line and key. A source
+// with no usable row is also an error.
 absl::StatusOr<LoadedData> LoadData(const std::vector<std::string>& sources,
                                     const DataSettings& settings, const RowRules& rules);
 

@@ -1,4 +1,4 @@
-// An example that owns its tokens and numbers.
+// An editable Example that owns its tokens and numbers.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,8 @@
 namespace keel {
 
 struct OwnedExample {
-  // As Numbers, but a list for each response where they are for each token; otherwise one list.
+  // The owning form of Numbers. Per-token values have one list per response. Other values are in a
+  // single list.
   struct Column {
     Per per = Per::kExample;
     std::vector<std::vector<double>> lists;
@@ -18,25 +19,27 @@ struct OwnedExample {
 
   static OwnedExample Of(const Example& example);
 
-  // Where a response's scored tokens are in it.
+  // Returns the indices of the scored tokens within a response.
   std::vector<int64_t> ScoredIndices(size_t response) const;
   int64_t targets(size_t response) const { return std::ssize(ScoredIndices(response)); }
 
-  // Makes a response of the tokens at `indices`, with their masks and numbers. Without a prompt,
-  // the first index must be 0, and no other may be.
+  // Reduces a response to the tokens at `indices`, along with their masks and per-token numbers. If
+  // the prompt is empty, the first index must be 0, and no other index may be 0.
   void Keep(size_t response, const std::vector<int64_t>& indices);
 
-  // Makes it of the scored tokens at these places among its scored ones.
+  // This is like Keep, but `places` index the response's scored tokens rather than all of its
+  // tokens. If the prompt is empty, the first token is kept as well.
   void KeepTargets(size_t response, const std::vector<int64_t>& places);
 
-  // The view lasts for the call.
+  // Calls `visit` with a view of this example, which is valid only during the call.
   void Visit(const std::function<void(const Example&)>& visit) const;
 
   std::vector<TokenId> prompt;
   std::vector<std::vector<TokenId>> responses;
   std::vector<Column> numbers;
-  std::vector<std::vector<uint8_t>> masks;  // As Example's.
-  bool is_document = false;  // Plain text: no prompt and one response, which may be cut anywhere.
+  std::vector<std::vector<uint8_t>> masks;  // See Example::masks.
+  // True for plain text, which has no prompt and one response, and may be split anywhere.
+  bool is_document = false;
 };
 
 }  // namespace keel

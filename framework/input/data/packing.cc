@@ -20,7 +20,7 @@ std::vector<ExampleList> EachSorted(std::vector<ExampleList> lists) {
   return lists;
 }
 
-// The largest first, each to the list that has least so far.
+// Makes `count` lists, by adding each example, largest first, to the list with the smallest total.
 template <typename Size>
 std::vector<ExampleList> Spread(const ExampleList& examples, std::span<const Size> sizes,
                                 size_t count) {
@@ -37,9 +37,9 @@ std::vector<ExampleList> Spread(const ExampleList& examples, std::span<const Siz
   return lists;
 }
 
-// The largest first, each to the list that it fills best.
-std::vector<ExampleList> FitTightly(const ExampleList& examples, std::span<const int64_t> tokens,
-                                    int64_t budget) {
+// Best-fit decreasing: adds each example, largest first, to the fullest list that can hold it.
+std::vector<ExampleList> BestFitDecreasing(const ExampleList& examples,
+                                           std::span<const int64_t> tokens, int64_t budget) {
   std::vector<ExampleList> packs;
   std::multimap<int64_t, size_t> pack_by_free_tokens;
   for (const int64_t example : LargestFirst(examples, tokens)) {
@@ -64,10 +64,11 @@ std::vector<ExampleList> Deal(std::span<const double> costs, int ranks) {
   return EachSorted(Spread(all, costs, ranks));
 }
 
-// A thin last micro-batch makes slow products, and uneven ones leave a pipeline's stages waiting.
+// Balanced sizes are preferred. A small last micro-batch makes inefficient matmuls, and uneven
+// micro-batches leave pipeline stages idle.
 std::vector<ExampleList> Pack(const ExampleList& examples, std::span<const int64_t> tokens,
                               int64_t budget) {
-  std::vector<ExampleList> tight = FitTightly(examples, tokens, budget);
+  std::vector<ExampleList> tight = BestFitDecreasing(examples, tokens, budget);
   std::vector<ExampleList> even = Spread(examples, tokens, tight.size());
   const bool even_fits = std::ranges::all_of(even, [&](const ExampleList& pack) {
     int64_t total = 0;

@@ -63,7 +63,7 @@ RowEncoder::~RowEncoder() = default;
 
 absl::StatusOr<OwnedExample> RowEncoder::Encode(const Row& row) const {
   const Fields fields(row);
-  // The keys come first, so that misspelt ids keys are not reported as a missing tokenizer.
+  // Find the keys first, so that a misspelt `_ids` key is not reported as a missing tokenizer.
   KEEL_ASSIGN_OR_RETURN(const RowParts parts, FindParts(fields, settings_, rules_.responses));
   KEEL_ASSIGN_OR_RETURN(OwnedExample example, Tokenize(fields, parts));
   example.is_document = parts.is_document;

@@ -1,4 +1,4 @@
-// From a row, whatever its file's format, to the tokens of an example.
+// Tokenises a row of any file format into an example.
 #pragma once
 
 #include <memory>
@@ -16,15 +16,16 @@ class Fields;
 struct Field;
 struct RowParts;
 
-// Any number of threads may share one. It loads the tokenizer and the chat template at the first
-// row that needs them.
+// Any number of threads may share one encoder. It loads the tokenizer and the chat template lazily,
+// at the first row that needs them.
 class RowEncoder {
  public:
   RowEncoder(RowSettings settings, RowRules rules);
   ~RowEncoder();
 
-  // Every id of the result is in the vocabulary, and every sequence has a target, except that
-  // a document may be too short for one. That of an empty text is just the end token.
+  // Every id in the result is in the vocabulary, and every sequence has at least one scored token.
+  // The exception is a document, which may be too short to have one: an empty text gives just the
+  // end token.
   absl::StatusOr<OwnedExample> Encode(const Row& row) const;
 
   const RowRules& rules() const { return rules_; }
@@ -34,7 +35,7 @@ class RowEncoder {
   absl::StatusOr<OwnedExample> FromText(const RowParts& parts) const;
   absl::StatusOr<OwnedExample> FromChat(const Fields& row, const RowParts& parts) const;
 
-  // An error names the field that needed it.
+  // These load on first use. An error names the field that needed the tokenizer or the template.
   absl::StatusOr<const Tokenizer*> SharedTokenizer(const Field& text) const;
   absl::StatusOr<const ChatEncoder*> SharedChatEncoder(const Field& turns) const;
 

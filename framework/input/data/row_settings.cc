@@ -15,16 +15,22 @@ Column ReadColumn(Options& options, const std::string& name, std::string_view he
 
 RowSettings RowSettings::Read(Options options) {
   RowSettings settings;
-  settings.prompt = ReadColumn(options, "prompt", "The key of a row's prompt");
-  settings.response = ReadColumn(options, "response", "The key of a row's single response");
-  settings.chosen = ReadColumn(options, "chosen", "The key of a pair's preferred response");
-  settings.rejected = ReadColumn(options, "rejected", "The key of a pair's other response");
-  settings.responses = ReadColumn(options, "responses", "The key of a list of rollouts");
+  settings.prompt = ReadColumn(options, "prompt", "The column that holds the prompt");
+  settings.response =
+      ReadColumn(options, "response", "The column that holds a row's single response");
+  settings.chosen =
+      ReadColumn(options, "chosen", "The column that holds a preference pair's chosen response");
+  settings.rejected = ReadColumn(options, "rejected",
+                                 "The column that holds a preference pair's rejected response");
+  settings.responses =
+      ReadColumn(options, "responses", "The column that holds a list of rollouts for one prompt");
   settings.responses.is_list = true;
-  settings.messages = ReadColumn(options, "messages", "The key of a whole conversation");
-  settings.text = ReadColumn(options, "text", "The key of a document, all of which is scored");
+  settings.messages = ReadColumn(
+      options, "messages", "The column that holds a whole conversation, as a list of messages");
+  settings.text = ReadColumn(
+      options, "text", "The column that holds a plain-text document, all of which is trained on");
   settings.as_chat = options.Bool(
-      "as_chat", false, "Whether a plain prompt and response go through the chat template");
+      "as_chat", false, "Whether to apply the chat template to a plain-text prompt and response");
   return settings;
 }
 

@@ -1,4 +1,4 @@
-// What the keys of a row mean.
+// Settings that say which keys of a row hold which parts of an example.
 #pragma once
 
 #include <cstdint>
@@ -14,18 +14,18 @@
 
 namespace keel {
 
-// Where a row keeps one part of an example: as text under `key`, or as token ids under `ids_key`.
+// A row holds each part of an example either as text under `key` or as token ids under `ids_key`.
 struct Column {
   bool is_renamed() const { return key != default_key; }
 
   std::string key;
   std::string ids_key;
   std::string option;    // The option that renames `key`, for messages: "data.prompt_key".
-  bool is_list = false;  // Of responses.
+  bool is_list = false;  // Whether the key holds a list of responses.
   std::string default_key;
 };
 
-// Part of [data].
+// The options of [data] that say how to interpret a row.
 struct RowSettings {
   static RowSettings Read(Options options);
 
@@ -36,21 +36,23 @@ struct RowSettings {
   Column chosen;
   Column rejected;
   Column responses;
-  Column messages;       // A whole conversation, which has no form as ids.
-  Column text;           // A document.
-  bool as_chat = false;  // A plain prompt and response are a user's turn and the assistant's.
+  Column messages;  // A whole conversation. It cannot be given as token ids.
+  Column text;      // A document.
+  // Whether to treat a plain prompt as a user turn, and a plain response as an assistant turn.
+  bool as_chat = false;
 };
 
-// What the model, the loss and the trainer ask of the rows.
+// What the model, the loss and the trainer require of the rows.
 struct RowRules {
   std::vector<Column> responses;
   std::vector<NumberColumn> numbers;
   int64_t vocabulary_size = 0;
-  // Called once, on any thread, if there is a row of text. The tokenizer outlives the loading.
+  // Returns the tokenizer, which must stay alive until loading ends. It is called at most once, on
+  // any thread, and only if some row needs tokenising.
   std::function<absl::StatusOr<const Tokenizer*>()> tokenizer;
-  // Where that tokenizer and its chat template are. Empty if there is none.
+  // The folder with that tokenizer and its chat template, or empty if there is none.
   fs::path tokenizer_folder;
-  // Ends each response where the tokenizer names no end token: config.json's eos_token_id.
+  // The eos_token_id of config.json. It ends each response if the tokenizer names no end token.
   std::optional<TokenId> fallback_end_token;
 };
 

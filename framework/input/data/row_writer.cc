@@ -17,7 +17,7 @@ std::string ToJsonLine(const OwnedExample& example, const RowSettings& data, Res
     auto [per, lists] = example.numbers[i];
     Json& value = row[columns[i].key];
     if (per == Per::kToken) {
-      // A row has a number for every token, also for a first one that is not scored.
+      // A row needs a number for every token, including a first token that is not scored.
       for (auto& list : lists)
         list.insert(list.begin(), example.prompt.empty() ? 1 : 0, list.front());
       value = lists;

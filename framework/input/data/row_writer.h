@@ -1,4 +1,4 @@
-// From an example back to a row.
+// Converts an example back into a row.
 #pragma once
 
 #include <string>
@@ -9,7 +9,8 @@
 
 namespace keel {
 
-// A line of pre-tokenised JSONL that loads as `example`, whose numbers are those of `columns`.
+// Returns a line of pre-tokenised JSONL that loads as `example`. `columns` describes the example's
+// numbers.
 std::string ToJsonLine(const OwnedExample& example, const RowSettings& data, Responses shape,
                        const std::vector<NumberColumn>& columns);
 

@@ -13,7 +13,7 @@ namespace {
 
 class LocalFiles : public NameTree {
  public:
-  // True of a broken link too: a glob must not pass over a missing shard in silence.
+  // A broken symlink counts as present, so that a glob does not silently skip a missing shard.
   bool Contains(const fs::path& path) const override {
     std::error_code ignored;
     return fs::symlink_status(path, ignored).type() != fs::file_type::not_found;
@@ -32,7 +32,7 @@ class LocalFiles : public NameTree {
     return names;
   }
 
-  // A link could lead in a circle.
+  // Symlinks are not followed, because they could form a cycle.
   bool Descends(const fs::path& path) const override {
     std::error_code ignored;
     return IsFolder(path) && !fs::is_symlink(path, ignored);

@@ -18,7 +18,7 @@ namespace {
 
 std::string_view IdIn(std::string_view text) { return text.substr(0, text.find('@')); }
 
-// `text` starts with a valid id.
+// `text` must start with a valid repository id.
 absl::StatusOr<Repository> ParseRepository(RepositoryKind kind, std::string_view text) {
   Repository repository = {.kind = kind, .id = std::string(IdIn(text))};
   if (text == repository.id) return repository;

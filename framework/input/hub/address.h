@@ -1,4 +1,4 @@
-// How users name a repository on the hub, and files in it.
+// Parses the addresses by which users name a hub repository and the files in it.
 #pragma once
 
 #include <string>
@@ -23,10 +23,10 @@ struct DataAddress {
   std::string glob;
 };
 
-// Reads "OWNER/NAME[@REVISION]".
+// Parses "OWNER/NAME[@REVISION]".
 absl::StatusOr<Repository> ParseModelAddress(std::string_view text);
 
-// Reads "hf://datasets/OWNER/NAME[@REVISION]/GLOB". A slash in the revision is written "%2F",
+// Parses "hf://datasets/OWNER/NAME[@REVISION]/GLOB". A slash in the revision is written "%2F",
 // except in "refs/pr/N" and "refs/convert/NAME".
 absl::StatusOr<DataAddress> ParseDataAddress(std::string_view text);
 

@@ -1,4 +1,4 @@
-// How long to wait before trying a request again, and when to stop.
+// Exponential backoff: decides how long to wait before retrying a request, and when to give up.
 #pragma once
 
 #include <optional>
@@ -14,8 +14,8 @@ class Backoff {
 
   explicit Backoff(absl::Duration first_wait) : first_wait_(first_wait) {}
 
-  // The wait after a failure: what the server `asked` for, or else one that doubles each time.
-  // Gives nothing when it is time to give up.
+  // Returns how long to wait after a failure, or nullopt when it is time to give up. The wait is
+  // what the server `asked` for, or else doubles with each failure. It never exceeds kLongestWait.
   std::optional<absl::Duration> Next(std::optional<absl::Duration> asked);
 
   // Forgets the failures so far.

@@ -28,8 +28,8 @@ struct Listing {
   FileTree tree;
 };
 
-// A cached listing stands even if the branch has moved: all of a job's globs must see one commit,
-// and so must its ranks, which are offline.
+// A cached listing is used even if the branch has moved. All of a job's globs must see the same
+// commit, and so must its ranks, which run offline.
 std::optional<Listing> CachedListing(const RepositoryCache& cache) {
   const std::optional<std::string> commit = cache.Commit();
   std::optional<FileTree> tree = commit ? cache.Tree(*commit) : std::nullopt;

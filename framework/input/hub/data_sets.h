@@ -1,4 +1,4 @@
-// Data sets from the Hugging Face hub, through the cache that huggingface_hub keeps.
+// Fetches data sets from the Hugging Face hub, sharing huggingface_hub's cache.
 #pragma once
 
 #include <string_view>
@@ -9,9 +9,10 @@
 
 namespace keel {
 
-// Returns the files that "hf://datasets/OWNER/NAME[@REVISION]/GLOB" names, as sorted paths in a
-// snapshot, after downloading those that it lacks. A .bin or .idx has its companion put beside it.
-// The commit and its list of files are cached, so every later call gives the same files or fails.
+// Returns the sorted snapshot paths of the files that "hf://datasets/OWNER/NAME[@REVISION]/GLOB"
+// names, after downloading any that are missing. For a Megatron .bin or .idx file, the other file
+// of the pair is downloaded too. The commit and its list of files are cached, so every later call
+// returns the same files or fails.
 absl::StatusOr<std::vector<fs::path>> FetchHubData(std::string_view address);
 
 }  // namespace keel

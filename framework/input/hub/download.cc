@@ -18,7 +18,7 @@ absl::Status WrongSize(const Download& download, std::string_view sent) {
   return RunError("the hub sent ", sent, " bytes of ", download.name, ", not ", download.size);
 }
 
-// FIRST in "bytes FIRST-LAST/SIZE", if SIZE is `size`.
+// Returns FIRST from the header "bytes FIRST-LAST/SIZE", provided that SIZE equals `size`.
 std::optional<int64_t> StartOfRange(const std::string& content_range, int64_t size) {
   const std::vector<std::string_view> words = absl::StrSplit(content_range, absl::ByAnyChar(" -/"));
   int64_t first = 0;
@@ -27,15 +27,16 @@ std::optional<int64_t> StartOfRange(const std::string& content_range, int64_t si
   return valid ? std::optional(first) : std::nullopt;
 }
 
-// For a server that cannot continue `file`: the next attempt asks for all of it.
+// Discards `file` when the server cannot resume it, so that the next attempt asks for all of it.
 absl::Status StartOver(const Download& download, PartialFile& file) {
   KEEL_RETURN_IF_ERROR(file.Discard());
   return TransientError("the hub did not send the rest of ", download.name);
 }
 
-// Where in the file the body of the response belongs. A server may ignore the range asked for.
-absl::StatusOr<int64_t> PlaceOfBody(const Download& download, const HttpClient& http,
-                                    PartialFile& file) {
+// Returns the file offset at which the response's body starts. A server may ignore the requested
+// range.
+absl::StatusOr<int64_t> OffsetOfBody(const Download& download, const HttpClient& http,
+                                     PartialFile& file) {
   if (http.status() == 200) {
     int64_t length = 0;
     const bool stated = absl::SimpleAtoi(http.Header("Content-Length").value_or(""), &length);
@@ -60,7 +61,7 @@ absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& ht
   std::optional<int64_t> place;
   const HttpClient::BodySink write = [&](std::string_view bytes) -> absl::Status {
     if (!place) {
-      KEEL_ASSIGN_OR_RETURN(place, PlaceOfBody(download, http, file));
+      KEEL_ASSIGN_OR_RETURN(place, OffsetOfBody(download, http, file));
     }
     const int64_t offset = *place;
     place = offset + std::ssize(bytes);
@@ -80,7 +81,7 @@ absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& ht
     return RunError("the hub answered HTTP ", status, " for ", download.name);
   }
   if (place == download.size) return absl::OkStatus();
-  // A whole body of another size was not this file; it may be a proxy's own page.
+  // A complete body of the wrong size is not this file. It may be a proxy's own page.
   if (status == 200) return StartOver(download, file);
   return TransientError("the hub sent only part of ", download.name);
 }

@@ -1,4 +1,4 @@
-// One file's bytes, from a URL to the disk.
+// Downloads one file from a URL to disk.
 #pragma once
 
 #include <cstdint>
@@ -12,12 +12,12 @@ namespace keel {
 
 struct Download {
   std::string url;
-  std::string name;  // For messages.
+  std::string name;  // The name shown in messages.
   int64_t size = 0;
 };
 
-// Completes the file at `destination`, which may hold the start of it. What has arrived stays there
-// after a failure.
+// Downloads the file to `destination`, resuming from whatever that file already holds. After a
+// failure the bytes received so far stay there.
 absl::Status Complete(const Download& download, const fs::path& destination, HttpClient& http);
 
 }  // namespace keel

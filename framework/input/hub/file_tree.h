@@ -1,4 +1,4 @@
-// The files of one commit.
+// The list of files in one commit of a repository.
 #pragma once
 
 #include <cstdint>
@@ -11,23 +11,24 @@
 
 namespace keel {
 
-// No name in a tree leads out of a folder.
+// Every name in a tree is a relative path that cannot escape the folder it is joined to.
 class FileTree {
  public:
-  // Adds a page of the hub's tree API.
+  // Adds the files in one page of results from the hub's tree API.
   absl::Status AddPage(std::string_view json);
 
-  // The format of huggingface_hub's trees/COMMIT.json.
+  // These read and write the format of huggingface_hub's trees/COMMIT.json.
   static absl::StatusOr<FileTree> FromCacheText(std::string_view json);
   std::string CacheText() const;
 
   bool Has(const std::string& name) const { return files_.contains(name); }
 
-  // The files that match, as ExpandGlob finds them. A final `**` matches all files below it.
+  // Returns the files that match `glob`, by the rules of ExpandGlob. A final `**` matches all files
+  // below it.
   std::vector<std::string> Matching(const std::string& glob) const;
 
  private:
-  // Kept for huggingface_hub, which reads the same cache.
+  // These fields are stored only for huggingface_hub, which reads the same cache.
   struct Details {
     int64_t size = 0;
     std::string blob_id;

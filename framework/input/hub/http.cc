@@ -19,7 +19,7 @@ namespace {
 
 constexpr int kMostRedirects = 10;
 
-// "scheme://host:port", or "" if `url` is malformed.
+// Returns "scheme://host:port", or "" if `url` is malformed.
 std::string OriginOf(const std::string& url) {
   const std::unique_ptr<CURLU, void (*)(CURLU*)> parsed(curl_url(), curl_url_cleanup);
   if (curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) != CURLUE_OK) return "";
@@ -40,8 +40,9 @@ CURL* NewHandle() {
   return curl;
 }
 
-// Whether the fault lies in this machine's settings or in the URL, where waiting mends nothing.
-bool IsLasting(CURLcode code) {
+// Returns whether the fault is in this machine's settings or in the URL, so that a retry cannot
+// help.
+bool IsPermanent(CURLcode code) {
   return code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
          code == CURLE_UNSUPPORTED_PROTOCOL || code == CURLE_URL_MALFORMAT;
 }
@@ -93,12 +94,12 @@ absl::Status HttpClient::Get(const std::string& url, const BodySink& sink, int64
 absl::Status HttpClient::Retry(const std::function<absl::Status()>& attempt,
                                const std::function<int64_t()>& progress) const {
   Backoff backoff(settings_.first_retry_wait);
-  int64_t height = progress();
+  int64_t most_progress = progress();
   while (true) {
     absl::Status result = attempt();
     if (!absl::IsUnavailable(result)) return result;
-    if (progress() > height) {
-      height = progress();
+    if (progress() > most_progress) {
+      most_progress = progress();
       backoff.Reset();
       continue;
     }
@@ -148,7 +149,7 @@ absl::Status HttpClient::Request(const std::string& url, const BodySink* sink) {
   const std::string failure = absl::StrCat(
       "the connection to ", Printable(origin),
       " failed: ", Printable(reason[0] == '\0' ? curl_easy_strerror(code) : reason.data()));
-  return IsLasting(code) ? RunError(failure) : TransientError(failure);
+  return IsPermanent(code) ? RunError(failure) : TransientError(failure);
 }
 
 int HttpClient::status() const {
@@ -178,7 +179,7 @@ std::optional<absl::Duration> HttpClient::WaitAskedFor() const {
     return absl::Seconds(seconds);
   }
   if (status() != 429) return std::nullopt;
-  // As in `"api";r=0;t=55`, where t is the time until the limit is lifted.
+  // The header looks like `"api";r=0;t=55`, where t is the seconds until the limit is lifted.
   const std::string limit = Header("RateLimit").value_or("");
   for (std::string_view field : absl::StrSplit(limit, absl::ByAnyChar("; "))) {
     if (absl::ConsumePrefix(&field, "t=") && absl::SimpleAtoi(field, &seconds)) {

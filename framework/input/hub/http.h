@@ -15,33 +15,36 @@
 
 namespace keel {
 
-// A failure that may pass. HttpClient::Retry turns the last one into a RunError.
+// Returns an error that is worth retrying. HttpClient::Retry turns it into a RunError on giving up.
 template <typename... Pieces>
 absl::Status TransientError(const Pieces&... pieces) {
   return absl::UnavailableError(absl::StrCat(pieces...));
 }
 
-// False in a build without libcurl, where every request is an input error that says so.
+// Returns false in a build without libcurl, where every request fails with an input error that says
+// so.
 bool CanDownload();
 
-// Keeps its connections open between requests. For one thread at a time.
+// The client keeps its connections open between requests. It is not thread-safe.
 class HttpClient {
  public:
-  // Takes the body of a 200 or 206 response, a piece at a time. Its error ends the request.
+  // A BodySink receives the body of a 200 or 206 response in chunks. An error from it aborts the
+  // request.
   using BodySink = std::function<absl::Status(std::string_view)>;
-  // Sees each response, and says whether a redirect is still worth following.
+  // An Observer is called after each response, and returns whether to follow a redirect.
   using Observer = std::function<bool()>;
 
   explicit HttpClient(HubSettings settings);
 
-  // These follow redirects. The token goes only to the scheme, host and port of the endpoint.
-  // A broken or stalled connection, 408, 429 and 5xx are transient errors; any other status
-  // succeeds.
+  // Both methods follow redirects. The access token is sent only to the scheme, host and port of
+  // the endpoint. A broken or stalled connection and HTTP 408, 429 and 5xx are transient errors.
+  // Any other HTTP status returns OK, so the caller must check status().
   absl::Status Head(const std::string& url, const Observer& observe);
   absl::Status Get(const std::string& url, const BodySink& sink, int64_t first_byte = 0);
 
-  // Calls `attempt` until it gives no transient error, with waits between, or gives up. An attempt
-  // that takes `progress` to a new height is followed at once, and clears the count of failures.
+  // Calls `attempt`, with backoff, until it returns anything but a transient error or the retries
+  // run out. If a failed attempt raises `progress` above its previous maximum, the next attempt
+  // starts at once and the count of failures is reset.
   absl::Status Retry(
       const std::function<absl::Status()>& attempt,
       const std::function<int64_t()>& progress = [] { return 0; }) const;

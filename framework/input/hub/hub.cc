@@ -25,10 +25,10 @@ constexpr std::string_view kGenerationConfig = "generation_config.json";
 constexpr std::string_view kWeights = "model.safetensors";
 constexpr std::string_view kWeightIndex = "model.safetensors.index.json";
 
-// Tries to have a file in the snapshot, and says whether it is there.
+// A Provider tries to make a file available in the snapshot, and returns whether it is there.
 using Provider = std::function<absl::StatusOr<bool>(std::string_view name)>;
 
-// What a snapshot needs but lacks, in words.
+// A description of a required file that a snapshot lacks, or nullopt if it lacks none.
 using Missing = std::optional<std::string>;
 
 absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path) {
@@ -72,18 +72,19 @@ absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const P
   return GatherWeights(snapshot, provide);
 }
 
-// The snapshot of the revision, if the cache accounts for every file: held, or known absent.
+// Returns the revision's snapshot if every file is either cached or known to be absent from the
+// hub.
 std::optional<fs::path> CompleteSnapshot(const RepositoryCache& cache, HubFiles files) {
   const std::optional<std::string> commit = cache.Commit();
   if (!commit) return std::nullopt;
   const fs::path snapshot = cache.Snapshot(*commit);
   bool certain = true;
-  const absl::StatusOr<Missing> lack = Gather(snapshot, files, [&](std::string_view name) {
+  const absl::StatusOr<Missing> missing = Gather(snapshot, files, [&](std::string_view name) {
     const bool held = Exists(snapshot / name);
     certain = certain && (held || cache.IsKnownAbsent(*commit, name));
     return held;
   });
-  return certain && lack.ok() && !lack->has_value() ? std::optional(snapshot) : std::nullopt;
+  return certain && missing.ok() && !missing->has_value() ? std::optional(snapshot) : std::nullopt;
 }
 
 absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const RepositoryCache& cache,
@@ -95,14 +96,14 @@ absl::StatusOr<fs::path> OfflineSnapshot(const HubSettings& settings, const Repo
   }
   fs::path snapshot = cache.Snapshot(*commit);
   const auto is_held = [&](std::string_view name) { return Exists(snapshot / name); };
-  KEEL_ASSIGN_OR_RETURN(const Missing lack, Gather(snapshot, files, is_held));
-  if (!lack) return snapshot;
-  return InputError("the cached copy has no ", *lack, "; unset HF_HUB_OFFLINE to download more");
+  KEEL_ASSIGN_OR_RETURN(const Missing missing, Gather(snapshot, files, is_held));
+  if (!missing) return snapshot;
+  return InputError("the cached copy has no ", *missing, "; unset HF_HUB_OFFLINE to download more");
 }
 
 absl::StatusOr<fs::path> DownloadSnapshot(RemoteRepository& remote, const RepositoryCache& cache,
                                           std::string_view revision, HubFiles files) {
-  // The first answer fixes the commit, in case the branch moves meanwhile.
+  // The first response pins the commit, in case the branch moves during the download.
   KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> config, remote.Find(revision, kConfig));
   if (!config)
     return InputError(
@@ -122,9 +123,9 @@ absl::StatusOr<fs::path> DownloadSnapshot(RemoteRepository& remote, const Reposi
     KEEL_RETURN_IF_ERROR(cache.Add(*file, remote));
     return true;
   };
-  KEEL_ASSIGN_OR_RETURN(const Missing lack, Gather(snapshot, files, download));
-  if (lack) return InputError("the model on the hub has no ", *lack);
-  // Last, so that a failed download leaves the branch at the snapshot that it had.
+  KEEL_ASSIGN_OR_RETURN(const Missing missing, Gather(snapshot, files, download));
+  if (missing) return InputError("the model on the hub has no ", *missing);
+  // Update the ref last, so that after a failed download it still points to the previous snapshot.
   KEEL_RETURN_IF_ERROR(cache.SetCommit(commit));
   return snapshot;
 }

@@ -1,4 +1,4 @@
-// Models from the Hugging Face hub, through the cache that huggingface_hub keeps.
+// Fetches models from the Hugging Face hub, sharing huggingface_hub's cache.
 #pragma once
 
 #include <string_view>
@@ -9,14 +9,14 @@
 namespace keel {
 
 enum class HubFiles {
-  kConfig,     // config.json.
-  kTokenizer,  // That, and the tokenizer and generation files that the repository has.
-  kWeights,    // Those, and the safetensors weights.
+  kConfig,     // Only config.json.
+  kTokenizer,  // config.json, and any tokenizer files and generation config.
+  kWeights,    // Everything in kTokenizer, and the safetensors weights.
 };
 
-// Returns the snapshot folder of the model "OWNER/NAME[@REVISION]", after downloading the files
-// that it lacks. A complete snapshot in the cache is used without a request. Progress goes to
-// standard error.
+// Returns the snapshot folder of the model "OWNER/NAME[@REVISION]", after downloading any missing
+// files. If the cache has a complete snapshot, no request is made. Progress is printed to standard
+// error.
 absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// Which names may become part of a path in the cache, or of a URL.
+// Validates and encodes names that become part of a cache path or a URL.
 #pragma once
 
 #include <string>
@@ -6,18 +6,19 @@
 
 namespace keel {
 
-// Letters, digits, '-', '_' and '.', with no '.' in front: it cannot lead out of a folder.
+// Returns whether `name` has only letters, digits, '-', '_' and '.', and does not start with '.'.
+// Such a name cannot escape a folder.
 bool IsPlainName(std::string_view name);
 
-// Names joined by '/', none of them empty, "." or "..".
+// Returns whether `path` consists of names joined by '/', none of which is empty, "." or "..".
 bool IsPathWithinFolder(std::string_view path);
 
-// "name" or "owner/name", by the hub's rules.
+// Returns whether `id` is a valid "name" or "owner/name" by the hub's rules.
 bool IsRepositoryId(std::string_view id);
 
 bool IsCommit(std::string_view text);
 
-// Percent-encodes `text` as one part of a URL, slashes too.
+// Percent-encodes `text`, including its slashes, as one component of a URL.
 std::string UrlEncoded(std::string_view text);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// A download on its way to the disk.
+// A file that is still being downloaded.
 #pragma once
 
 #include <cstdint>
@@ -10,16 +10,17 @@
 
 namespace keel {
 
-// Holds the first size() bytes of a file. Each byte is written at its own place and never appended,
-// so a server that starts again, or a second writer where locks do not work, does no harm.
+// Holds the first size() bytes of a file. Writes go to explicit offsets and never append. It is
+// therefore harmless if a server restarts from the beginning, or if a second process writes the
+// same file on a file system without working locks.
 class PartialFile {
  public:
-  // Keeps what the file holds already.
+  // Opens or creates the file, and keeps any bytes that it already holds.
   static absl::StatusOr<PartialFile> Open(const fs::path& path);
 
   int64_t size() const { return size_; }
 
-  // `offset` is at most size().
+  // `offset` must be at most size().
   absl::Status Write(int64_t offset, std::string_view bytes);
   // Starts a new, empty file at the same path.
   absl::Status Discard();

@@ -19,7 +19,8 @@ namespace {
 
 constexpr size_t kLongestAnswer = size_t{64} << 20;  // A page of the tree API is under 1 MiB.
 
-// What the responses to a HEAD request and its redirects say of a file. The earliest word stands.
+// Collects a file's metadata from the responses to a HEAD request and its redirects. The first
+// value seen for each field wins.
 struct FileHeaders {
   void ReadFrom(const HttpClient& http) {
     const auto fill = [&](std::optional<std::string>& value, const char* name) {
@@ -28,7 +29,8 @@ struct FileHeaders {
     fill(commit, "X-Repo-Commit");
     fill(etag, "X-Linked-Etag");
     fill(size, "X-Linked-Size");
-    if (http.status() != 200) return;  // The plain headers of a redirect describe the redirect.
+    // A redirect's ETag and Content-Length describe the redirect, not the file.
+    if (http.status() != 200) return;
     fill(etag, "ETag");
     fill(size, "Content-Length");
   }
@@ -56,7 +58,7 @@ struct FileHeaders {
   std::optional<std::string> size;
 };
 
-// The URL in `<URL>; rel="next"`, which may be one of several links.
+// Returns the URL in `<URL>; rel="next"`, which may be one of several links.
 std::optional<std::string> NextPage(std::string_view links) {
   for (size_t open = links.find('<'); open != std::string_view::npos;) {
     const size_t close = links.find('>', open);
@@ -108,7 +110,8 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_vie
   FileHeaders headers;
   const HttpClient::Observer read_headers = [&] {
     headers.ReadFrom(http_);
-    // The store of large files need not be asked, and its signed links may not allow HEAD.
+    // Stop once the metadata is complete. The redirect leads to the storage for large files, whose
+    // signed links may not allow HEAD.
     return !headers.complete();
   };
   KEEL_RETURN_IF_ERROR(http_.Retry([&] {
@@ -138,9 +141,9 @@ std::string RemoteRepository::FileUrl(std::string_view revision, std::string_vie
                       absl::StrReplaceAll(UrlEncoded(name), {{"%2F", "/"}}));
 }
 
-std::string RemoteRepository::ApiUrl(std::string_view question) const {
+std::string RemoteRepository::ApiUrl(std::string_view route) const {
   return absl::StrCat(endpoint_, is_model() ? "/api/models/" : "/api/datasets/", repository_.id,
-                      "/", question);
+                      "/", route);
 }
 
 absl::StatusOr<std::string> RemoteRepository::GetText(const std::string& url,

@@ -1,4 +1,4 @@
-// One repository's files on the hub.
+// A client for the files of one repository on the hub.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ namespace keel {
 struct RemoteFile {
   std::string name;
   std::string commit;
-  std::string etag;  // Names the contents.
+  std::string etag;  // Identifies the file's contents.
   int64_t size = 0;
 };
 
@@ -28,24 +28,25 @@ class RemoteRepository {
  public:
   RemoteRepository(const HubSettings& settings, Repository repository);
 
-  // The commit that the repository's revision stands for now.
+  // Returns the commit that the repository's revision currently points to.
   absl::StatusOr<std::string> Commit();
 
   absl::StatusOr<FileTree> Tree(std::string_view commit);
 
-  // Gives nothing if the revision lacks the file.
+  // Returns the metadata of a file, or nullopt if the revision has no such file.
   absl::StatusOr<std::optional<RemoteFile>> Find(std::string_view revision, std::string_view name);
 
-  // Continues from what `destination` holds. Succeeds once the whole file is on the disk.
+  // Downloads `file`, resuming from what `destination` holds. Success means that the whole file is
+  // on disk.
   absl::Status Download(const RemoteFile& file, const fs::path& destination);
 
  private:
   bool is_model() const { return repository_.kind == RepositoryKind::kModel; }
   std::string FileUrl(std::string_view revision, std::string_view name) const;
-  std::string ApiUrl(std::string_view question) const;
+  std::string ApiUrl(std::string_view route) const;
   absl::StatusOr<std::string> GetText(const std::string& url, std::string_view what);
 
-  // The error for the last response, which did not give `what`.
+  // Returns the error for the last response, which failed to provide `what`.
   absl::Status Failure(std::string_view what) const;
 
   Repository repository_;

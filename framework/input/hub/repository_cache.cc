@@ -16,10 +16,11 @@ namespace keel {
 namespace {
 
 absl::Status DownloadBlob(const RemoteFile& file, RemoteRepository& remote, const fs::path& blob) {
-  // Not huggingface_hub's ETAG.incomplete, which may have been written out of order.
+  // Do not resume huggingface_hub's ETAG.incomplete, which may have been written out of order.
   const fs::path partial = blob.string() + ".keel.incomplete";
   const absl::Status status = remote.Download(file, partial);
-  if (Exists(blob)) return absl::OkStatus();  // Where locks do not work, another may finish first.
+  // On a file system without working locks, another process may have finished first.
+  if (Exists(blob)) return absl::OkStatus();
   KEEL_RETURN_IF_ERROR(status);
   if (std::error_code ignored; std::cmp_not_equal(fs::file_size(partial, ignored), file.size)) {
     return RunError("another process changed ", partial.string());
@@ -40,7 +41,7 @@ std::string FolderName(const Repository& repository) {
 absl::Status Link(const fs::path& link, const fs::path& target) {
   if (Exists(link)) return absl::OkStatus();
   std::error_code error;
-  fs::remove(link, error);  // It may dangle.
+  fs::remove(link, error);  // The path may be a dangling link.
   fs::create_symlink(target, link, error);
   if (Exists(link)) return absl::OkStatus();
   return RunError("cannot create the link ", link.string(), ": ", error.message());
@@ -82,7 +83,7 @@ bool RepositoryCache::IsKnownAbsent(std::string_view commit, std::string_view na
 }
 
 void RepositoryCache::RecordAbsent(std::string_view commit, std::string_view name) const {
-  // The record only saves a request, so a read-only cache does without it.
+  // Errors are ignored: the record only saves a request, and the cache may be read-only.
   const fs::path record = folder_ / ".no_exist" / commit / name;
   if (CreateFolders(record.parent_path()).ok()) OutputFile::Create(record).IgnoreError();
 }

@@ -7,7 +7,7 @@
 //                       refs/REVISION           the commit of a branch or tag, when last asked
 //   .locks/models--OWNER--NAME/ETAG.lock        held while that blob is written
 //
-// A data set has "datasets" in place of "models". Any number of processes may share one.
+// A data set has "datasets" in place of "models". Any number of processes may share the cache.
 #pragma once
 
 #include <optional>
@@ -26,12 +26,12 @@ class RepositoryCache {
  public:
   RepositoryCache(const fs::path& cache, const Repository& repository);
 
-  // The commit that the repository's revision stands for.
+  // Returns the commit that the repository's revision points to, or nullopt if it is not cached.
   std::optional<std::string> Commit() const;
   absl::Status SetCommit(std::string_view commit) const;
   fs::path RefPath() const { return folder_ / "refs" / revision_; }
 
-  // Gives nothing for a list that is absent or damaged.
+  // Returns the commit's list of files, or nullopt if the cached list is absent or damaged.
   std::optional<FileTree> Tree(std::string_view commit) const;
   absl::Status SetTree(std::string_view commit, const FileTree& tree) const;
 
@@ -40,7 +40,7 @@ class RepositoryCache {
   bool IsKnownAbsent(std::string_view commit, std::string_view name) const;
   void RecordAbsent(std::string_view commit, std::string_view name) const;
 
-  // Puts `file` in its snapshot, after downloading whatever part of its blob is not there.
+  // Links `file` into its snapshot, after downloading whatever part of its blob is missing.
   absl::Status Add(const RemoteFile& file, RemoteRepository& remote) const;
 
  private:

@@ -1,4 +1,5 @@
-// The environment variables that huggingface_hub reads, with its defaults.
+// Hub settings, read from the same environment variables as huggingface_hub, with the same
+// defaults.
 #pragma once
 
 #include <string>
@@ -16,10 +17,10 @@ struct HubSettings {
 
   fs::path cache;
   bool offline = false;
-  std::string endpoint;     // With no slash at the end.
-  std::string token;        // Empty without a login.
-  std::string ca_file;      // Empty for libcurl's own.
-  int timeout_seconds = 0;  // For a connection to open, or a stalled one to move.
+  std::string endpoint;     // The hub's URL, without a trailing slash.
+  std::string token;        // Empty if the user is not logged in.
+  std::string ca_file;      // Empty to use libcurl's default certificates.
+  int timeout_seconds = 0;  // The limit for connecting, and for a stalled transfer.
   absl::Duration first_retry_wait = absl::Milliseconds(500);
 };
 

@@ -1,4 +1,4 @@
-// What stands in for http.cc in a build without libcurl.
+// This file replaces http.cc in a build without libcurl.
 #include <utility>
 
 #include "framework/input/hub/http.h"

@@ -10,7 +10,7 @@
 namespace keel::jinja {
 namespace {
 
-// Whether Python has such a method, supported here or not.
+// Returns whether Python has such a method, whether or not this interpreter supports it.
 bool HasMethod(const Value& object, std::string_view name) {
   static const std::set<std::string_view> of_strings = {
       "capitalize",   "casefold",    "center",    "count",      "encode",       "endswith",
@@ -30,7 +30,7 @@ bool HasMethod(const Value& object, std::string_view name) {
   return object.is_indexed() && (name == "count" || name == "index");
 }
 
-// The sandbox makes these undefined, whatever keys the dict has.
+// Jinja's immutable sandbox makes these attributes undefined, even if the dict has such a key.
 bool ChangesDict(std::string_view method) {
   return method == "update" || method == "pop" || method == "popitem" || method == "clear" ||
          method == "setdefault";

@@ -1,4 +1,4 @@
-// Bounds on the stack, time and memory that a template may take.
+// Limits on the stack, time and memory that a template may use.
 #pragma once
 
 #include <cstddef>
@@ -14,18 +14,19 @@ inline constexpr int kDeepestEvaluation = 500;
 inline constexpr size_t kLongestText = size_t{64} << 20;
 inline constexpr size_t kLongestList = size_t{1} << 20;
 
-// Sets how many steps this thread's rendering may take from now on. A step is one expression, one
-// item of a list, or 32 bytes of text.
+// Sets this thread's budget of rendering steps. A step is one expression, one item of a list, or 32
+// bytes of text.
 void AllowSteps(int64_t steps);
 
-// These fail once the steps are used up. Whatever loops or allocates calls one.
+// These deduct from the budget, and throw once it is used up. Any code that loops or allocates must
+// call one of them.
 void Charge(size_t steps);
 void ChargeForText(size_t bytes);
 
-// Fails if `text` would grow too long.
+// Appends `piece` and charges for it. Throws if `text` would grow beyond kLongestText.
 void Append(std::string& text, std::string_view piece);
 
-// Counts one level of recursion while it lives.
+// A scope guard that counts one level of recursion in `depth`, and throws beyond `deepest`.
 class Nesting {
  public:
   Nesting(int& depth, int deepest);

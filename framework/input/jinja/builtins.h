@@ -18,7 +18,7 @@ struct Parameter {
 };
 
 struct Arguments {
-  // One value for each parameter. An argument that fits none is an error.
+  // Returns one value for each parameter. An argument that matches no parameter is an error.
   template <size_t N>
   std::array<Value, N> Bind(const Parameter (&parameters)[N]) const {
     std::array<Value, N> values;
@@ -32,7 +32,8 @@ struct Arguments {
   Entries named;
 };
 
-// `self` is what is filtered or tested, or what has the method. A function ignores it.
+// `self` is the value being filtered or tested, or the object whose method is called. A global
+// function ignores it.
 using Builtin = Value (*)(const Value& self, const Arguments& arguments);
 using Builtins = std::map<std::string_view, Builtin>;
 
@@ -43,16 +44,16 @@ const Builtins& StringMethods();
 const Builtins& DictMethods();
 const Builtins& Functions();
 
-// These give null for what is not supported.
+// These return null if the name is not supported.
 Builtin FindBuiltin(const Builtins& builtins, std::string_view name);
 Builtin FindFilter(std::string_view name);
 
 Value CallMethod(const Value& self, std::string_view name, const Arguments& arguments);
 
-// What dict() and namespace() make of their arguments.
+// Returns the entries that dict() and namespace() build from their arguments.
 Entries EntriesOf(const Arguments& arguments);
 
-// A builtin that takes no arguments.
+// Adapts a function of `self` alone into a Builtin that accepts no arguments.
 template <auto function>
 Value Plain(const Value& self, const Arguments& arguments) {
   arguments.ExpectNone();

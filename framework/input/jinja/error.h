@@ -1,4 +1,5 @@
-// Inside this folder a failure is thrown, as it is in Python. Template turns it into a Status.
+// Code in this folder reports errors by throwing, as Python does. Template catches the exception
+// and returns a Status.
 #pragma once
 
 #include <string>
@@ -9,7 +10,7 @@ namespace keel::jinja {
 
 struct Error {
   std::string message;
-  int line = 0;  // The interpreter fills it in for the code that it calls.
+  int line = 0;  // Code that does not know the line leaves 0, and the interpreter fills it in.
 };
 
 template <typename... Pieces>
@@ -22,7 +23,7 @@ template <typename... Pieces>
   FailAt(0, pieces...);
 }
 
-// For what Jinja may well do, and this subset does not.
+// Throws for a construct that may be valid Jinja but is outside the supported subset.
 template <typename... Pieces>
 [[noreturn]] void Unsupported(const Pieces&... construct) {
   Fail(construct..., " is not supported");

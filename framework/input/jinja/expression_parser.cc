@@ -140,7 +140,7 @@ Expression ExpressionParser::Primary() {
   if (type == Token::kName) return Name();
   if (type == Token::kInteger || type == Token::kFloat) return Number();
   if (type == Token::kString) {
-    // Borrowed where it can be, so that threads do not contend for a count of references.
+    // Borrow the string if possible, so that threads do not contend for a reference count.
     if (tokens_.Peek(1).type != type) return Constant(Value::Borrowed(tokens_.Next().text));
     std::string text;
     while (tokens_.Peek().type == type) text += tokens_.Next().text;

@@ -16,15 +16,15 @@ class ExpressionParser {
 
   explicit ExpressionParser(TokenReader& tokens) : tokens_(tokens) {}
 
-  // One `item`, or a tuple of several with commas and no parentheses.
+  // Parses one `item`, or several separated by commas as a tuple without parentheses.
   Expression Tuple(Rule item = &ExpressionParser::Conditional);
 
-  // From the loosest to the tightest.
+  // These rules are ordered from the lowest precedence to the highest.
   Expression Conditional();
   Expression Or();
   Expression Postfixed();
 
-  // What follows a "|".
+  // Parses the filter after a "|", to be applied to `value`.
   Expression Filter(Expression value);
 
   Expression Constant(Value value) const;
@@ -46,7 +46,7 @@ class ExpressionParser {
   Expression Test(Expression value);
   void ReadArguments(Expression& call);
 
-  // Whether a list that ends with `closing` has another item.
+  // Consumes a comma or `closing`, and returns whether the list has another item.
   bool HasMore(std::string_view closing, bool first);
 
   template <typename... Operands>

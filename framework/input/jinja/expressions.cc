@@ -1,4 +1,5 @@
-// The interpreter's expressions. Each operation takes its line once its operands are evaluated.
+// The interpreter's evaluation of expressions. Operators and calls set the line for error messages
+// again after evaluating their operands, which may be on other lines.
 #include "framework/input/jinja/access.h"
 #include "framework/input/jinja/bounds.h"
 #include "framework/input/jinja/error.h"

@@ -1,4 +1,5 @@
-// Global functions, but for namespace(), whose results the interpreter keeps.
+// The global functions, except namespace(), which is in the interpreter because that owns the
+// results.
 #include <array>
 #include <ctime>
 
@@ -40,7 +41,8 @@ Value RaiseException(const Value&, const Arguments& arguments) {
 Value StrftimeNow(const Value&, const Arguments& arguments) {
   const auto [format] = arguments.Bind({{"format"}});
   ChargeForText(format.text().size());
-  // Python's local time has no zone. The last character tells an empty result from a failure.
+  // Python's datetime.now() has no time zone, so %z and %Z are empty. The trailing space
+  // distinguishes an empty result from a failure of strftime.
   const std::string pattern =
       absl::StrReplaceAll(format.text(), {{"%%", "%%"}, {"%z", ""}, {"%Z", ""}}) + " ";
   if (pattern.find("%f") != std::string::npos) Unsupported("\"%f\" in a date");

@@ -1,4 +1,4 @@
-// One rendering of a parsed template.
+// Holds the state of one rendering of a parsed template.
 #pragma once
 
 #include <deque>
@@ -13,7 +13,7 @@ namespace keel::jinja {
 
 class Interpreter {
  public:
-  // Of two variables with one name, the later counts.
+  // If two variables have the same name, the later one wins.
   static std::string Render(const Block& block, const Entries& variables);
 
  private:
@@ -25,7 +25,7 @@ class Interpreter {
     const Statement* macro = nullptr;
   };
 
-  // The template, each pass of a loop and each call of a macro has its own. An `if` has none.
+  // The template, each loop iteration and each macro call has its own scope. An `if` does not.
   struct Scope {
     Binding* Find(std::string_view name);
     void Bind(Binding binding);
@@ -35,16 +35,16 @@ class Interpreter {
     Value captured;
   };
 
-  // In statements.cc.
+  // These are defined in statements.cc.
   Flow Run(const Block& block, Scope& scope, std::string& out);
   Flow Run(const Statement& statement, Scope& scope, std::string& out);
   Flow RunLoop(const Statement& loop, Scope& scope, std::string& out);
   Flow RunCapture(const Statement& capture, Scope& scope, std::string& out);
   void Assign(const Expression& target, Value value, Scope& scope);
-  // `home` is where the macro was defined.
+  // `home` is the scope in which the macro was defined.
   Value CallMacro(const Statement& macro, Scope& home, const Arguments& arguments);
 
-  // In expressions.cc.
+  // These are defined in expressions.cc.
   Value Evaluate(const Expression& expression, Scope& scope);
   Items EvaluateAll(std::span<const Expression> expressions, Scope& scope);
   Arguments EvaluateArguments(const Expression& call, Scope& scope);
@@ -55,7 +55,7 @@ class Interpreter {
   static Value LookUp(std::string_view name, Scope& scope);
 
   std::deque<Entries> namespaces_;
-  int line_ = 1;  // For errors.
+  int line_ = 1;  // The line that an error reports.
   int depth_ = 0;
 };
 

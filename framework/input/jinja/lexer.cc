@@ -45,7 +45,7 @@ class Lexer {
     Skip(size);
   }
 
-  // Reads up to the next tag, and says whether there is one.
+  // Reads the text up to the next tag, and returns whether there is such a tag.
   bool ReadText() {
     size_t tag = rest_.find('{');
     while (tag != std::string_view::npos && At(tag + 1) != '{' && At(tag + 1) != '%' &&
@@ -78,7 +78,7 @@ class Lexer {
     SkipClosing("#}");
   }
 
-  // Skips `closing`, if it is next, with the white space that it takes along.
+  // If `closing` is next, skips it and any whitespace that it trims, and returns true.
   bool SkipClosing(std::string_view closing) {
     const bool is_block = closing != "}}";
     const char sign = At(0) == '-' || (is_block && At(0) == '+') ? At(0) : '\0';
@@ -155,7 +155,7 @@ class Lexer {
     tokens_.push_back(std::move(token));
   }
 
-  // After the backslash.
+  // Reads an escape sequence whose backslash has already been consumed.
   std::string ReadEscape() {
     const char c = At(0);
     if (c >= '0' && c <= '7') return ReadCodePoint(8, 1, 3);

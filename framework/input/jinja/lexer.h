@@ -1,4 +1,4 @@
-// Cuts a template into tokens, with Jinja's trim_blocks and lstrip_blocks.
+// Splits a template into tokens, with Jinja's trim_blocks and lstrip_blocks turned on.
 #pragma once
 
 #include <string>
@@ -11,12 +11,12 @@ struct Token {
   enum Type { kText, kName, kString, kInteger, kFloat, kSymbol, kEnd };
 
   Type type;
-  // A string's escapes are resolved. "{{", "}}", "{%" and "%}" are symbols.
+  // In a string token, escapes are already resolved. "{{", "}}", "{%" and "%}" are symbols.
   std::string text;
   int line;
 };
 
-// The last token is kEnd.
+// Returns the tokens of `source`. The last token is always kEnd.
 std::vector<Token> Tokenize(std::string_view source);
 
 }  // namespace keel::jinja

@@ -1,4 +1,4 @@
-// Filters that go through a list, a dict or the characters of a string.
+// Filters that iterate over a list, a dict or the characters of a string.
 #include <algorithm>
 
 #include <absl/strings/numbers.h>
@@ -22,7 +22,8 @@ Items ItemsOf(const Value& self) {
 
 Value Generator(Items items) { return Value::Sequence(Kind::kGenerator, std::move(items)); }
 
-// `path` is none for the item itself, an index, or keys with dots between them.
+// Resolves a filter's `attribute` argument. `path` is None for the item itself, an index, or keys
+// joined by dots.
 Value Follow(Value item, const Value& path) {
   if (path.is(Kind::kNone)) return item;
   if (!path.is(Kind::kString)) return GetItem(item, path);
@@ -44,7 +45,7 @@ Value Sorted(const Value& self, const Value& path, const Value& case_sensitive, 
   }
   Entries keyed;
   for (const Value& item : ItemsOf(self)) {
-    // In a list, keys that are equal need no order.
+    // Wrap the key in a list, so that equal keys compare even if their type has no ordering.
     keyed.emplace_back(Value::List({KeyOf(item, path, case_sensitive)}), item);
   }
   std::ranges::stable_sort(keyed, [&](const auto& a, const auto& b) {
@@ -91,7 +92,8 @@ Value Extreme(const Value& self, const Arguments& arguments) {
   return GetItem(Sorted(self, path, case_sensitive, largest), Value::Int(0));
 }
 
-// The filter or test that one argument names, with the arguments after it.
+// A filter or test that is named by an argument, as in map("upper"), bound to the arguments after
+// it.
 struct Delegate {
   Delegate(const Arguments& outer, size_t position, bool is_test) {
     if (position >= outer.positional.size()) Fail("the name of a filter is missing");
@@ -103,7 +105,7 @@ struct Delegate {
   }
 
   Value operator()(const Value& item) const {
-    thread_local int depth = 0;  // `map` can name itself.
+    thread_local int depth = 0;  // Recursion is possible, since `map` can name itself.
     const Nesting nesting(depth, kDeepestValue);
     return function(item, arguments);
   }

@@ -10,20 +10,20 @@
 namespace keel::jinja {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 template <bool left, bool right>
 Value Strip(const Value& self, const Arguments& arguments) {
   const Value characters = arguments.Bind({{"chars", Value::None()}})[0];
-  const auto goes = [&](std::string_view c) {
+  const auto is_stripped = [&](std::string_view c) {
     Charge(1);
-    return characters.is(Kind::kNone) ? IsSpace(c) : Search(characters.text(), c) != kNowhere;
+    return characters.is(Kind::kNone) ? IsSpace(c) : Search(characters.text(), c) != kNotFound;
   };
   std::string_view text = self.text();
-  while (left && !text.empty() && goes(FirstCharacter(text))) {
+  while (left && !text.empty() && is_stripped(FirstCharacter(text))) {
     text.remove_prefix(FirstCharacter(text).size());
   }
-  while (right && !text.empty() && goes(LastCharacter(text))) {
+  while (right && !text.empty() && is_stripped(LastCharacter(text))) {
     text.remove_suffix(LastCharacter(text).size());
   }
   return self.Substring(text);
@@ -40,7 +40,8 @@ Value HasAffix(const Value& self, const Arguments& arguments) {
                                             : fits(affix));
 }
 
-// A negative count is no limit, but the longest list is.
+// Returns the most splits to make. A negative count means no limit, but kLongestList always
+// applies.
 size_t MostCuts(const Value& count) { return std::min<size_t>(count.integer(), kLongestList); }
 
 Items SplitAtSpace(const Value& self, size_t most_cuts) {
@@ -67,7 +68,7 @@ Value Split(const Value& self, const Arguments& arguments) {
   std::string_view rest = self.text();
   while (pieces.size() < MostCuts(most)) {
     const size_t at = Search(rest, separator.text());
-    if (at == kNowhere) break;
+    if (at == kNotFound) break;
     pieces.push_back(self.Substring(rest.substr(0, at)));
     rest.remove_prefix(at + separator.text().size());
   }
@@ -83,8 +84,9 @@ Value Replace(const Value& self, const Arguments& arguments) {
   for (int64_t count = 0; count != most.integer(); ++count) {
     size_t at = Search(rest, old.text());
     // The empty string is found once between any two characters.
-    if (old.text().empty() && count > 0) at = rest.empty() ? kNowhere : FirstCharacter(rest).size();
-    if (at == kNowhere) break;
+    if (old.text().empty() && count > 0)
+      at = rest.empty() ? kNotFound : FirstCharacter(rest).size();
+    if (at == kNotFound) break;
     Append(text, rest.substr(0, at));
     Append(text, replacement.text());
     rest.remove_prefix(at + old.text().size());
@@ -96,7 +98,7 @@ Value Replace(const Value& self, const Arguments& arguments) {
 Value FindText(const Value& self, const Arguments& arguments) {
   const auto [part] = arguments.Bind({{"sub"}});
   const size_t at = Search(self.text(), part.text());
-  return at == kNowhere ? Value::Int(-1) : Value::Int(CountCharacters(self.text().substr(0, at)));
+  return at == kNotFound ? Value::Int(-1) : Value::Int(CountCharacters(self.text().substr(0, at)));
 }
 
 Value Join(const Value& self, const Arguments& arguments) {

@@ -10,13 +10,13 @@ namespace keel::jinja {
 
 using Operator = Value (*)(const Value& left, const Value& right);
 
-// The operator that is spelled "+", "<=", "not in" and so on, or null.
+// Returns the operator spelled "+", "<=", "not in" and so on, or null if there is none.
 Operator FindOperator(std::string_view spelling);
 
 bool Less(const Value& a, const Value& b);
 bool Contains(const Value& whole, const Value& part);
 
-// std::string_view::find, in linear time, and paid for.
+// Behaves like std::string_view::find, but runs in linear time and charges the step budget.
 size_t Search(std::string_view text, std::string_view part);
 
 }  // namespace keel::jinja

@@ -56,7 +56,8 @@ class Parser {
     return block;
   }
 
-  // A body that Jinja makes a function of, so that no loop reaches into it.
+  // Parses a body that Jinja compiles to a function, so `break` and `continue` in it cannot refer
+  // to an enclosing loop.
   Block FunctionBody(std::string_view end) {
     const int loops = std::exchange(loops_, 0);
     Block block = BodyThrough(end);
@@ -162,7 +163,7 @@ class Parser {
   TokenReader tokens_;
   ExpressionParser expressions_;
   int depth_ = 0;
-  int loops_ = 0;  // That are open.
+  int loops_ = 0;  // The number of loops that enclose the current position.
 };
 
 }  // namespace

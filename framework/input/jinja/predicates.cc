@@ -1,4 +1,4 @@
-// Jinja's tests: what follows `is`.
+// Jinja's tests, which are the predicates that follow `is`.
 #include "framework/input/jinja/builtins.h"
 #include "framework/input/jinja/error.h"
 #include "framework/input/jinja/operators.h"
@@ -18,7 +18,7 @@ Value IsExactly(const Value& self) {
   return Value::Bool(self.is(Kind::kBool) && self.IsTrue() == truth);
 }
 
-// Has a length and can be indexed, as Jinja holds of an undefined value too.
+// A sequence has a length and can be indexed. Jinja counts an undefined value as one too.
 Value IsSequence(const Value& self) {
   return Value::Bool(self.is_indexed() || self.is(Kind::kString) || self.is(Kind::kDict) ||
                      self.is(Kind::kUndefined));
@@ -28,17 +28,17 @@ Value IsIterable(const Value& self) {
   return Value::Bool(IsSequence(self).IsTrue() || self.has_items() || self.is(Kind::kLoop));
 }
 
-Value Leaves(const Value& self, const Value& divisor, int64_t rest) {
+Value HasRemainder(const Value& self, const Value& divisor, int64_t rest) {
   return Value::Bool(Equal(FindOperator("%")(self, divisor), Value::Int(rest)));
 }
 
 template <int64_t rest>
 Value HasParity(const Value& self) {
-  return Leaves(self, Value::Int(2), rest);
+  return HasRemainder(self, Value::Int(2), rest);
 }
 
 Value IsDivisibleBy(const Value& self, const Arguments& arguments) {
-  return Leaves(self, arguments.Bind({{"num"}})[0], 0);
+  return HasRemainder(self, arguments.Bind({{"num"}})[0], 0);
 }
 
 Value IsSameAs(const Value& self, const Arguments& arguments) {

@@ -1,4 +1,4 @@
-// Values as text, in Python's spelling.
+// Formats values as text, the way Python does.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,7 @@
 
 namespace keel::jinja {
 
-// What {{ value }} gives.
+// Appends what {{ value }} renders.
 void Print(const Value& value, std::string& out);
 Value ToString(const Value& value);
 

@@ -92,7 +92,8 @@ Interpreter::Flow Interpreter::RunLoop(const Statement& loop, Scope& scope, std:
     }
     list = Value::List(std::move(kept));
   }
-  bool finished_a_pass = false;  // Jinja runs the `else` unless some pass reaches its end.
+  // Jinja runs the `else` unless some iteration reaches the end of the body.
+  bool finished_a_pass = false;
   for (size_t i = 0; i < list.items().size(); ++i) {
     inner.bindings.clear();
     inner.Bind({"loop", Value::Loop(list, i)});

@@ -1,4 +1,4 @@
-// A parsed template. Its names and texts point into the tokens.
+// The syntax tree of a template. Its string views point into the tokens, which must outlive it.
 #pragma once
 
 #include <optional>
@@ -12,7 +12,7 @@
 namespace keel::jinja {
 
 struct Expression {
-  // The comments give the operands.
+  // The comments list each type's operands.
   enum Type {
     kConstant,
     kVariable,
@@ -42,9 +42,10 @@ struct Expression {
 
   Value constant;
   std::string_view name;
-  std::vector<Operator> operators;         // Between the operands.
-  std::vector<std::string_view> keywords;  // Of the last arguments; "**" unpacks a dict.
-  Builtin builtin = nullptr;               // Null if the filter or test is not supported.
+  std::vector<Operator> operators;  // The operators between consecutive operands.
+  // The names of the trailing keyword arguments. "**" unpacks a dict.
+  std::vector<std::string_view> keywords;
+  Builtin builtin = nullptr;  // Null if the filter or test is not supported.
 };
 
 struct Statement;

@@ -19,14 +19,16 @@ struct Variable {
   const nlohmann::ordered_json* value;
 };
 
-// Immutable: any number of threads may render one. Errors are input errors that give the line.
+// A template is immutable, so any number of threads may render one. Errors are input errors that
+// give the line.
 class Template {
  public:
   static constexpr int64_t kMostSteps = 50'000'000;
 
   static absl::StatusOr<Template> Parse(std::string_view source);
 
-  // Of two variables with one name, the later counts.
+  // If two variables have the same name, the later one wins. Rendering fails after `most_steps`
+  // steps, as bounds.h counts them.
   absl::StatusOr<std::string> Render(std::span<const Variable> variables,
                                      int64_t most_steps = kMostSteps) const;
 

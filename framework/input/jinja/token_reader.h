@@ -1,4 +1,4 @@
-// The parsers' place in the tokens.
+// A cursor over the tokens, which the statement parser and the expression parser share.
 #pragma once
 
 #include <cstddef>
@@ -25,7 +25,7 @@ class TokenReader {
     return token;
   }
 
-  // `word` is a name or a symbol.
+  // Returns whether the token `ahead` places on is the name or symbol `word`.
   bool Sees(std::string_view word, size_t ahead = 0) const {
     const Token& token = Peek(ahead);
     return (token.type == Token::kName || token.type == Token::kSymbol) && token.text == word;

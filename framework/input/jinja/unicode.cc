@@ -35,7 +35,8 @@ bool LeadsToCased(const Iterator& begin, const Iterator& end) {
   return found != end && IsCased(CodePoint(*found));
 }
 
-// The letters that a character stands for in upper case: "ss" for "ß", and most often itself.
+// Returns the letters that a character expands to before upper-casing, such as "ss" for "ß". Most
+// characters expand to themselves.
 std::u32string Letters(char32_t code) {
   std::array<utf8proc_int32_t, 4> folded{};
   const utf8proc_ssize_t count =

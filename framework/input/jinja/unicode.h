@@ -1,4 +1,4 @@
-// UTF-8 text, treated as Python treats a str. Broken UTF-8 passes through unchanged.
+// Operations on UTF-8 text that match Python's str. Invalid UTF-8 passes through unchanged.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,7 @@
 
 namespace keel::jinja {
 
-// Of a text that is not empty.
+// For these two, `text` must not be empty.
 std::string_view FirstCharacter(std::string_view text);
 std::string_view LastCharacter(std::string_view text);
 

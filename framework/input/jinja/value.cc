@@ -11,7 +11,7 @@ namespace keel::jinja {
 struct Value::Contents {
   Items items;
   Entries entries;
-  mutable bool used = false;  // Of a generator.
+  mutable bool used = false;  // Whether a generator has been iterated.
 };
 
 Value Value::Undefined(const Value& name) {
@@ -163,7 +163,7 @@ std::string Value::Description() const {
   if (is(Kind::kUndefined) && !text_.empty()) {
     return absl::StrCat("\"", text_.substr(0, 100), "\", which is undefined");
   }
-  // In the order of Kind.
+  // The names are in the order of Kind.
   static constexpr const char* kNames[] = {
       "an undefined value", "none",   "a boolean",   "an integer", "a float",
       "a string",           "a list", "a tuple",     "a range",    "a view of a dict",

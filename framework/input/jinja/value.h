@@ -25,35 +25,36 @@ enum class Kind {
   kList,
   kTuple,
   kRange,
-  kView,       // What a dict's keys(), values() and items() give.
-  kGenerator,  // What filters such as `map` give: always true, and good for one pass.
+  kView,  // The result of a dict's keys(), values() or items().
+  // The result of a filter such as `map`. It is always truthy, and can be iterated only once.
+  kGenerator,
   kDict,
   kNamespace,
   kLoop,
   kFunction,  // A macro, function or method that is named but not called.
 };
 
-// Cheap to copy: contents are shared, and only a namespace's can change.
+// A Value is cheap to copy, because copies share their contents. Only a namespace is mutable.
 class Value {
  public:
   Value() = default;  // Undefined.
 
-  // `name` is what was looked for.
+  // `name` is the name whose lookup failed, for error messages.
   static Value Undefined(const Value& name);
   static Value None() { return Value(Kind::kNone); }
   static Value Bool(bool truth) { return Value(Kind::kBool, truth); }
   static Value Int(int64_t number) { return Value(Kind::kInt, number); }
   static Value Float(double number);
   static Value String(std::string text);
-  // A string that is not copied. It must outlive the rendering.
+  // Returns a string that refers to `text` without copying it. `text` must outlive the rendering.
   static Value Borrowed(std::string_view text);
   static Value Sequence(Kind kind, Items items);
   static Value List(Items items) { return Sequence(Kind::kList, std::move(items)); }
-  // The keys must differ.
+  // The keys must be distinct.
   static Value Dict(Entries entries);
-  // The caller keeps `attributes`, so a namespace that holds itself does not leak.
+  // The caller owns `attributes`, so that a namespace that contains itself does not leak.
   static Value Namespace(Entries* attributes);
-  // The variable `loop`, at one item of `list`.
+  // Returns the `loop` variable for item `index` of `list`.
   static Value Loop(const Value& list, size_t index);
   static Value Function() { return Value(Kind::kFunction); }
 
@@ -64,7 +65,7 @@ class Value {
   bool is_indexed() const { return is(Kind::kList) || is(Kind::kTuple) || is(Kind::kRange); }
   bool has_items() const { return is_indexed() || is(Kind::kView) || is(Kind::kGenerator); }
 
-  // These fail on a value of another kind.
+  // These accessors throw if the value is of another kind.
   int64_t integer() const;
   double number() const;
   std::string_view text() const;
@@ -73,19 +74,20 @@ class Value {
   Entries& attributes() const;
   size_t loop_index() const { return integer_; }
 
-  // A string that shares this one's memory, of which `part` is a piece.
+  // Returns a string that shares this one's memory. `part` must point into text().
   Value Substring(std::string_view part) const;
 
-  // A string that went through `safe`. What is added to one is escaped for HTML.
+  // Marks a string as the result of the `safe` filter. A plain string that is joined to it with `+`
+  // is HTML-escaped.
   Value AsMarkup() const;
   bool is_markup() const { return is(Kind::kString) && integer_ != 0; }
 
   bool IsTrue() const;
   size_t Length() const;
-  // What a loop over this value goes through, as a list.
+  // Returns, as a list, the items that a `for` loop over this value would visit.
   Value ToList() const;
 
-  // Such as "a list", for messages.
+  // Returns a description for error messages, such as "a list".
   std::string Description() const;
   [[noreturn]] void FailExpecting(std::string_view expected) const;
 
@@ -109,7 +111,7 @@ class Value {
 
 bool Equal(const Value& a, const Value& b);
 
-// Null if there is no such key.
+// Returns the value at `key`, or null if there is no such key.
 const Value* Find(const Entries& entries, const Value& key);
 void Set(Entries& entries, const Value& key, Value value);
 

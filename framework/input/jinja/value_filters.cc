@@ -1,4 +1,4 @@
-// Filters of one string, number or other value.
+// Filters that apply to a single string, number or other value.
 #include <cmath>
 
 #include <absl/strings/numbers.h>
@@ -34,7 +34,7 @@ Value ReplaceFilter(const Value& self, const Arguments& arguments) {
   return CallMethod(ToString(self), "replace", {{ToString(old), ToString(replacement), count}});
 }
 
-// A number of spaces, or the string itself.
+// `width` is either a number of spaces or the indentation string itself.
 std::string Indentation(const Value& width) {
   if (width.is(Kind::kString)) return std::string(width.text());
   return std::string(FindOperator("*")(Value::Borrowed(" "), width).text());

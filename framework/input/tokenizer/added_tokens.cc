@@ -12,7 +12,8 @@ namespace keel {
 absl::StatusOr<std::vector<AddedToken>> ReadAddedTokens(const Json& list, const Bpe& model) {
   std::vector<AddedToken> tokens;
   if (list.is_null()) return tokens;
-  // `tokenizers` disregards the ids in the file, and numbers new tokens on from the vocabulary.
+  // `tokenizers` ignores the ids in the file, and numbers new tokens from the end of the
+  // vocabulary.
   absl::flat_hash_map<std::string_view, TokenId> new_ids;
   for (const Json& entry : Items(list)) {
     const std::string& content = Text(entry.at("content"));
@@ -56,7 +57,7 @@ AddedTokenFinder::Match AddedTokenFinder::LongestAtStartOf(std::string_view text
 
 std::vector<AddedTokenFinder::Segment> AddedTokenFinder::Split(std::string_view text) const {
   std::vector<Segment> segments;
-  size_t done = 0;  // Ahead of `at` after a token that takes the space after it.
+  size_t done = 0;  // This is ahead of `at` after a token that strips the whitespace after it.
   for (size_t at = 0; at < text.size();) {
     const bool promising = first_bytes_[static_cast<uint8_t>(text[at])];
     const auto [token, size] = promising ? LongestAtStartOf(text.substr(at)) : Match();

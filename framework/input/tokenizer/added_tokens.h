@@ -1,4 +1,4 @@
-// Tokens that are recognised whole, wherever they are written: "added_tokens" in tokenizer.json.
+// The "added_tokens" of tokenizer.json, which are matched whole wherever they appear in a text.
 #pragma once
 
 #include <bitset>
@@ -21,20 +21,23 @@ namespace keel {
 struct AddedToken {
   std::string content;
   TokenId id;
+  // "lstrip" in tokenizer.json.
   bool takes_space_before;
+  // "rstrip" in tokenizer.json.
   bool takes_space_after;
-  bool normalized;  // Sought after normalisation, rather than before.
+  bool normalized;  // Whether it is matched after normalisation, rather than before.
 };
 
 absl::StatusOr<std::vector<AddedToken>> ReadAddedTokens(const Json& list, const Bpe& model);
 
-// Finds added tokens in text: the leftmost first, and the longest of those that start there.
+// Finds added tokens in text, preferring the leftmost match and then the longest.
 class AddedTokenFinder {
  public:
-  // Plain text, which may be empty, and the token after it. The last segment has no token.
+  // A stretch of plain text, which may be empty, and the added token after it. The last segment has
+  // no token.
   struct Segment {
     std::string_view text;
-    std::optional<Token> token;  // It ends after any space that it takes.
+    std::optional<Token> token;  // Its end includes any whitespace that it strips.
   };
 
   void Add(std::string_view written, const AddedToken& token);
@@ -42,7 +45,7 @@ class AddedTokenFinder {
   std::vector<Segment> Split(std::string_view text) const;
 
  private:
-  using Node = size_t;  // Of a trie whose root is 0.
+  using Node = size_t;  // A node of the trie. The root is 0.
 
   struct Match {
     const AddedToken* token = nullptr;

@@ -67,11 +67,11 @@ std::optional<TokenId> Alphabet::Find(std::string_view letter) const {
 
 void Alphabet::Spell(std::string_view word, std::vector<Token>& tokens) const {
   size_t at = 0;
-  // As in `tokenizers`, an unknown token waits until after any bytes that follow it.
-  bool unknown_waits = false;
+  // As in `tokenizers`, an unknown token is emitted after any byte-fallback tokens that follow it.
+  bool unknown_pending = false;
   const auto write_unknown = [&] {
-    if (unknown_waits && unknown_) tokens.push_back({.id = *unknown_, .end = at});
-    unknown_waits = false;
+    if (unknown_pending && unknown_) tokens.push_back({.id = *unknown_, .end = at});
+    unknown_pending = false;
   };
   while (at < word.size()) {
     const std::string_view letter = word.substr(at, SizeOfFirstLetter(word.substr(at), letters_));
@@ -84,7 +84,7 @@ void Alphabet::Spell(std::string_view word, std::vector<Token>& tokens) const {
       }
     } else {
       if (!fuse_unknown_) write_unknown();
-      unknown_waits = true;
+      unknown_pending = true;
     }
     at += letter.size();
   }

@@ -1,4 +1,4 @@
-// The tokens that a word starts as, before any of them merge.
+// The initial tokens of a word, before BPE applies any merge.
 #pragma once
 
 #include <array>
@@ -18,10 +18,11 @@ namespace keel {
 // Token ids by their spelling in tokenizer.json.
 using Vocabulary = absl::flat_hash_map<std::string, TokenId>;
 
-// What the smallest tokens are: bytes as in GPT-2, or characters as in SentencePiece.
+// The smallest unit of a vocabulary, called a *letter* here: a byte as in GPT-2, or a character as
+// in SentencePiece.
 enum class Letters { kBytes, kCharacters };
 
-// The text that a token matches, or nothing if there can be none.
+// Returns the text that a vocabulary entry matches, or nullopt if it cannot match any text.
 std::optional<std::string> TextOf(std::string_view spelling, Letters letters);
 
 class Alphabet {
@@ -29,8 +30,9 @@ class Alphabet {
   static absl::StatusOr<Alphabet> Read(const Json& model, const Vocabulary& vocabulary,
                                        Letters letters);
 
-  // Appends a token for each letter of `word`, with its end in the word. A letter that the
-  // vocabulary lacks becomes its bytes' tokens, or else the unknown token, or else is dropped.
+  // Appends a token for each letter of `word`, with its end offset in the word. A letter that the
+  // vocabulary lacks becomes byte-fallback tokens if there are any, or else the unknown token. If
+  // there is neither, the letter is dropped.
   void Spell(std::string_view word, std::vector<Token>& tokens) const;
 
   std::optional<TokenId> Find(std::string_view letter) const;

@@ -106,7 +106,8 @@ absl::Status Bpe::ReadMerges(const Json& merges) {
   return absl::OkStatus();
 }
 
-// A word may be in the vocabulary although its merges lead to other tokens.
+// A word can be in the vocabulary even though applying the merges to it gives other tokens. Such a
+// word must not take the shortcut through `whole_words_`.
 void Bpe::DropWordsThatMergeOtherwise() {
   std::vector<Token> tokens;
   absl::erase_if(whole_words_, [&](const auto& word) {
@@ -121,7 +122,7 @@ void Bpe::FindWordEndings() {
   for (size_t byte = 0; byte < word_endings_.size(); ++byte) {
     word_endings_[byte] = alphabet_.Find(std::string{static_cast<char>(byte)}).has_value();
   }
-  // Whatever a merge joins lies side by side in the token that it makes.
+  // If a merge joins a character to a "▁", the two are adjacent in some token of the vocabulary.
   for (const auto& [spelling, id] : ids_by_spelling_) {
     for (size_t at = 0; (at = spelling.find(kSpaceMark, at + 1)) != std::string::npos;) {
       word_endings_.reset(static_cast<uint8_t>(spelling[at - 1]));
@@ -153,7 +154,7 @@ void Bpe::ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& 
   const size_t first = tokens.size();
   alphabet_.Spell(word, tokens);
 
-  // A symbol that merges with nothing stands at each end.
+  // Each end of the list has a sentinel that merges with nothing.
   absl::InlinedVector<Symbol, kUsualWordSize> symbols;
   const auto append = [&](TokenId id, size_t end) {
     const size_t at = symbols.size();

@@ -23,10 +23,11 @@ class Bpe {
  public:
   static absl::StatusOr<Bpe> Read(const Json& model, Letters letters);
 
-  // Appends the tokens of a word that starts at `offset`, in O(n log n) time.
+  // Appends the tokens of `word`, in O(n log n) time. `offset` is where the word starts in the
+  // text, and is added to each token's end.
   void Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
 
-  // Empty for an id outside the vocabulary.
+  // Returns a token as tokenizer.json spells it, or "" for an id outside the vocabulary.
   std::string_view SpellingOf(TokenId id) const;
 
   // Looks a token up as tokenizer.json spells it.
@@ -36,7 +37,7 @@ class Bpe {
 
  private:
   struct Merge {
-    int32_t rank;  // The lowest goes first.
+    int32_t rank;  // The merge with the lowest rank is applied first.
     TokenId result;
   };
 
@@ -54,8 +55,9 @@ class Bpe {
   absl::flat_hash_map<std::pair<TokenId, TokenId>, Merge> merges_;
   // The words that encode as one token. Most text consists of these, and needs no merging.
   absl::flat_hash_map<std::string, TokenId> whole_words_;
-  // The ASCII letters that no merge joins to a following "▁". SentencePiece takes a whole text as
-  // one word, and its parts between such places can be merged, or looked up, one by one.
+  // The ASCII characters that no merge joins to a following "▁". SentencePiece treats a whole text
+  // as one word. Encode splits it between such a character and a "▁", and then merges or looks up
+  // each part separately.
   std::bitset<256> word_endings_;
 };
 

@@ -1,5 +1,6 @@
-// How vocabularies spell bytes. A byte-level one has a visible character for each: a space is "Ġ".
-// One with byte fallback has a token for each: a space is "<0x20>".
+// Decodes the two ways in which vocabularies spell bytes. A byte-level vocabulary has a visible
+// character for each byte, so a space is "Ġ". A vocabulary with byte fallback has a token for each
+// byte, so a space is "<0x20>".
 #pragma once
 
 #include <cstdint>
@@ -9,10 +10,11 @@
 
 namespace keel {
 
-// The bytes that `spelling` (valid UTF-8) stands for, or nothing if it leaves the alphabet.
+// Returns the bytes that a byte-level `spelling` stands for, or nullopt if it has a character
+// outside the byte-level alphabet. `spelling` must be valid UTF-8.
 std::optional<std::string> SpeltBytes(std::string_view spelling);
 
-// The byte that a token of byte fallback stands for, or nothing if `spelling` is another token.
+// Returns the byte that a byte-fallback token stands for, or nullopt for any other token.
 std::optional<uint8_t> FallbackByte(std::string_view spelling);
 
 }  // namespace keel

@@ -1,4 +1,5 @@
-// From the spelling of a token to the bytes that it stands for: the "decoder" of tokenizer.json.
+// The "decoder" of tokenizer.json, which turns a token's spelling into the bytes that it stands
+// for.
 #pragma once
 
 #include <string>
@@ -12,8 +13,8 @@
 
 namespace keel {
 
-// A token stands for the same bytes wherever it is, so the space that a Strip or Metaspace step
-// takes from the start of a text stays.
+// A token decodes to the same bytes wherever it is. Unlike in `tokenizers`, a Strip or Metaspace
+// step therefore does not remove the space at the start of a text.
 class Decoder {
  public:
   static absl::StatusOr<Decoder> Read(const Json& stage, Letters letters);

@@ -13,7 +13,7 @@ const Json& Field(const Json& object, std::string_view key) {
 }
 
 absl::StatusOr<TokenId> ReadTokenId(const Json& value) {
-  // Far beyond any vocabulary, and far enough below overflow to number added tokens after it.
+  // The limit is far above any real vocabulary, yet added tokens numbered after it cannot overflow.
   constexpr uint64_t kIdLimit = 1 << 30;
   if (value.is_number_unsigned() && value.get<uint64_t>() < kIdLimit) return value.get<TokenId>();
   return InputError(Printable(value.dump().substr(0, 40)), " is not a token id");

@@ -1,5 +1,5 @@
-// Reading the sections of tokenizer.json. A reader takes the shape of its section for granted, and
-// ReadSection turns the JSON library's exception at a wrong one into an input error.
+// Helpers for reading the sections of tokenizer.json. A reader may assume that its section is well
+// formed. If it is not, the JSON library throws, and ReadSection turns that into an input error.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@
 
 namespace keel {
 
-// Null where `object` has no such field.
+// Returns the value at `key`, or a JSON null if `object` has no such field.
 const Json& Field(const Json& object, std::string_view key);
 
 inline const std::string& Text(const Json& value) { return value.get_ref<const std::string&>(); }
@@ -22,7 +22,8 @@ inline const Json::array_t& Items(const Json& list) { return list.get_ref<const 
 
 absl::StatusOr<TokenId> ReadTokenId(const Json& value);
 
-// The steps of a stage, in order: none if it is null, and those listed under `key` in a "Sequence".
+// Returns the steps of a stage such as the normalizer, in order. A null stage has no steps. A
+// "Sequence" is flattened into the steps that it lists under `key`.
 std::vector<const Json*> StepsOf(const Json& stage, std::string_view key);
 
 struct Replacement {
@@ -30,12 +31,12 @@ struct Replacement {
   std::string content;
 };
 
-// Reads a "Replace" step. Neither of its strings is empty.
+// Reads a "Replace" step. An empty pattern or content is an error.
 absl::StatusOr<Replacement> ReadReplacement(const Json& step);
 
 absl::Status Unsupported(std::string_view feature);
 
-// Calls `read` on the section `name` of `file`, and puts that name before any error.
+// Calls `read` on the section `name` of `file`, and prefixes any error with that name.
 template <typename Reader>
 auto ReadSection(const Json& file, std::string_view name, const Reader& read)
     -> decltype(read(file)) {

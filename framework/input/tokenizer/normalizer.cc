@@ -12,20 +12,22 @@
 namespace keel {
 namespace {
 
-// Replaces no more of `part` than differs.
+// Records `part` as replaced, except for the prefix that it shares with `replacement`.
 void ReplaceDifference(std::string_view part, std::string_view replacement, RewrittenText& result) {
   const size_t same = std::ranges::mismatch(part, replacement).in1 - part.begin();
   result.Keep(part.substr(0, same));
   if (part != replacement) result.Replace(part.substr(same), replacement.substr(same));
 }
 
-// An ASCII character never combines with what precedes it, so the text can be taken in runs.
+// An ASCII character never combines with what precedes it, so each run of non-ASCII characters can
+// be normalised separately.
 void WriteNfc(std::string_view text, RewrittenText& result) {
   const auto is_ascii = [](char byte) { return absl::ascii_isascii(byte); };
   while (!text.empty()) {
     auto run = std::ranges::find_if_not(text, is_ascii);
     const auto end = std::find_if(run, text.end(), is_ascii);
-    if (run != text.begin()) --run;  // It may carry an accent that follows.
+    // The preceding ASCII character may combine with an accent in the run.
+    if (run != text.begin()) --run;
     result.Keep({text.begin(), run});
     ReplaceDifference({run, end}, ToNfc({run, end}), result);
     text = {end, text.end()};
@@ -62,7 +64,7 @@ absl::StatusOr<Normalizer> Normalizer::Read(const Json& stage) {
 
 Normalizer::Result Normalizer::Apply(std::string_view text) const {
   Result result = {.text = text, .versions = {}};
-  if (text.empty()) return result;  // It takes no prefix.
+  if (text.empty()) return result;  // Prepend does not apply to an empty text.
   for (const Step& step : steps_) {
     RewrittenText& version = result.versions.emplace_back();
     step(result.text, version);

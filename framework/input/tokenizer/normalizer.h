@@ -1,4 +1,4 @@
-// Rewrites text before it is cut into words: the "normalizer" of tokenizer.json.
+// The "normalizer" of tokenizer.json, which rewrites text before it is split into words.
 #pragma once
 
 #include <functional>
@@ -12,11 +12,11 @@
 
 namespace keel {
 
-// Any number of NFC, Prepend and Replace steps.
+// Supports any number of NFC, Prepend and Replace steps.
 class Normalizer {
  public:
   struct Result {
-    // Turns ends in `text` into ends in the original.
+    // Converts the tokens' end offsets in `text` to offsets in the original text.
     void MapBack(std::span<Token> tokens) const;
 
     std::string_view text;  // Points into the last of `versions`, or else into the original.

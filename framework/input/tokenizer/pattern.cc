@@ -17,7 +17,7 @@
 namespace keel {
 namespace {
 
-// The length of the unit of syntax that `rest` starts with.
+// Returns the length of the syntax element at the start of `rest`.
 size_t UnitSize(std::string_view rest, bool in_class) {
   const auto through = [&](std::string_view ends, size_t from) {
     return std::min(rest.find_first_of(ends, from), rest.size() - 1) + 1;
@@ -49,7 +49,7 @@ absl::StatusOr<std::string> ToPcre2(std::string_view rest) {
     const std::string_view unit = rest.substr(0, UnitSize(rest, in_class));
     rest.remove_prefix(unit.size());
     if (unit == R"(\s)" || unit == R"(\S)") {
-      // PCRE2's own \s also takes U+180E.
+      // PCRE2's own \s also matches U+180E.
       translated += unit == R"(\s)" ? R"(\p{White_Space})" : R"(\P{White_Space})";
     } else if (MeansTheSameInPcre2(unit, in_class)) {
       translated += unit;
@@ -67,10 +67,10 @@ std::string ErrorText(int code) {
   return reinterpret_cast<const char*>(text.data());
 }
 
-// The memory in which one thread matches.
+// Holds one thread's PCRE2 match state.
 class Matcher {
  public:
-  // The default limit is too low to back out of a long run of spaces.
+  // The default match limit is too low to backtrack through a long run of spaces.
   Matcher() { pcre2_set_match_limit(context_.get(), std::numeric_limits<uint32_t>::max()); }
 
   // Returns PCRE2's result code, which is negative if there is no match.
@@ -80,7 +80,7 @@ class Matcher {
                          options | PCRE2_NO_UTF_CHECK, match_.get(), context_.get());
     };
     const int result = search(0);
-    // Compiled code has a small stack, whereas the interpreter backtracks on the heap.
+    // JIT-compiled code has a small stack, whereas the interpreter backtracks on the heap.
     return result == PCRE2_ERROR_JIT_STACKLIMIT ? search(PCRE2_NO_JIT) : result;
   }
 
@@ -107,7 +107,7 @@ absl::StatusOr<Pattern> Pattern::Compile(std::string_view expression) {
   if (code == nullptr) {
     return InputError("cannot read the pattern ", Quoted(expression), ": ", ErrorText(error));
   }
-  pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // Where this fails, the interpreter runs.
+  pcre2_jit_compile(code, PCRE2_JIT_COMPLETE);  // If this fails, PCRE2 uses its interpreter.
   return Pattern({code, pcre2_code_free});
 }
 

@@ -1,4 +1,4 @@
-// The regular expressions of tokenizer.json, which are written for Oniguruma, run on PCRE2.
+// Runs the regular expressions of tokenizer.json, which are written for Oniguruma, on PCRE2.
 #pragma once
 
 #include <memory>
@@ -12,17 +12,18 @@ struct pcre2_real_code_8;
 
 namespace keel {
 
-// Any number of threads may use one.
+// A compiled regular expression. Any number of threads may share one.
 class Pattern {
  public:
-  // What a text is cut into. A gap is the text between matches.
+  // Selects the pieces that Split returns. A gap is the text between matches.
   enum class Pieces { kMatchesAndGaps, kMatches, kGaps, kEndingWithMatches, kStartingWithMatches };
 
-  // Syntax that the two libraries read differently is translated, or else refused by name.
+  // Syntax that Oniguruma and PCRE2 read differently is translated if possible. Otherwise the error
+  // names the unsupported syntax.
   static absl::StatusOr<Pattern> Compile(std::string_view expression);
   static absl::StatusOr<Pattern> Literal(std::string_view text);
 
-  // Cuts `text` (valid UTF-8), and appends the pieces that are not empty.
+  // Splits `text`, which must be valid UTF-8, and appends the non-empty pieces to `pieces`.
   absl::Status Split(std::string_view text, Pieces kind,
                      std::vector<std::string_view>& pieces) const;
 

@@ -10,7 +10,7 @@ namespace {
 
 using Pieces = Pattern::Pieces;
 
-// What the ByteLevel step's `use_regex` stands for: GPT-2's notion of a word.
+// GPT-2's pattern for a word, which the ByteLevel step applies if `use_regex` is set.
 constexpr std::string_view kWordPattern =
     R"('(?:[dmst]|ll|[rv]e)| ?(?:\p{L}+|\p{N}+|[^\s\p{L}\p{N}]+)|\s+(?!\S)|\s+)";
 

@@ -1,4 +1,4 @@
-// Cuts text into words, which no token crosses: the "pre_tokenizer" of tokenizer.json.
+// The "pre_tokenizer" of tokenizer.json, which splits text into words. No token spans two words.
 #pragma once
 
 #include <optional>
@@ -14,17 +14,18 @@
 
 namespace keel {
 
-// Any number of Split and Digits steps and then at most one ByteLevel step, or one Metaspace step.
+// Supports any number of Split and Digits steps followed by at most one ByteLevel step, or else a
+// single Metaspace step.
 class PreTokenizer {
  public:
   struct Result {
     RewrittenText spaced;                 // The text, with the spaces that the model expects.
-    std::vector<std::string_view> words;  // Parts of `spaced`, in order.
+    std::vector<std::string_view> words;  // Views into `spaced`, in order.
   };
 
   static absl::StatusOr<PreTokenizer> Read(const Json& stage);
 
-  // `text` must be valid UTF-8. It is `first` if nothing, not even an added token, precedes it.
+  // `text` must be valid UTF-8. `first` is true if nothing precedes it, not even an added token.
   absl::StatusOr<Result> Apply(std::string_view text, bool first) const;
 
   Letters letters() const { return letters_; }
@@ -35,7 +36,7 @@ class PreTokenizer {
     Pattern::Pieces pieces;
   };
 
-  // Which pieces get a space before them, if they have none.
+  // Selects which pieces get a leading space if they do not already have one.
   enum class Prefix { kNever, kFirst, kAlways };
 
   static absl::StatusOr<Split> ReadSplit(const Json& step);
@@ -48,7 +49,7 @@ class PreTokenizer {
   std::vector<Split> splits_;
   Prefix prefix_ = Prefix::kNever;
   std::string space_ = " ";
-  std::optional<Split> last_split_;  // After the spaces are written.
+  std::optional<Split> last_split_;  // This split runs after WriteSpaces.
   Letters letters_ = Letters::kCharacters;
 };
 

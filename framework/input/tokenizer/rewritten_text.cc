@@ -29,7 +29,7 @@ void RewrittenText::ReplaceEach(std::string_view part, std::string_view pattern,
 }
 
 void RewrittenText::MapBack(std::span<Token> tokens) const {
-  Edit last = {};  // The last one that begins before the token ends.
+  Edit last = {};  // The last edit that begins before the token ends.
   auto next = edits_.begin();
   for (Token& token : tokens) {
     while (next != edits_.end() && next->begin < token.end) last = *next++;

@@ -1,4 +1,4 @@
-// Text made from other text, which can say where in the original a token ends.
+// Text derived from other text, with the edits needed to map token offsets back to the original.
 #pragma once
 
 #include <cstddef>
@@ -12,23 +12,24 @@ namespace keel {
 
 struct Token {
   TokenId id;
-  size_t end;  // A byte offset.
+  size_t end;  // The byte offset in the text at which the token ends.
 };
 
-// Built from left to right, by saying what becomes of each part of the original.
+// The caller builds the text from left to right, by keeping or replacing each part of the original.
 class RewrittenText {
  public:
   void Keep(std::string_view part);
   void Replace(std::string_view part, std::string_view replacement);
   void Insert(std::string_view addition) { Replace("", addition); }
-  // Keeps `part`, but for each `pattern` in it, which must not be empty.
+  // Keeps `part`, except that each occurrence of `pattern` is replaced. `pattern` must not be
+  // empty.
   void ReplaceEach(std::string_view part, std::string_view pattern, std::string_view replacement);
 
-  // Stays valid when the object is moved.
+  // The view stays valid when this object is moved.
   std::string_view text() const { return {bytes_.data(), bytes_.size()}; }
 
-  // Turns ends in this text, which must not decrease, into ends in the original. A token that ends
-  // inside a replacement ends with the part that was replaced.
+  // Converts the tokens' end offsets in this text, which must not decrease, to offsets in the
+  // original. A token that ends inside a replacement is mapped to the end of the replaced part.
   void MapBack(std::span<Token> tokens) const;
 
  private:

@@ -18,7 +18,7 @@
 namespace keel {
 namespace {
 
-// Moves `tokens`, whose ends are offsets in `part`, to their place in `whole`.
+// Converts the tokens' end offsets in `part` to offsets in `whole`, which contains `part`.
 void Shift(std::span<Token> tokens, std::string_view part, std::string_view whole) {
   for (Token& token : tokens) token.end += part.data() - whole.data();
 }
@@ -30,12 +30,13 @@ struct Tokenizer::Pipeline {
   std::optional<TokenId> Find(std::string_view name) const;
 
   absl::StatusOr<std::vector<Token>> Encode(std::string_view text) const;
-  // These append tokens whose ends are offsets in `text`, which is `first` if nothing precedes it.
+  // These append tokens whose ends are offsets in `text`. `first` is true if nothing precedes
+  // `text`.
   absl::Status EncodeBetweenRawTokens(std::string_view text, bool first,
                                       std::vector<Token>& tokens) const;
   absl::Status EncodePlain(std::string_view text, bool first, std::vector<Token>& tokens) const;
 
-  // The stages, in the order in which text passes them.
+  // These are the stages, in the order in which text passes through them.
   AddedTokenFinder raw_tokens;
   Normalizer normalizer;
   AddedTokenFinder normalized_tokens;

@@ -1,4 +1,4 @@
-// Text to token ids, as Hugging Face's `tokenizers` gives them.
+// Converts text to the same token ids as Hugging Face's `tokenizers` library.
 #pragma once
 
 #include <memory>
@@ -13,7 +13,7 @@
 
 namespace keel {
 
-// Immutable once loaded: any number of threads may use one.
+// A tokenizer is immutable once loaded, so any number of threads may share one.
 class Tokenizer {
  public:
   struct Located {
@@ -21,25 +21,28 @@ class Tokenizer {
     std::vector<size_t> ends;  // For each id, the byte offset in the text at which it ends.
   };
 
-  // Reads tokenizer.json, and the end token's name from the files beside it. What it cannot
-  // reproduce exactly is refused by name.
+  // Reads tokenizer.json in `folder`, and the end token's name from the files beside it. If the
+  // tokenizer uses a feature that Keel cannot reproduce exactly, the error names that feature.
   static absl::StatusOr<std::unique_ptr<Tokenizer>> Load(const fs::path& folder);
 
   ~Tokenizer();
 
-  // Adds no special token, but recognises those written out in `text`. Fails on broken UTF-8.
+  // Encodes `text` without adding special tokens, but recognises those written out in it. Invalid
+  // UTF-8 is an error.
   absl::StatusOr<std::vector<TokenId>> Encode(std::string_view text) const;
 
-  // Encode's ids, and their ends, which never decrease. A space that the tokenizer puts before a
-  // text has no width, and an added token includes the space that it strips. Where NFC changes
-  // the text, ends are exact again from the next ASCII character or added token.
+  // Returns the same ids as Encode, with their end offsets, which never decrease. A space that the
+  // tokenizer prepends has zero width, and an added token includes the whitespace that it strips.
+  // Where NFC changes the text, offsets are approximate until the next ASCII character or added
+  // token.
   absl::StatusOr<Located> EncodeWithEnds(std::string_view text) const;
 
-  // The bytes that `ids` stand for, special tokens included. They may end inside a character.
-  // Each id gives the same bytes anywhere, so a space that Encode put before the text is there.
+  // Returns the bytes that `ids` stand for, including special tokens. The bytes may end in the
+  // middle of a UTF-8 character. Each id decodes the same way in any position, so a space that
+  // Encode prepended is not removed.
   std::string Decode(TokenSpan ids) const;
 
-  // The special tokens that the tokenizer puts before a text.
+  // Returns the special tokens, such as BOS, that the tokenizer puts before a text.
   TokenSpan leading_tokens() const;
 
   std::optional<TokenId> end_token() const;

@@ -12,14 +12,15 @@
 namespace keel {
 namespace {
 
-absl::Status BlameFolder(const absl::Status& status) {
+absl::Status AsCacheFolderError(const absl::Status& status) {
   if (status.ok()) return status;
   return RunError("cannot keep the tokenised data: ", status.message(),
                   "; set run.cache_dir to a folder that you can write to and that has room");
 }
 
-// Some file systems lock within a host only, so each host has its own draft. Under the lock its
-// name is always the same, so that the next attempt replaces what a killed one left.
+// Returns the temporary path at which an entry is written. Each host has its own, because some file
+// systems lock only within a host. While the lock is held the name is fixed, so the next attempt
+// overwrites whatever a killed process left.
 fs::path DraftPath(const fs::path& path, bool locked) {
   std::array<char, HOST_NAME_MAX + 1> host = {};
   gethostname(host.data(), HOST_NAME_MAX);
@@ -31,7 +32,7 @@ fs::path DraftPath(const fs::path& path, bool locked) {
 absl::StatusOr<TokenCache> TokenCache::In(const fs::path& folder) {
   if (!folder.empty()) return TokenCache(folder, std::nullopt);
   absl::StatusOr<ScratchFolder> scratch = ScratchFolder::Create();
-  KEEL_RETURN_IF_ERROR(BlameFolder(scratch.status()));
+  KEEL_RETURN_IF_ERROR(AsCacheFolderError(scratch.status()));
   fs::path path = scratch->path();
   return TokenCache(std::move(path), *std::move(scratch));
 }
@@ -39,11 +40,11 @@ absl::StatusOr<TokenCache> TokenCache::In(const fs::path& folder) {
 absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler& fill,
                                            std::vector<std::string>& notes) const {
   const fs::path path = folder_ / "tokens" / absl::StrCat("v", kEntryFormat, "-", key);
-  // Before the lock, so that a folder that is read-only serves too.
+  // Look for the entry before taking the lock, so that a read-only cache works too.
   if (auto entry = CacheEntry::Open(path, key); entry.ok()) return entry;
 
-  KEEL_RETURN_IF_ERROR(BlameFolder(CreateFolders(path.parent_path())));
-  // Without a lock, each process makes the entry for itself.
+  KEEL_RETURN_IF_ERROR(AsCacheFolderError(CreateFolders(path.parent_path())));
+  // If the file system cannot lock, each process builds the entry for itself.
   const std::optional<Descriptor> lock = WaitForLock(path.string() + ".lock", absl::Seconds(5), [] {
     StatusLine(stderr).Print("Waiting for another process to tokenise the same data");
   });
@@ -59,15 +60,15 @@ absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler&
 absl::StatusOr<CacheEntry> TokenCache::Make(const fs::path& path, const fs::path& draft,
                                             const std::string& key, const Filler& fill) const {
   absl::StatusOr<EntryWriter> writer = EntryWriter::Create(draft);
-  KEEL_RETURN_IF_ERROR(BlameFolder(writer.status()));
+  KEEL_RETURN_IF_ERROR(AsCacheFolderError(writer.status()));
   KEEL_RETURN_IF_ERROR(
-      fill([&](EntryPart part) { return BlameFolder(writer->Append(std::move(part))); }));
-  KEEL_RETURN_IF_ERROR(BlameFolder(writer->Finish(key)));
-  if (!scratch_) KEEL_RETURN_IF_ERROR(BlameFolder(SyncFile(draft)));
-  // This checks what was written, and seals it.
+      fill([&](EntryPart part) { return AsCacheFolderError(writer->Append(std::move(part))); }));
+  KEEL_RETURN_IF_ERROR(AsCacheFolderError(writer->Finish(key)));
+  if (!scratch_) KEEL_RETURN_IF_ERROR(AsCacheFolderError(SyncFile(draft)));
+  // Opening the file verifies its checksum and seals it (see entry.cc).
   absl::StatusOr<CacheEntry> entry = CacheEntry::Open(draft, key);
-  KEEL_RETURN_IF_ERROR(BlameFolder(WithContext(entry.status(), draft.string())));
-  KEEL_RETURN_IF_ERROR(BlameFolder(Rename(draft, path)));
+  KEEL_RETURN_IF_ERROR(AsCacheFolderError(WithContext(entry.status(), draft.string())));
+  KEEL_RETURN_IF_ERROR(AsCacheFolderError(Rename(draft, path)));
   return entry;
 }
 

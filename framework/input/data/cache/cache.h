@@ -1,4 +1,4 @@
-// A folder of tokenised data that ranks and jobs share.
+// The token cache: a folder of tokenised data that ranks and jobs share.
 #pragma once
 
 #include <functional>
@@ -18,16 +18,18 @@ using PartSink = std::function<absl::Status(EntryPart)>;
 
 class TokenCache {
  public:
-  // Gives the sink all parts of an entry, in order.
+  // A Filler passes all parts of a new entry to the sink, in order.
   using Filler = std::function<absl::Status(const PartSink&)>;
 
-  // With no folder, it is a temporary one, and an entry lasts only while it is mapped.
+  // Returns the cache in `folder`. If that path is empty, the cache uses a temporary folder, and an
+  // entry lasts only while it is memory-mapped.
   static absl::StatusOr<TokenCache> In(const fs::path& folder);
 
   FileDigests digests() const { return FileDigests(folder_ / "digests"); }
 
-  // Makes the entry if it is absent, or waits for whoever is making it. A damaged one is made
-  // again, with a note. Nobody sees an entry before it is whole.
+  // Returns the entry for `key`. If the entry is absent, this builds it with `fill`, or waits for
+  // the process that is already building it. A damaged entry is rebuilt, and a line is added to
+  // `notes`. No process ever sees an incomplete entry.
   absl::StatusOr<CacheEntry> Get(const std::string& key, const Filler& fill,
                                  std::vector<std::string>& notes) const;
 

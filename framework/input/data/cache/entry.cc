@@ -45,18 +45,19 @@ HexDigest ChecksumOf(const Footer& footer) {
   return ToArray(Digest().Add(BytesOf(&footer, 1).substr(0, offsetof(Footer, own_checksum))).Hex());
 }
 
-// A seal is a time in the past, which a sound entry bears as its time of modification. Any write
-// breaks it, however coarse the clock. It is even, since some file systems keep no odd seconds.
+// A *seal* is a timestamp in the past, stored in the footer. Once an entry's checksum is verified,
+// its mtime is set to the seal, which lets later opens skip the checksum. Any write changes the
+// mtime, however coarse the clock. The value is even because some file systems round to 2 seconds.
 int64_t NewSeal() { return std::time(nullptr) / 2 * 2 - 10; }
 
-// If this fails, the entry is only slower to open.
+// Errors are ignored, since an unsealed entry is only slower to open.
 void Seal(const fs::path& path, int64_t seal) {
   const std::array<timespec, 2> times = {{{.tv_nsec = UTIME_OMIT}, {.tv_sec = seal}}};
   utimensat(AT_FDCWD, path.c_str(), times.data(), 0);
 }
 
 bool IsSealed(const fs::path& path, int64_t seal) {
-  struct stat info{};
+  struct stat info {};
   return stat(path.c_str(), &info) == 0 && info.st_mtim.tv_sec == seal && info.st_mtim.tv_nsec == 0;
 }
 

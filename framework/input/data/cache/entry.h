@@ -1,8 +1,8 @@
-// The examples of one source, in one file that is mapped into memory. It holds:
+// A cache entry holds the examples of one source in one memory-mapped file. Its layout is:
 //
 //   a record for each example (record.h)
 //   the index: the offset of each record, as a uint64
-//   a footer, with the totals and with checksums of itself and of all before it
+//   a footer, with the totals, a checksum of itself and a checksum of everything before it
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,8 @@
 
 namespace keel {
 
-// Part of an entry's name. Raise it when the layout of an entry or of a record changes.
+// This version is part of an entry's file name. Increase it when the layout of an entry or of a
+// record changes.
 inline constexpr int kEntryFormat = 2;
 
 struct EntryTotals {
@@ -29,7 +30,7 @@ struct EntryTotals {
   LengthCounts lengths;
 };
 
-// A run of examples on its way into an entry.
+// Consecutive examples, serialised and ready to be appended to an entry.
 struct EntryPart {
   void Add(const Example& example);
 
@@ -38,11 +39,12 @@ struct EntryPart {
   EntryTotals totals;
 };
 
-// Any number of threads may share one.
+// A read-only view of an entry's file. Any number of threads may share one.
 class CacheEntry {
  public:
-  // An error says what is wrong with the file. Only the footer is read, unless the file has been
-  // written to or copied since it was finished.
+  // Maps the file and checks that it is intact and was written for `key`. An error says what is
+  // wrong with the file. Normally only the footer is read. The checksum of the whole file is
+  // verified if the file has been modified or copied since it was last verified.
   static absl::StatusOr<CacheEntry> Open(const fs::path& path, std::string_view key);
 
   const EntryTotals& totals() const { return totals_; }
@@ -56,7 +58,8 @@ class CacheEntry {
   EntryTotals totals_;
 };
 
-// Streams an entry to the disk. Whatever is left at its path is removed on destruction.
+// Writes an entry to disk part by part. The destructor deletes whatever is still at the writer's
+// path, so the caller must rename a finished entry to keep it.
 class EntryWriter {
  public:
   static absl::StatusOr<EntryWriter> Create(const fs::path& path);
@@ -73,7 +76,7 @@ class EntryWriter {
 
   fs::path path_;
   OutputFile file_;
-  OutputFile index_;  // Waits in a file of its own for the records to end.
+  OutputFile index_;  // The index goes to a separate file until Finish appends it to the records.
   uint64_t record_bytes_ = 0;
   EntryTotals totals_;
 };

@@ -20,7 +20,7 @@ struct Stamp {
 };
 
 std::optional<Stamp> StampOf(const fs::path& file) {
-  struct stat info{};
+  struct stat info {};
   if (stat(file.c_str(), &info) != 0) return std::nullopt;
   return Stamp{
       absl::StrCat(info.st_size, " ", info.st_ino, " ", info.st_mtim.tv_sec, " ",
@@ -28,7 +28,8 @@ std::optional<Stamp> StampOf(const fs::path& file) {
       Clock::from_time_t(info.st_ctim.tv_sec) + std::chrono::nanoseconds(info.st_ctim.tv_nsec)};
 }
 
-// The digest, then a checksum that ties it to the stamp. So a torn memo passes for a stale one.
+// Returns the text that is cached: the digest, then a checksum that ties it to the stamp. A partly
+// written memo fails the checksum, and so is treated as stale.
 std::string Memo(const Stamp& stamp, const std::string& digest) {
   return digest + Digest().Add(stamp.identity).Add(digest).Hex();
 }
@@ -54,7 +55,8 @@ std::string DigestOfStart(const MappedFile& file, size_t size) {
 absl::StatusOr<std::string> FileDigests::Of(const fs::path& file) const {
   const fs::path memo_path = folder_ / Digest().Add(file.native()).Hex();
   const Clock::time_point now = Clock::now();
-  // Opened first, since that makes a network file system refresh its times.
+  // Open the file before calling stat, because opening makes a network file system refresh its
+  // timestamps.
   KEEL_ASSIGN_OR_RETURN(const MappedFile contents, MappedFile::Open(file));
   const std::optional<Stamp> stamp = StampOf(file);
   if (const auto memo = ReadFile(memo_path); stamp && memo.ok()) {

@@ -1,4 +1,4 @@
-// Digests of files' contents, remembered so that a file that has not changed is not read again.
+// Hashes of file contents, cached on disk so that an unchanged file is not read again.
 #pragma once
 
 #include <chrono>
@@ -10,14 +10,15 @@
 
 namespace keel {
 
-// Of the first `size` bytes. Their pages are let go of as it reads on.
+// Returns the digest of the first `size` bytes of `file`. Pages are released as they are read.
 std::string DigestOfStart(const MappedFile& file, size_t size);
 
-// Processes may share a folder. One that cannot be written to only makes this slower.
+// Several processes may share one folder. If the folder is not writable, digests are recomputed.
 class FileDigests {
  public:
-  // A file is known by its path, size, inode and times. A second change within one tick of the
-  // file system's clock would alter none of them, so nothing younger than `tick` is remembered.
+  // A cached digest is valid while the file's path, size, inode, mtime and ctime are unchanged. A
+  // second write within one tick of the file system's clock would change none of them, so the
+  // digest of a file that changed less than `tick` ago is not cached.
   explicit FileDigests(fs::path folder, std::chrono::nanoseconds tick = std::chrono::seconds(2))
       : folder_(std::move(folder)), tick_(tick) {}
 

@@ -18,7 +18,8 @@ namespace {
 using Task = std::packaged_task<absl::StatusOr<EntryPart>()>;
 using FuturePart = std::future<absl::StatusOr<EntryPart>>;
 
-// Threads that start tasks in the order given. Those not started by its destruction never run.
+// A thread pool that starts tasks in submission order. Tasks still queued when it is destroyed
+// never run.
 class Workers {
  public:
   size_t limit() const { return limit_; }
@@ -49,7 +50,8 @@ class Workers {
   std::mutex mutex_;
   std::condition_variable_any arrived_;
   std::deque<Task> tasks_;
-  std::vector<std::jthread> threads_;  // Last, so that they end first.
+  // This member is last, so the threads are joined before the other members are destroyed.
+  std::vector<std::jthread> threads_;
 };
 
 absl::StatusOr<EntryPart> EncodeBlock(const RowBlock& block, const DataSettings& settings,
@@ -63,7 +65,7 @@ absl::StatusOr<EntryPart> EncodeBlock(const RowBlock& block, const DataSettings&
   return part;
 }
 
-// Each file's fraction of all their bytes.
+// Returns each file's fraction of the total size in bytes.
 std::vector<double> SharesOf(const std::vector<fs::path>& files) {
   std::vector<double> shares;
   double total = 0;
@@ -82,7 +84,7 @@ absl::Status EncodeFiles(const std::vector<fs::path>& files, const DataSettings&
                          const RowEncoder& encoder, const PartSink& sink) {
   struct Pending {
     FuturePart part;
-    double share;  // Of all the work.
+    double share;  // This part's fraction of the total work, for the progress display.
   };
   Workers workers;
   std::deque<Pending> pending;

@@ -1,4 +1,4 @@
-// From files to the parts of a cache entry, on all cores.
+// Tokenises data files into the parts of a cache entry, using all cores.
 #pragma once
 
 #include <vector>
@@ -11,8 +11,9 @@
 
 namespace keel {
 
-// The sink is called on this thread, in file order, and the error is the first in that order. Only
-// a few blocks a core are in memory at once.
+// Encodes every row of `files` and passes the results to `sink`, on the calling thread and in file
+// order. If several rows are bad, the error is that of the first. Only a few blocks of rows per
+// core are in memory at once.
 absl::Status EncodeFiles(const std::vector<fs::path>& files, const DataSettings& settings,
                          const RowEncoder& encoder, const PartSink& sink);
 

@@ -9,8 +9,8 @@
 namespace keel {
 namespace {
 
-// Raise it when a change to a format, the rows, the tokenizer or the templates gives other
-// examples for the same files and settings.
+// Increase this when a change to a file format, row parsing, the tokenizer or the chat templates
+// produces different examples from the same files and settings.
 constexpr int kEncodingVersion = 1;
 
 template <typename... Fields>
@@ -18,7 +18,8 @@ void AddFields(Digest& key, const Fields&... fields) {
   (key.Add(absl::StrCat(fields)), ...);
 }
 
-// The rules are taken apart whole, so that a new one cannot be forgotten here.
+// The structured bindings stop compiling when a field is added, so that no field can be left out of
+// the key by accident.
 void AddRules(const RowRules& rules, Digest& key) {
   const auto& [responses, numbers, vocabulary_size, tokenizer, tokenizer_folder, end_token] = rules;
   AddFields(key, responses.size(), numbers.size(), vocabulary_size, end_token.value_or(-1));
@@ -40,7 +41,7 @@ absl::Status AddTokenizer(const fs::path& folder, const FileDigests& digests, Di
   return absl::OkStatus();
 }
 
-// Two at most: ".jsonl.gz".
+// Returns the last two extensions at most, such as ".jsonl.gz".
 std::string Extensions(const fs::path& file) {
   return file.stem().extension().string() + file.extension().string();
 }
@@ -51,7 +52,8 @@ absl::Status AddFile(const fs::path& file, const DataFormat& format, const FileD
   for (const fs::path& part : format.FilesRead(file)) {
     const absl::StatusOr<std::string> contents = digests.Of(part);
     if (!contents.ok()) {
-      KEEL_RETURN_IF_ERROR(format.Split(file).status());  // It knows what the missing part is for.
+      // Prefer the format's own error, which can say what the missing file is for.
+      KEEL_RETURN_IF_ERROR(format.Split(file).status());
       return contents.status();
     }
     AddFields(key, Extensions(part), *contents);

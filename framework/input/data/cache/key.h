@@ -1,4 +1,4 @@
-// The name of a cache entry: a digest of all that decides its examples.
+// The key of a cache entry, which is a digest of everything that determines its examples.
 #pragma once
 
 #include <string>
@@ -11,7 +11,8 @@
 
 namespace keel {
 
-// Where the files lie is no part of it, so every host finds the same key.
+// Returns the key for `files`. It depends on their contents and extensions but not on their
+// location, so every host computes the same key.
 absl::StatusOr<std::string> EntryKey(const std::vector<fs::path>& files,
                                      const DataSettings& settings, const RowRules& rules,
                                      const FileDigests& digests);

@@ -1,4 +1,4 @@
-// An example as bytes, in this machine's byte order. A record holds:
+// A record is one serialised example, in this machine's byte order. Its layout is:
 //
 //   uint32  the counts of responses, of masks, of columns and of the prompt's tokens
 //   uint32  each response's count of tokens
@@ -7,7 +7,7 @@
 //   uint8   each mask
 //   double  each column's numbers
 //
-// Zeros bring the numbers, and so the next record, to a multiple of 8 bytes.
+// Zero padding aligns the doubles, and therefore the next record, to 8 bytes.
 #pragma once
 
 #include <cstdint>
@@ -18,16 +18,16 @@
 
 namespace keel {
 
-// `bytes` holds whole records, if any.
+// Appends the record of `example` to `bytes`, which must be empty or hold only whole records.
 void AppendRecord(const Example& example, std::vector<char>& bytes);
 
-// A view of the record at the start of `bytes`, whose address is a multiple of 8.
+// Returns a view of the record at the start of `bytes`, which must be 8-byte aligned.
 Example ReadRecord(std::span<const char> bytes);
 
-// A prompt counts once for each of its responses.
+// Returns the tokens in all of the example's sequences. The prompt counts once per response.
 int64_t CountTokens(const Example& example);
 
-// The most tokens in the prompt and one response together.
+// Returns the length of the prompt plus the longest response.
 int64_t LongestSequence(const Example& example);
 
 }  // namespace keel
