@@ -3,8 +3,9 @@
 #
 #   sbatch configs/slurm.sbatch CONFIG [key=value ...]
 #
-# dp is what the other axes leave of the 16. run.dir must be on a disk that all nodes share. Options
-# before the script's name, such as --nodes=4, win over the lines below. KEEL names the command.
+# dp is 16 divided by the sizes of the other axes. run.dir must be on a disk that all nodes share.
+# sbatch options before the script's name, such as --nodes=4, override the lines below. Set KEEL to
+# the path of the keel binary if it is not build/bin/keel.
 #
 #SBATCH --job-name=keel
 #SBATCH --nodes=2

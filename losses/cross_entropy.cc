@@ -10,15 +10,20 @@ class CrossEntropy : public TokenLoss {
  public:
   explicit CrossEntropy(Options& options)
       : average_(Average::Read(options)),
-        smoothing_(options.Fraction("label_smoothing", 0,
-                                    "The share of the target that is spread over the vocabulary")),
-        z_loss_(options.NonNegative("z_loss", 0, "The coefficient of the squared log-sum-exp")),
-        reports_accuracy_(
-            options.Bool("report_accuracy", true, "Logs how often the top token is right")),
-        reports_entropy_(options.Bool("report_entropy", false, "Logs the entropy")) {
-    const std::string token_key = options.String(
-        "token_weight_key", "", "The key of a row's weights, one for each response token");
-    const std::string row_key = options.String("row_weight_key", "", "The key of a row's weight");
+        smoothing_(options.Fraction(
+            "label_smoothing", 0,
+            "The fraction of the target's probability that is spread evenly over the vocabulary")),
+        z_loss_(options.NonNegative(
+            "z_loss", 0, "The coefficient of the z-loss, the squared log-sum-exp of the logits")),
+        reports_accuracy_(options.Bool("report_accuracy", true,
+                                       "Logs how often the target token has the largest logit")),
+        reports_entropy_(options.Bool("report_entropy", false,
+                                      "Logs the entropy of the predicted distribution")) {
+    const std::string token_key =
+        options.String("token_weight_key", "",
+                       "The key under which a row holds a loss weight for each response token");
+    const std::string row_key = options.String(
+        "row_weight_key", "", "The key under which a row holds a loss weight for the whole row");
     if (!token_key.empty()) weights_.push_back({.key = token_key, .per = Per::kToken, .lowest = 0});
     if (!row_key.empty()) weights_.push_back({.key = row_key, .lowest = 0});
     if (!row_key.empty() && average_.over == Average::Over::kSequenceMeans) {

@@ -14,10 +14,14 @@ at::Tensor Kl(const at::Tensor& p, const at::Tensor& q) { return (p.exp() * (p -
 class Distill : public TokenLoss {
  public:
   explicit Distill(Options& options)
-      : divergence_(options.Choice("divergence", {"forward_kl", "reverse_kl", "jsd"},
-                                   "forward_kl is KL(teacher || model)")),
-        temperature_(options.Positive("temperature", 1, "Divides both models' logits")),
-        beta_(options.Fraction("beta", 0.5, "The teacher's share of the mixture, under jsd")),
+      : divergence_(options.Choice(
+            "divergence", {"forward_kl", "reverse_kl", "jsd"},
+            "The divergence to minimise: forward_kl is KL(teacher || model), reverse_kl is "
+            "KL(model || teacher), and jsd is the generalised Jensen-Shannon divergence")),
+        temperature_(options.Positive("temperature", 1,
+                                      "The softmax temperature of both the model and the teacher")),
+        beta_(options.Fraction(
+            "beta", 0.5, "The teacher's weight in the mixture distribution when divergence = jsd")),
         average_(Average::Read(options)) {
     if (divergence_ == "jsd" && (beta_ == 0 || beta_ == 1)) {
       options.Refuse("beta", "makes jsd 0; its limits are forward_kl at 0 and reverse_kl at 1");
@@ -33,7 +37,8 @@ class Distill : public TokenLoss {
   }
 
   void Compute(const TokenScores& in, Terms& out) const override {
-    // Where the model equals its teacher, the gradient too would be pure rounding.
+    // Where the model equals its teacher, the gradient would be only rounding error, so the
+    // divergence is masked to 0.
     const at::Tensor divergence = in.from_logits(0);
     out.Minimize("divergence", PerToken(divergence * (divergence.abs() > kTie), average_));
     out.Report("agreement", PerToken(in.from_logits(1)));
@@ -54,7 +59,7 @@ class Distill : public TokenLoss {
   Average average_;
 };
 KEEL_REGISTER_LOSS("distill", Distill,
-                   "Matches the distribution of a teacher, given as reference.path");
+                   "Distils a teacher's next-token distribution; reference.path names the teacher");
 
 }  // namespace
 }  // namespace keel

@@ -10,19 +10,19 @@ class Dpo : public SequenceLoss {
  public:
   explicit Dpo(Options& options)
       : beta_(options.Positive("beta", 0.1, "How strongly the policy is held to the reference")),
-        flipped_(ReadLabelSmoothing(options)) {}
+        label_smoothing_(ReadLabelSmoothing(options)) {}
 
   Needs needs() const override { return {.responses = Responses::kPair, .reference = true}; }
 
   void Compute(const SequenceScores& in, Terms& out) const override {
     const Rewards rewards(in, beta_ * in.Sum(in.log_prob() - in.reference_log_prob()));
-    out.Minimize("dpo", PerExample(Logistic(rewards.margin, flipped_)));
+    out.Minimize("dpo", PerExample(Logistic(rewards.margin, label_smoothing_)));
     rewards.Report(out);
   }
 
  private:
   double beta_;
-  double flipped_;
+  double label_smoothing_;
 };
 KEEL_REGISTER_LOSS("dpo", Dpo, "Prefers the chosen response, relative to a frozen reference model");
 

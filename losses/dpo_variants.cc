@@ -1,4 +1,4 @@
-// Other functions of DPO's rewards.
+// Variants of DPO: other losses on the same implicit rewards, beta x log(policy / reference).
 
 #include "losses/pairs.h"
 
@@ -24,7 +24,7 @@ class Variant : public SequenceLoss {
   double beta_;
 };
 
-// Azar et al., 2023. Its log-ratios are for each token.
+// Azar et al., 2023. Each response's log-ratio is divided by its length.
 class Ipo : public Variant {
  public:
   using Variant::Variant;
@@ -35,7 +35,8 @@ class Ipo : public Variant {
     out.Minimize("ipo", PerExample(((gap - 0.5) / beta_).square()));
   }
 };
-KEEL_REGISTER_LOSS("ipo", Ipo, "Draws DPO's margin, for each token, to a fixed size");
+KEEL_REGISTER_LOSS(
+    "ipo", Ipo, "A squared loss that pulls DPO's length-normalised margin toward a fixed target");
 
 // Zhao et al., 2023, with the rewards of Liu et al., 2023.
 class Hinge : public Variant {
@@ -46,26 +47,27 @@ class Hinge : public Variant {
     out.Minimize("hinge", PerExample(at::relu(1 - rewards.margin)));
   }
 };
-KEEL_REGISTER_LOSS("hinge", Hinge, "Raises DPO's margin to 1, and no further");
+KEEL_REGISTER_LOSS("hinge", Hinge, "The hinge loss on DPO's reward margin, max(0, 1 - margin)");
 
 // Chowdhury et al., 2024.
 class RobustDpo : public Variant {
  public:
   explicit RobustDpo(Options& options)
-      : Variant(options), flipped_(ReadLabelSmoothing(options, 0.1)) {}
+      : Variant(options), label_smoothing_(ReadLabelSmoothing(options, 0.1)) {}
 
   void Minimize(const SequenceScores& /*in*/, const Rewards& rewards, Terms& out) const override {
-    const at::Tensor unbiased =
-        (1 - flipped_) * Logistic(rewards.margin) - flipped_ * Logistic(-rewards.margin);
-    out.Minimize("robust_dpo", PerExample(unbiased / (1 - 2 * flipped_)));
+    const at::Tensor unbiased = (1 - label_smoothing_) * Logistic(rewards.margin) -
+                                label_smoothing_ * Logistic(-rewards.margin);
+    out.Minimize("robust_dpo", PerExample(unbiased / (1 - 2 * label_smoothing_)));
   }
 
  private:
-  double flipped_;
+  double label_smoothing_;
 };
-KEEL_REGISTER_LOSS("robust_dpo", RobustDpo, "DPO, unbiased where some preferences are wrong");
+KEEL_REGISTER_LOSS("robust_dpo", RobustDpo,
+                   "DPO, debiased for a known rate of flipped preference labels");
 
-// Both of these are from D'Oosterlinck et al., 2024.
+// APO-zero and APO-down are from D'Oosterlinck et al., 2024.
 class ApoZero : public Variant {
  public:
   using Variant::Variant;
@@ -74,7 +76,8 @@ class ApoZero : public Variant {
     out.Minimize("apo_zero", PerExample(1 - rewards.chosen.sigmoid() + rewards.rejected.sigmoid()));
   }
 };
-KEEL_REGISTER_LOSS("apo_zero", ApoZero, "Raises the chosen response and lowers the rejected one");
+KEEL_REGISTER_LOSS("apo_zero", ApoZero,
+                   "Raises the chosen response's likelihood and lowers the rejected one's");
 
 class ApoDown : public Variant {
  public:
@@ -84,7 +87,8 @@ class ApoDown : public Variant {
     out.Minimize("apo_down", PerExample(rewards.chosen.sigmoid() + 1 - rewards.margin.sigmoid()));
   }
 };
-KEEL_REGISTER_LOSS("apo_down", ApoDown, "Lowers both responses, the rejected one further");
+KEEL_REGISTER_LOSS("apo_down", ApoDown,
+                   "Lowers the likelihood of both responses, and the rejected one's more");
 
 }  // namespace
 }  // namespace keel

@@ -1,23 +1,25 @@
-// What the losses on pairs share.
+// Helpers for the losses on preference pairs.
 #pragma once
 
 #include "framework/training/objective/loss.h"
 
 namespace keel {
 
-// -log sigmoid(margin), where each preference is the wrong way round with probability `flipped`.
-inline at::Tensor Logistic(const at::Tensor& margin, double flipped = 0) {
-  return -(1 - flipped) * at::log_sigmoid(margin) - flipped * at::log_sigmoid(-margin);
+// Returns -log sigmoid(margin), smoothed for labels that are flipped with probability
+// `label_smoothing`.
+inline at::Tensor Logistic(const at::Tensor& margin, double label_smoothing = 0) {
+  return -(1 - label_smoothing) * at::log_sigmoid(margin) -
+         label_smoothing * at::log_sigmoid(-margin);
 }
 
 inline double ReadLabelSmoothing(Options& options, double fallback = 0) {
-  const double flipped =
-      options.Fraction("label_smoothing", fallback, "The chance that a preference is wrong");
-  if (flipped >= 0.5) options.Refuse("label_smoothing", "must be below 0.5");
-  return flipped;
+  const double label_smoothing = options.Fraction(
+      "label_smoothing", fallback, "The probability that a pair's preference label is flipped");
+  if (label_smoothing >= 0.5) options.Refuse("label_smoothing", "must be below 0.5");
+  return label_smoothing;
 }
 
-// Each is [examples].
+// The rewards of each pair's two responses, and their difference. Each tensor is [examples].
 struct Rewards {
   Rewards(const SequenceScores& in, const at::Tensor& per_sequence)
       : chosen(in.Chosen(per_sequence)),

@@ -10,7 +10,7 @@ namespace {
 
 using Over = Average::Over;
 
-// The options and the terms that all of them have.
+// The options and the terms that all of these losses have in common.
 class Shared {
  public:
   struct Defaults {
@@ -20,32 +20,39 @@ class Shared {
   };
 
   Shared(Options& options, const Defaults& defaults)
-      : lowest_(1 - options.Fraction("clip_low", defaults.clip_low,
-                                     "The ratio is clipped at 1 less this")),
-        highest_(1 + options.NonNegative("clip_high", defaults.clip_high,
-                                         "The ratio is clipped at 1 plus this")),
+      : min_ratio_(1 -
+                   options.Fraction("clip_low", defaults.clip_low,
+                                    "The probability ratio is clipped from below at 1 - clip_low")),
+        max_ratio_(1 + options.NonNegative(
+                           "clip_high", defaults.clip_high,
+                           "The probability ratio is clipped from above at 1 + clip_high")),
         average_(Average::Read(options, defaults.average)),
         kl_coefficient_(options.NonNegative("kl_coefficient", 0,
-                                            "Of the KL divergence from a reference model")),
+                                            "The coefficient of the KL penalty toward the "
+                                            "reference model; 0 turns the penalty off")),
         kl_estimator_(
-            options.Choice("kl_estimator", {"k3", "k1", "k2", "abs"}, "Of that divergence")),
-        entropy_bonus_(
-            options.NonNegative("entropy_bonus", 0, "Of the entropy, which is subtracted")),
-        reports_entropy_(
-            options.Bool("report_entropy", false, "Logs the entropy even without a bonus")) {}
+            options.Choice("kl_estimator", {"k3", "k1", "k2", "abs"},
+                           "How the KL penalty is estimated from r = log(policy / reference): k1 "
+                           "is r, k2 is r^2 / 2, k3 is exp(-r) - 1 + r, and abs is |r|")),
+        entropy_bonus_(options.NonNegative(
+            "entropy_bonus", 0,
+            "The coefficient of the entropy bonus, which is subtracted from the loss")),
+        reports_entropy_(options.Bool("report_entropy", false,
+                                      "Logs the policy's entropy even when entropy_bonus is 0")) {}
 
   Needs needs() const {
     return {.responses = Responses::kGroup, .reference = kl_coefficient_ > 0, .old_policy = true};
   }
 
-  // The bound keeps the gradient within float32's range.
+  // Clamping the log-ratio keeps the gradient within float32's range.
   static at::Tensor Ratio(const at::Tensor& log_ratio) { return log_ratio.clamp(-20, 20).exp(); }
-  at::Tensor Clipped(const at::Tensor& ratio) const { return ratio.clamp(lowest_, highest_); }
+  at::Tensor Clipped(const at::Tensor& ratio) const { return ratio.clamp(min_ratio_, max_ratio_); }
 
-  // Where the ratio has already moved as far as the advantage may push it.
-  at::Tensor IsHeld(const at::Tensor& ratio, const at::Tensor& advantage) const {
-    return ((advantage > kTie) & (ratio > highest_ + kTie)) |
-           ((advantage < -kTie) & (ratio < lowest_ - kTie));
+  // True where PPO's clip is active: the ratio has left the clip range in the direction that the
+  // advantage favours, so the token gets no policy gradient.
+  at::Tensor IsClipped(const at::Tensor& ratio, const at::Tensor& advantage) const {
+    return ((advantage > kTie) & (ratio > max_ratio_ + kTie)) |
+           ((advantage < -kTie) & (ratio < min_ratio_ - kTie));
   }
 
   void AddTerms(const TokenScores& in, const at::Tensor& pg_loss, const at::Tensor& clipped,
@@ -74,8 +81,8 @@ class Shared {
     return (-bounded).expm1() + bounded;
   }
 
-  double lowest_;
-  double highest_;
+  double min_ratio_;
+  double max_ratio_;
   Average average_;
   double kl_coefficient_;
   std::string kl_estimator_;
@@ -88,9 +95,9 @@ class Ppo : public TokenLoss {
  public:
   explicit Ppo(Options& options)
       : shared_(options, {.clip_low = 0.2, .clip_high = 0.2, .average = kAverage}),
-        dual_clip_(options.NonNegative(
-            "dual_clip", 0,
-            "The most that the ratio counts for under a negative advantage; 0 for any")) {
+        dual_clip_(options.NonNegative("dual_clip", 0,
+                                       "Caps the probability ratio at this value where the "
+                                       "advantage is negative; 0 turns the cap off")) {
     if (dual_clip_ > 0 && dual_clip_ <= 1) options.Refuse("dual_clip", "must be above 1, or 0");
   }
 
@@ -99,11 +106,11 @@ class Ppo : public TokenLoss {
   void Compute(const TokenScores& in, Terms& out) const override {
     const at::Tensor advantage = in.advantage();
     const at::Tensor ratio = Shared::Ratio(in.log_prob() - in.old_log_prob());
-    const at::Tensor held = shared_.IsHeld(ratio, advantage);
+    const at::Tensor clipped = shared_.IsClipped(ratio, advantage);
     const at::Tensor capped = (advantage < -kTie) & (ratio > dual_clip_);
-    at::Tensor counted = at::where(held, shared_.Clipped(ratio), ratio);
-    if (dual_clip_ > 0) counted = at::where(capped, dual_clip_, counted);
-    shared_.AddTerms(in, -advantage * counted, held, out);
+    at::Tensor effective_ratio = at::where(clipped, shared_.Clipped(ratio), ratio);
+    if (dual_clip_ > 0) effective_ratio = at::where(capped, dual_clip_, effective_ratio);
+    shared_.AddTerms(in, -advantage * effective_ratio, clipped, out);
     if (dual_clip_ > 0) out.Report("dual_clip_fraction", PerToken(capped));
   }
 
@@ -112,8 +119,9 @@ class Ppo : public TokenLoss {
   double dual_clip_;
 };
 KEEL_REGISTER_LOSS("ppo", Ppo<Over::kTokens>, "The clipped policy gradient, averaged over tokens");
-KEEL_REGISTER_LOSS("grpo", Ppo<Over::kSequenceMeans>,
-                   "The clipped policy gradient, averaged over each response first");
+KEEL_REGISTER_LOSS(
+    "grpo", Ppo<Over::kSequenceMeans>,
+    "The clipped policy gradient, averaged within each response and then over responses");
 
 class Cispo : public TokenLoss {
  public:
@@ -133,7 +141,9 @@ class Cispo : public TokenLoss {
  private:
   Shared shared_;
 };
-KEEL_REGISTER_LOSS("cispo", Cispo, "Clips each token's importance weight, and keeps its gradient");
+KEEL_REGISTER_LOSS(
+    "cispo", Cispo,
+    "A policy gradient with clipped, detached importance weights, so clipped tokens still train");
 
 class Gspo : public SequenceLoss {
  public:
@@ -144,15 +154,16 @@ class Gspo : public SequenceLoss {
 
   void Compute(const SequenceScores& in, Terms& out) const override {
     const at::Tensor ratio = in.Spread(Shared::Ratio(in.Mean(in.log_prob() - in.old_log_prob())));
-    const at::Tensor held = shared_.IsHeld(ratio, in.advantage());
-    shared_.AddTerms(in, -in.advantage() * at::where(held, shared_.Clipped(ratio), ratio), held,
-                     out);
+    const at::Tensor clipped = shared_.IsClipped(ratio, in.advantage());
+    shared_.AddTerms(in, -in.advantage() * at::where(clipped, shared_.Clipped(ratio), ratio),
+                     clipped, out);
   }
 
  private:
   Shared shared_;
 };
-KEEL_REGISTER_LOSS("gspo", Gspo, "The clipped policy gradient, with one ratio for each response");
+KEEL_REGISTER_LOSS("gspo", Gspo,
+                   "The clipped policy gradient, with one probability ratio for each response");
 
 }  // namespace
 }  // namespace keel

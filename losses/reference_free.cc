@@ -5,7 +5,7 @@
 namespace keel {
 namespace {
 
-// Averaged over the tokens of all chosen responses.
+// The negative log-likelihood, averaged over the tokens of all chosen responses.
 Values ChosenNll(const SequenceScores& in, const at::Tensor& mean_log_prob) {
   return PerExample(-in.Chosen(mean_log_prob)).WeightedBy(in.Chosen(in.length()));
 }
@@ -14,22 +14,24 @@ Values ChosenNll(const SequenceScores& in, const at::Tensor& mean_log_prob) {
 class Simpo : public SequenceLoss {
  public:
   explicit Simpo(Options& options)
-      : beta_(options.Positive("beta", 2, "Scales the mean log-probabilities")),
-        gamma_(options.NonNegative("gamma", 0.5, "The margin to aim for")),
-        flipped_(ReadLabelSmoothing(options)) {}
+      : beta_(options.Positive("beta", 2,
+                               "A response's reward is beta times its mean log-probability")),
+        gamma_(options.NonNegative("gamma", 0.5,
+                                   "The target margin between the chosen and the rejected reward")),
+        label_smoothing_(ReadLabelSmoothing(options)) {}
 
   Needs needs() const override { return {.responses = Responses::kPair}; }
 
   void Compute(const SequenceScores& in, Terms& out) const override {
     const Rewards rewards(in, beta_ * in.Mean(in.log_prob()));
-    out.Minimize("simpo", PerExample(Logistic(rewards.margin - gamma_, flipped_)));
+    out.Minimize("simpo", PerExample(Logistic(rewards.margin - gamma_, label_smoothing_)));
     rewards.Report(out);
   }
 
  private:
   double beta_;
   double gamma_;
-  double flipped_;
+  double label_smoothing_;
 };
 KEEL_REGISTER_LOSS("simpo", Simpo, "Prefers the chosen response by its mean log-probability");
 
@@ -37,27 +39,29 @@ KEEL_REGISTER_LOSS("simpo", Simpo, "Prefers the chosen response by its mean log-
 class Cpo : public SequenceLoss {
  public:
   explicit Cpo(Options& options)
-      : beta_(options.Positive("beta", 0.1, "Scales the log-probabilities")),
-        nll_(options.NonNegative("nll_coefficient", 1, "Of the chosen response's cross-entropy")),
-        flipped_(ReadLabelSmoothing(options)) {}
+      : beta_(options.Positive("beta", 0.1,
+                               "A response's reward is beta times its summed log-probability")),
+        nll_coefficient_(options.NonNegative(
+            "nll_coefficient", 1, "The coefficient of the cross-entropy on the chosen response")),
+        label_smoothing_(ReadLabelSmoothing(options)) {}
 
   Needs needs() const override { return {.responses = Responses::kPair}; }
 
   void Compute(const SequenceScores& in, Terms& out) const override {
     const at::Tensor log_prob = in.Sum(in.log_prob());
     const Rewards rewards(in, beta_ * log_prob);
-    out.Minimize("cpo", PerExample(Logistic(rewards.margin, flipped_)));
-    out.Minimize("nll", ChosenNll(in, log_prob / in.length()), nll_);
+    out.Minimize("cpo", PerExample(Logistic(rewards.margin, label_smoothing_)));
+    out.Minimize("nll", ChosenNll(in, log_prob / in.length()), nll_coefficient_);
     rewards.Report(out);
   }
 
  private:
   double beta_;
-  double nll_;
-  double flipped_;
+  double nll_coefficient_;
+  double label_smoothing_;
 };
 KEEL_REGISTER_LOSS("cpo", Cpo,
-                   "DPO without a reference, plus cross-entropy on the chosen response");
+                   "DPO without a reference model, plus cross-entropy on the chosen response");
 
 // Hong et al., 2024.
 class Orpo : public SequenceLoss {
@@ -69,7 +73,7 @@ class Orpo : public SequenceLoss {
 
   void Compute(const SequenceScores& in, Terms& out) const override {
     const at::Tensor mean = in.Mean(in.log_prob());
-    // A response that is certain, after rounding, would have infinite odds.
+    // The clamp keeps the odds finite when a response's probability rounds to 1.
     const at::Tensor log_odds = mean - (-mean.clamp_max(-kTie).expm1()).log();
     const at::Tensor log_odds_ratio = in.Chosen(log_odds) - in.Rejected(log_odds);
     out.Minimize("nll", ChosenNll(in, mean));

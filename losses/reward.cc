@@ -11,11 +11,14 @@ namespace {
 class Reward : public SequenceLoss {
  public:
   explicit Reward(Options& options)
-      : margin_(options.NonNegative("margin", 0, "By how much the chosen response should win")),
-        margin_key_(
-            options.String("margin_key", "", "The key of a row's own margin, which is added")),
-        centring_(options.NonNegative("center_coefficient", 0,
-                                      "Of the squared sum of a pair's rewards")) {}
+      : margin_(options.NonNegative(
+            "margin", 0, "The margin by which the chosen reward should exceed the rejected one")),
+        margin_key_(options.String(
+            "margin_key", "",
+            "The key under which a row holds its own margin, which is added to the margin option")),
+        center_coefficient_(options.NonNegative("center_coefficient", 0,
+                                                "The coefficient of (chosen reward + rejected "
+                                                "reward)^2, which centres the rewards on 0")) {}
 
   Needs needs() const override {
     Needs needs = {.responses = Responses::kPair, .scalar_head = ScalarHead::kAfterToken};
@@ -28,16 +31,16 @@ class Reward : public SequenceLoss {
     at::Tensor excess = rewards.margin - margin_;
     if (!margin_key_.empty()) excess -= in.example_column(margin_key_);
     out.Minimize("bradley_terry", PerExample(Logistic(excess)));
-    if (centring_ > 0)
+    if (center_coefficient_ > 0)
       out.Minimize("off_center", PerExample((rewards.chosen + rewards.rejected).square()),
-                   centring_);
+                   center_coefficient_);
     rewards.Report(out);
   }
 
  private:
   double margin_;
   std::string margin_key_;
-  double centring_;
+  double center_coefficient_;
 };
 KEEL_REGISTER_LOSS("reward", Reward, "Trains a scalar head to score the chosen response higher");
 

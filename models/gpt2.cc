@@ -15,31 +15,36 @@ namespace {
 
 struct Settings {
   explicit Settings(Options& options) {
-    shape.vocabulary = RequiredSize(options, "vocab_size", "Tokens in the vocabulary");
+    shape.vocabulary = RequiredSize(options, "vocab_size", "The size of the vocabulary");
     shape.width = RequiredSize(options, "n_embd", "The width of the residual stream");
-    shape.layers = RequiredSize(options, "n_layer", "Layers");
-    shape.query_heads = shape.key_heads = RequiredSize(options, "n_head", "Attention heads");
+    shape.layers = RequiredSize(options, "n_layer", "The number of transformer layers");
+    shape.query_heads = shape.key_heads =
+        RequiredSize(options, "n_head", "The number of attention heads");
     if (shape.width % shape.query_heads != 0)
       options.Refuse("n_head", absl::StrCat("does not divide n_embd, ", shape.width));
     shape.head_dim = shape.width / shape.query_heads;
     shape.mlp_width = options.Int("n_inner", 4 * shape.width, {.min = 1},
-                                  "The width inside each MLP; by default 4 n_embd");
+                                  "The hidden width of each MLP; by default 4 x n_embd");
     shape.mlp_matrices = 2;
-    shape.tied = options.Bool("tie_word_embeddings", true, "The head is the embedding table");
-    positions =
-        options.Int("n_positions", 1024, {.min = 1}, "Learned positions; no row may be longer");
+    shape.tied = options.Bool("tie_word_embeddings", true,
+                              "Shares one weight between the output head and the token embedding");
+    positions = options.Int("n_positions", 1024, {.min = 1},
+                            "The number of learned positions; no sequence may be longer");
     exact_gelu = options.Choice("activation_function", {"gelu_new", "gelu_pytorch_tanh", "gelu"},
-                                "The first two are one approximation of the third") == "gelu";
-    norm_eps = options.Positive("layer_norm_epsilon", 1e-5, "Added to a norm's variance");
-    init_deviation =
-        options.NonNegative("initializer_range", 0.02, "The standard deviation of new weights");
+                                "The MLP's activation: gelu is exact, and gelu_new and "
+                                "gelu_pytorch_tanh both mean its tanh approximation") == "gelu";
+    norm_eps = options.Positive("layer_norm_epsilon", 1e-5,
+                                "The epsilon that LayerNorm adds to the variance");
+    init_deviation = options.NonNegative("initializer_range", 0.02,
+                                         "The standard deviation of randomly initialised weights");
     for (const char* key : {"attn_pdrop", "embd_pdrop", "resid_pdrop"}) {
-      if (options.Fraction(key, 0, "Never applied") > 0) dropouts.emplace_back(key);
+      if (options.Fraction(key, 0, "Accepted but ignored, because Keel trains without dropout") > 0)
+        dropouts.emplace_back(key);
     }
     for (const auto& [key, usual] : {std::pair{"scale_attn_weights", true},
                                      {"scale_attn_by_inverse_layer_idx", false},
                                      {"add_cross_attention", false}}) {
-      if (options.Bool(key, usual, "Cannot be changed") != usual)
+      if (options.Bool(key, usual, "Only the default value is supported") != usual)
         options.Refuse(key, "is not supported");
     }
   }
@@ -73,7 +78,7 @@ class Embed : public Block {
   Parameter& positions_;
 };
 
-// [rows, width] -> [tokens, width]
+// LayerNorm, followed by a gather of the tp ranks' rows. [rows, width] -> [tokens, width]
 class Norm : public Block {
  public:
   Norm(const Settings& settings, const LayerBuilder& add, std::string_view name)
@@ -86,7 +91,7 @@ class Norm : public Block {
     return tp_.Gather(Apply(hidden), inputs.ids.size(0));
   }
 
-  // The norm, and then column products of it.
+  // Applies the norm, and then the column-parallel `projections` to its result.
   at::Tensor Project(const at::Tensor& hidden, const std::vector<Projection>& projections,
                      const BlockInputs& inputs) const {
     const Activation normed = Activation::Of(std::bind_front(&Norm::Apply, this), hidden,
@@ -112,7 +117,8 @@ class Layer : public Block {
         attention_norm_(settings, add, "ln_1"),
         mlp_norm_(settings, add, "ln_2") {
     const ModelShape& shape = settings.shape;
-    // As in the paper, what is added to the residual stream starts smaller in a deeper model.
+    // As in the paper, the projections into the residual stream are initialised smaller in a deeper
+    // model.
     LayerBuilder residual = add;
     residual.deviation /= std::sqrt(2 * shape.layers);
     qkv_ = add.JoinedQkv("attn.c_attn", shape, /*bias=*/true);
@@ -167,7 +173,8 @@ class Gpt2 : public Architecture {
     return LengthLimit{settings_.positions, "n_positions"};
   }
 
-  // The original files have no prefix, and hold each layer's causal mask.
+  // The original GPT-2 weight files lack the "transformer." prefix, and hold each layer's causal
+  // mask as a buffer.
   std::optional<std::string> ParameterName(const std::string& stored) const override {
     if (stored.ends_with(".attn.bias") || stored.ends_with(".attn.masked_bias"))
       return std::nullopt;

@@ -72,7 +72,8 @@ class Layer : public Block {
                        }}};
   }
 
-  // [tokens, query heads and then key and value heads, head_dim] -> the same
+  // Applies Qwen3's RMSNorm to each query and key head. `heads` is [tokens, heads, head_dim], with
+  // `counts` query, key and value heads in that order, and the result has the same shape.
   at::Tensor WithNormedHeads(const at::Tensor& heads, at::IntArrayRef counts) const {
     if (query_norm_ == nullptr) return heads;
     const auto normed = [&](const at::Tensor& x, Parameter& weight) {
@@ -193,12 +194,14 @@ class Llama : public Architecture {
  private:
   LlamaSettings settings_;
 };
-KEEL_REGISTER(Architecture, "llama", Llama<Family::kLlama>, "The Llama decoder; SmolLM2 is one");
-KEEL_REGISTER(Architecture, "mistral", Llama<Family::kMistral>, "Llama, on rows within a window");
+KEEL_REGISTER(Architecture, "llama", Llama<Family::kLlama>,
+              "The Llama decoder, which SmolLM2 also uses");
+KEEL_REGISTER(Architecture, "mistral", Llama<Family::kMistral>,
+              "The Llama decoder, for sequences that fit in Mistral's sliding window");
 KEEL_REGISTER(Architecture, "qwen2", Llama<Family::kQwen2>,
-              "Llama, with biased queries, keys and values");
+              "The Llama decoder with biases in the query, key and value projections");
 KEEL_REGISTER(Architecture, "qwen3", Llama<Family::kQwen3>,
-              "Llama, with normed query and key heads");
+              "The Llama decoder with RMSNorm on each query and key head");
 
 }  // namespace
 }  // namespace keel

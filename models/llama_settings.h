@@ -1,4 +1,4 @@
-// The keys of config.json for Llama and the families that are options of it.
+// The settings in config.json for Llama and for its variants Mistral, Qwen2 and Qwen3.
 #pragma once
 
 #include <optional>
@@ -22,8 +22,8 @@ struct LlamaSettings {
   bool qkv_bias = false;
   bool output_bias = false;
   bool mlp_bias = false;
-  bool norms_heads = false;       // Each query and key head, before it is rotated.
-  std::optional<int64_t> window;  // How far back some layers attend.
+  bool norms_heads = false;       // Whether RMSNorm precedes RoPE on query and key heads.
+  std::optional<int64_t> window;  // The sliding window, if any layer has one.
 };
 
 }  // namespace keel

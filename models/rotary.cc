@@ -12,14 +12,19 @@
 namespace keel {
 namespace {
 
-// Slows the waves that are long against the original context by `factor`, keeps the short ones,
-// and blends those between.
+// Llama 3's RoPE scaling. It divides the low frequencies by `factor`, keeps the high ones, and
+// interpolates between. A frequency is judged by its number of periods in the original context.
 void StretchAsLlama3(Options& rope, double factor, int64_t max_positions,
                      std::vector<double>& frequencies) {
-  const double low = rope.Positive("low_freq_factor", 1, "Fewer turns in the context: slowed");
-  const double high = rope.Positive("high_freq_factor", 4, "More turns in the context: kept");
-  const auto context = static_cast<double>(
-      rope.Int("original_max_position_embeddings", max_positions, {.min = 1}, "The context"));
+  const double low = rope.Positive(
+      "low_freq_factor", 1,
+      "Frequencies with fewer periods than this in the original context are divided by factor");
+  const double high = rope.Positive(
+      "high_freq_factor", 4,
+      "Frequencies with more periods than this in the original context are not scaled");
+  const auto context =
+      static_cast<double>(rope.Int("original_max_position_embeddings", max_positions, {.min = 1},
+                                   "The context length before RoPE scaling"));
   if (high <= low) rope.Refuse("high_freq_factor", "must be above low_freq_factor");
   for (double& frequency : frequencies) {
     const double turns = context * frequency / (2 * std::numbers::pi);
@@ -34,14 +39,15 @@ Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
   constexpr std::string_view kThetaHelp = "The base of the rotary frequencies";
   const bool newer = model.Has("rope_parameters") && !model.Has("rope_scaling");
   Options rope = model.Table(newer ? "rope_parameters" : "rope_scaling");
-  // Where both places give the base, the table's counts.
+  // If rope_theta is given both inside the table and at the top level, the table's value wins.
   const bool nested = rope.Has("rope_theta");
   const double inner = nested ? rope.Positive("rope_theta", 10000, kThetaHelp) : 10000;
   const double outer = model.Positive("rope_theta", inner, kThetaHelp);
   const double theta = nested ? inner : outer;
   for (Options* place : {&model, &rope}) {
     if (place->Has("partial_rotary_factor") &&
-        place->Fraction("partial_rotary_factor", 1, "The part of a head that turns") != 1) {
+        place->Fraction("partial_rotary_factor", 1,
+                        "The fraction of each head that is rotated; only 1 is supported") != 1) {
       place->Refuse("partial_rotary_factor", "is not supported");
     }
   }
@@ -50,12 +56,13 @@ Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
         std::pow(theta, -static_cast<double>(i) / static_cast<double>(head_dim)));
   }
 
-  const std::string type =
-      rope.Choice(rope.Has("type") && !rope.Has("rope_type") ? "type" : "rope_type",
-                  {"default", "linear", "llama3"}, "How the context is stretched");
+  const std::string type = rope.Choice(
+      rope.Has("type") && !rope.Has("rope_type") ? "type" : "rope_type",
+      {"default", "linear", "llama3"}, "The kind of RoPE scaling that extends the context");
   if (type == "default") return;
   if (!rope.Has("factor")) rope.Refuse("factor", "is missing");
-  const double factor = rope.Positive("factor", 1, "How far the context is stretched");
+  const double factor =
+      rope.Positive("factor", 1, "The factor by which RoPE scaling extends the context");
   if (type == "llama3") {
     StretchAsLlama3(rope, factor, max_positions, frequencies_);
   } else {

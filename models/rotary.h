@@ -18,7 +18,8 @@ class Rotary {
   // Reads `rope_theta` with `rope_scaling`, or their newer spelling `rope_parameters`.
   Rotary(Options& model, int64_t head_dim, int64_t max_positions);
 
-  // For values of `type`. The angles are worked out in float64, once for a micro-batch.
+  // Returns the cosines and sines at the micro-batch's positions, for rotating values of `type`.
+  // The angles are computed in float64, once for each micro-batch.
   Rotation At(const BlockInputs& inputs, at::ScalarType type) const;
 
  private:

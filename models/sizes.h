@@ -1,4 +1,4 @@
-// What the architectures share in reading their options.
+// A helper with which the architectures read their options.
 #pragma once
 
 #include <cstdint>

@@ -7,7 +7,8 @@
 namespace keel {
 namespace {
 
-// Up to rounding, which dividing by the deviation would blow up.
+// Whether all values are equal up to rounding error, which a division by the standard deviation
+// would amplify.
 bool AllEqual(const at::Tensor& x) {
   return (x.max() - x.min() <= kTie * x.abs().max()).item<bool>();
 }

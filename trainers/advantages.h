@@ -1,4 +1,4 @@
-// From rewards to advantages. Tensors are float64.
+// Turns rewards into advantages. All tensors are float64.
 #pragma once
 
 #include <optional>
@@ -8,13 +8,14 @@
 
 namespace keel {
 
-// Each reward less its group's mean; and with `eps`, over the group's sample standard deviation
-// plus that. A group whose rewards are all equal gets exactly 0. [sequences] -> [sequences]
+// Returns reward - group mean, where a group is the responses of one example. If `eps` is given,
+// the result is divided by the group's sample standard deviation plus `eps`. A group whose rewards
+// are all equal gets exactly 0. [sequences] -> [sequences]
 at::Tensor GroupAdvantages(const Batch& batch, const at::Tensor& rewards,
                            std::optional<double> eps);
 
-// Gives the advantages of all scored tokens of these batches the mean 0 and the population variance
-// 1. If they are all equal, they become 0.
+// Normalises the advantages to mean 0 and population variance 1, over all scored tokens of
+// `batches` together. If the advantages are all equal, they become 0.
 void WhitenAdvantages(std::vector<Batch>& batches);
 
 }  // namespace keel

@@ -26,7 +26,7 @@ absl::StatusOr<fs::path> FileFor(const Training& training, const Batch& all) {
   return folder / absl::StrCat(model, "-", tokens.Hex());
 }
 
-// Fills `values` if the file is whole.
+// Fills `values` and returns true if the file has the right size and checksum.
 bool Read(const fs::path& path, const at::Tensor& values) {
   const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
   if (!file.ok() || file->bytes().size() != Digest::kHexLength + values.nbytes()) return false;

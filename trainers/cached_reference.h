@@ -8,14 +8,16 @@
 
 namespace keel {
 
-// A file is named for the model and the tokens, and holds a checksum and a float64 for each scored
-// token. Only the first rank touches it, so the ranks need not share the folder.
+// The cache file is named by digests of the model and of the tokens. It holds a checksum, and then
+// a float64 for each scored token. Only rank 0 reads and writes it, so the ranks need no shared
+// disk.
 class CachedReference {
  public:
-  // `all` is the first rows of a data set. All ranks call this together.
+  // Reads the log-probabilities of `all` from the cache, or computes and saves them. `all` must be
+  // the first rows of a data set, in order. All ranks must call this together.
   static absl::StatusOr<CachedReference> Get(Training& training, const Batch& all);
 
-  // For a batch of those rows. [scored tokens]
+  // Returns the log-probabilities of a batch whose rows were all given to Get. [scored tokens]
   at::Tensor Of(const Batch& batch) const;
 
  private:

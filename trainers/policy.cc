@@ -1,7 +1,8 @@
 // The actor update of PPO and GRPO, on rollouts from a file.
 //
-// A *round* is `mini_batches` global batches that share an old policy: the model as the round
-// starts. It makes `inner_epochs` passes over them, and each batch of each pass is a step.
+// A *round* is `mini_batches` consecutive global batches that share an old policy, which is the
+// model at the start of the round. The trainer makes `inner_epochs` passes over a round, and takes
+// one optimizer step for each batch of each pass.
 
 #include <algorithm>
 #include <cmath>
@@ -17,21 +18,33 @@ constexpr std::string_view kUsualOldKey = "old_log_probs";
 class Policy : public Trainer {
  public:
   explicit Policy(Options& options)
-      : mini_batches_(options.Int("mini_batches", 1, {.min = 1},
-                                  "Global batches in a round, which share an old policy")),
-        inner_epochs_(options.Int("inner_epochs", 1, {.min = 1}, "Passes over each round")),
-        source_(options.Choice("advantages", {"group", "centered", "given"},
-                               "Each reward less its group's mean, over the group's deviation; not "
-                               "over it; or from the rows")),
-        eps_(options.NonNegative("advantage_eps", 1e-6, "Added to a group's deviation")),
-        whitens_(
-            options.Bool("whiten", false, "Standardises the advantages over a round's tokens")),
-        rewards_key_(options.String("rewards_key", "rewards", "The key of a row's rewards")),
-        advantages_key_(
-            options.String("advantages_key", "advantages", "The key of given advantages")),
+      : mini_batches_(options.Int(
+            "mini_batches", 1, {.min = 1},
+            "The number of global batches in a round. A round's batches share one old policy")),
+        inner_epochs_(
+            options.Int("inner_epochs", 1, {.min = 1},
+                        "The number of passes over the mini_batches global batches of each round")),
+        source_(
+            options.Choice("advantages", {"group", "centered", "given"},
+                           "Where the advantages come from: group standardises the rewards within "
+                           "each prompt's group, as GRPO does; centered only subtracts the group's "
+                           "mean reward; given reads them from each row's advantages_key")),
+        eps_(options.NonNegative(
+            "advantage_eps", 1e-6,
+            "The epsilon added to a group's standard deviation when advantages = group")),
+        whitens_(options.Bool("whiten", false,
+                              "Normalises the advantages to mean 0 and variance 1 over all scored "
+                              "tokens of a round")),
+        rewards_key_(
+            options.String("rewards_key", "rewards",
+                           "The key under which a row holds one reward for each response")),
+        advantages_key_(options.String(
+            "advantages_key", "advantages",
+            "The key under which a row holds its advantages when advantages = given")),
         old_key_(options.String(
             "old_log_probs_key", kUsualOldKey,
-            "The key of the old policy's log-probabilities; rows may lack only the default one")) {}
+            "The key under which a row holds the old policy's per-token log-probabilities. Rows "
+            "may omit the default key, and Keel then computes them; any other key is required")) {}
 
   Responses responses() const override { return Responses::kGroup; }
   bool is_default() const override { return true; }
@@ -51,17 +64,17 @@ class Policy : public Trainer {
           .numbers[std::ranges::find(all, key, &NumberColumn::key) - all.begin()]
           .values;
     };
-    int64_t flat = 0;
+    int64_t with_equal_rewards = 0;
     int64_t with_old = 0;
     for (int64_t row = 0; row < examples.size(); ++row) {
       if (!std::isnan(numbers(row, old_key_)[0])) ++with_old;
       if (given()) continue;
       const std::span<const double> rewards = numbers(row, rewards_key_);
-      if (std::ranges::count(rewards, rewards[0]) == std::ssize(rewards)) ++flat;
+      if (std::ranges::count(rewards, rewards[0]) == std::ssize(rewards)) ++with_equal_rewards;
     }
     std::vector<std::string> notes;
-    if (flat > 0)
-      notes.push_back(absl::StrCat("in ", Counted(flat, "row"),
+    if (with_equal_rewards > 0)
+      notes.push_back(absl::StrCat("in ", Counted(with_equal_rewards, "row"),
                                    ", all rewards are equal, so the advantages are 0"));
     if (with_old > 0)
       notes.push_back(absl::StrCat("the old policy's log-probabilities are given in ",
@@ -73,12 +86,12 @@ class Policy : public Trainer {
     const int64_t batches = training.batches_per_epoch();
     const int64_t epoch = (step - 1) / (batches * inner_epochs_);
     const int64_t within = (step - 1) % (batches * inner_epochs_);
-    const int64_t skipped = within / (mini_batches_ * inner_epochs_) * mini_batches_;
-    const int64_t done = within - skipped * inner_epochs_;  // Of this round's steps.
+    const int64_t round_start = within / (mini_batches_ * inner_epochs_) * mini_batches_;
+    const int64_t done = within - round_start * inner_epochs_;  // Steps done in this round.
     if (done == 0) restored_.clear();
     if (done == 0 || round_.empty())
-      StartRound(training, epoch * batches + skipped + 1,
-                 std::min(mini_batches_, batches - skipped));
+      StartRound(training, epoch * batches + round_start + 1,
+                 std::min(mini_batches_, batches - round_start));
     const Batch& batch = round_[done % std::ssize(round_)];
     return WithRewards(training.Train(batch), batch);
   }
@@ -86,11 +99,12 @@ class Policy : public Trainer {
   absl::StatusOr<Metrics> Evaluate(Training& training) override {
     std::vector<Batch> all = {training.EvaluationBatch()};
     SetAdvantages(all);
-    SetOldLogProbs(training, all[0], /*model_will_move=*/false);
+    SetOldLogProbs(training, all[0], /*model_will_change=*/false);
     return WithRewards(training.Evaluate(all[0]), all[0]);
   }
 
-  // The old policy is gone, so what it said of the round cannot be computed again.
+  // The old policy's weights are not kept, so its log-probabilities for the current round cannot be
+  // recomputed after resuming, and must be saved.
   absl::StatusOr<State> Checkpoint(Training& /*training*/, int64_t /*step*/) override {
     State state;
     for (size_t i = 0; i < round_.size(); ++i) {
@@ -121,7 +135,7 @@ class Policy : public Trainer {
       if (const auto saved = restored_.extract(StateKey(i))) {
         batch.old_log_prob = saved.mapped();
       } else {
-        SetOldLogProbs(training, batch, /*model_will_move=*/i > 0 || inner_epochs_ > 1);
+        SetOldLogProbs(training, batch, /*model_will_change=*/i > 0 || inner_epochs_ > 1);
       }
     }
     SetAdvantages(round_);
@@ -138,12 +152,14 @@ class Policy : public Trainer {
     if (whitens_) WhitenAdvantages(batches);
   }
 
-  // A model that is still the old policy when it meets the batch needs no pass ahead of that.
-  void SetOldLogProbs(Training& training, Batch& batch, bool model_will_move) const {
+  // Takes the old log-probabilities from the rows, and computes those that are missing. If the rows
+  // give none and the model is not updated before it trains on this batch, they stay undefined: the
+  // engine then reuses the training pass's log-probabilities, which saves a forward pass.
+  void SetOldLogProbs(Training& training, Batch& batch, bool model_will_change) const {
     if (!training.needs().old_policy) return;
     const at::Tensor from_rows = ForEachToken(batch, old_key_);
     const at::Tensor missing = from_rows.isnan();
-    if (missing.all().item<bool>() && !model_will_move) return;
+    if (missing.all().item<bool>() && !model_will_change) return;
     batch.old_log_prob = missing.any().item<bool>()
                              ? at::where(missing, training.LogProbs(batch), from_rows)
                              : from_rows;
@@ -164,7 +180,7 @@ class Policy : public Trainer {
   std::string advantages_key_;
   std::string old_key_;
   std::vector<Batch> round_;
-  State restored_;  // For the round that a checkpoint fell in.
+  State restored_;  // The old log-probabilities that a checkpoint saved for its round.
 };
 KEEL_REGISTER(Trainer, "policy", Policy, "Updates a policy on a prompt with a group of rollouts");
 

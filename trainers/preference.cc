@@ -13,8 +13,8 @@ class Preference : public Trainer {
  public:
   explicit Preference(Options& options)
       : caches_(options.Bool("cache_reference", false,
-                             "Computes the reference's log-probabilities once, keeps them in "
-                             "run.cache_dir, and frees that model")) {}
+                             "Computes the reference model's log-probabilities once, caches them "
+                             "in run.cache_dir, and frees the reference model")) {}
 
   Responses responses() const override { return Responses::kPair; }
   bool is_default() const override { return true; }

@@ -1,5 +1,5 @@
-// The checks that Keel's own losses pass: the same numbers on every layout, and a gradient that is
-// the slope of the loss. The argument is the plugin's path.
+// Runs the checks that Keel's own losses pass: the gradient must match finite differences, and
+// every parallel layout must give the same results. The argument is the plugin's path.
 
 #include <iostream>
 

@@ -1,10 +1,11 @@
-// DPO, to start from.
+// DPO, as a starting point for your own loss.
 #include <keel/loss.h>
 
 namespace keel {
 namespace {
 
-// A value may depend on a whole example. Tokens are combined only by pooling, as in Sum.
+// A SequenceLoss may depend on a whole example. Its tokens may be split over ranks, so combine them
+// only with the pooling methods, such as Sum.
 class MyLoss : public SequenceLoss {
  public:
   explicit MyLoss(Options& options)

@@ -1,14 +1,17 @@
-// A focal loss, to start from: cross-entropy that eases off the tokens that are already likely.
+// A focal loss, as a starting point for your own loss. It is cross-entropy that down-weights the
+// tokens that are already likely.
 #include <keel/loss.h>
 
 namespace keel {
 namespace {
 
-// Each token's value depends on that token alone.
+// In a TokenLoss, each token's value may depend only on that token.
 class MyLoss : public TokenLoss {
  public:
   explicit MyLoss(Options& options)
-      : focus_(options.Fraction("focus", 1, "How much less a certain token counts")) {}
+      : focus_(options.Fraction(
+            "focus", 1,
+            "How strongly likely tokens are down-weighted; 0 gives plain cross-entropy")) {}
 
   void Compute(const TokenScores& in, Terms& out) const override {
     const at::Tensor log_prob = in.log_prob();
@@ -19,7 +22,7 @@ class MyLoss : public TokenLoss {
  private:
   double focus_;
 };
-KEEL_REGISTER_LOSS("my_loss", MyLoss, "Cross-entropy that eases off likely tokens");
+KEEL_REGISTER_LOSS("my_loss", MyLoss, "Cross-entropy that down-weights likely tokens");
 
 }  // namespace
 }  // namespace keel

@@ -71,7 +71,7 @@ Qkv WithEvenGroups(const Qkv& in, const Heads& heads) {
       at::arange(heads.queries.begin, heads.queries.end, in.q.options().dtype(at::kLong))
           .floor_divide_(heads.queries_per_key)
           .sub_(heads.keys().begin);
-  // As a view, the queries could keep the unrepeated keys alive.
+  // The queries are copied because, as a view, they could keep the unrepeated keys in memory.
   return {in.q.contiguous(), in.k.index_select(1, key_of_query),
           in.v.index_select(1, key_of_query)};
 }

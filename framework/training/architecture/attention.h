@@ -15,20 +15,21 @@
 
 namespace keel {
 
-// Consecutive tokens of a micro-batch, each of which attends to those before it, and to all of the
-// segment `prefix`: a prompt that several responses share.
+// A run of consecutive tokens in a micro-batch, with causal attention among them. If `prefix` is
+// set, they also attend to all of the segment with that index, a prompt that several responses
+// share.
 struct Segment {
   Range tokens;
   std::optional<size_t> prefix;
 };
 
-// Some of a model's query heads, and the key heads that they use.
+// A range of a model's query heads, and the key heads that they use under grouped-query attention.
 struct Heads {
   Range keys() const {
     const int64_t first = queries.begin / queries_per_key;
     return {first, queries.empty() ? first : DivideRoundingUp(queries.end, queries_per_key)};
   }
-  // Whether each of those key heads serves equally many of the query heads.
+  // Returns whether each head of keys() serves the same number of these query heads.
   bool is_even() const;
   Heads Part(int64_t index, int64_t parts) const {
     return {queries.Part(index, parts), queries_per_key};
@@ -42,18 +43,20 @@ class Attention {
  public:
   virtual ~Attention() = default;
 
-  // The tokens of the micro-batch that this rank holds, in the order in which it holds them.
+  // Returns the indices of the micro-batch's tokens that this rank holds, in their local order.
   virtual const std::vector<int64_t>& tokens() const = 0;
 
-  // Differentiable. `in` has those tokens, with the heads `heads.queries` and `heads.keys()`. The
-  // ranks that share the micro-batch call this together. Returns [tokens, query heads, head_dim].
+  // Computes attention, differentiably. `in` holds this rank's tokens(), with the heads
+  // `heads.queries` and `heads.keys()`. The ranks that share the micro-batch must call this
+  // together. Returns [tokens, query heads, head_dim].
   virtual at::Tensor Attend(const Qkv& in, const Heads& heads) const = 0;
 };
 
 // Attention on a rank that holds the whole micro-batch.
 std::shared_ptr<const Attention> LocalAttention(const std::vector<Segment>& segments);
 
-// Repeats key heads where the query heads do not divide evenly among them. Differentiable.
+// Returns `in` unchanged if heads.is_even(). Otherwise it repeats the key and value heads so that
+// each query head has its own. It is differentiable.
 Qkv WithEvenGroups(const Qkv& in, const Heads& heads);
 
 // The extension point for splitting a micro-batch's tokens over a group of ranks.
@@ -63,10 +66,12 @@ class AttentionExchange {
 
   virtual ~AttentionExchange() = default;
 
-  // False if it replaces `inner`, and so can only be the first to split a micro-batch.
+  // Returns false if Split replaces `inner` instead of calling it. Such an exchange cannot be
+  // applied to a micro-batch that another has already split.
   virtual bool wraps() const { return true; }
 
-  // Shares the tokens of `inner` among the two or more ranks of `group`.
+  // Returns an Attention that divides the tokens of `inner` among the ranks of `group`, which has
+  // at least two.
   virtual std::shared_ptr<const Attention> Split(std::shared_ptr<const Attention> inner,
                                                  const std::vector<Segment>& segments,
                                                  const Group& group) const = 0;

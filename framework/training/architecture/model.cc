@@ -12,8 +12,9 @@ Parameter& Model::AddParameter(Parameter parameter) {
 }
 
 void Model::AddBlock(std::unique_ptr<Block> block) {
-  // Stores lay a bundle out in this order. With the biases out of the way, weights that were
-  // declared one after another lie end to end, and take one matmul. So do their biases.
+  // Parameter stores lay a bundle out in this order. Moving the vectors to the end makes weights
+  // that were declared one after another contiguous, so that one matmul covers them. Their biases
+  // become contiguous too.
   std::ranges::stable_partition(next_bundle_,
                                 [](const Parameter* each) { return each->shape.size() > 1; });
   blocks_.push_back(std::move(block));

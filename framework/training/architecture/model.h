@@ -20,14 +20,16 @@
 
 namespace keel {
 
-// This rank's tokens of one micro-batch. There may be none.
+// This rank's tokens of one micro-batch. A rank may hold no tokens at all.
 struct BlockInputs {
   at::Tensor ids;        // [tokens]
   at::Tensor positions;  // [tokens], within each token's own sequence.
   std::shared_ptr<const Attention> attention;
-  Recompute recompute = Recompute::kNone;  // A block itself need only honour kSelective.
+  Recompute recompute =
+      Recompute::kNone;  // A block handles only kSelective; the engine does kFull.
 
-  // For what each block would work out alike, such as rotary angles, under its owner's address.
+  // A cache for tensors that every block would otherwise compute again, such as rotary angles. The
+  // key is the address of the object that computes them.
   using Shared = std::map<const void*, std::vector<at::Tensor>>;
   std::shared_ptr<Shared> shared = std::make_shared<Shared>();
 };
@@ -36,35 +38,36 @@ class Block {
  public:
   virtual ~Block() = default;
 
-  // [rows, width] -> the same; see TensorParallel::Rows. The first block is given an undefined
-  // tensor, and the last returns [tokens, width].
+  // Maps [rows, width] to [rows, width], where TensorParallel::Rows gives the number of rows. The
+  // first block receives an undefined tensor, and the last block returns [tokens, width].
   virtual at::Tensor Forward(const at::Tensor& hidden, const BlockInputs& inputs) const = 0;
 
-  // If not, its parameters need not be gathered for the backward pass.
+  // Returns whether the backward pass reads the values of the block's parameters. If it does not,
+  // they need not be gathered for that pass.
   virtual bool backward_reads_values() const { return true; }
 };
 
-// A description: the parameters have no memory until a parameter store gives them some.
+// A Model only describes its parameters. They have no memory until a parameter store allocates it.
 class Model {
  public:
   // Declares a parameter of the block that is added next.
   Parameter& AddParameter(Parameter parameter);
-  // The first block embeds the tokens, the last prepares them for the head, and each one between
-  // is a layer.
+  // Appends a block. The first block embeds the tokens, the last prepares the hidden states for the
+  // head, and each block between them is a layer.
   void AddBlock(std::unique_ptr<Block> block);
-  // Called last, with the [vocabulary, width] weight of the head: a new parameter, or the first
-  // block's first one if they are tied.
+  // Call this last, with the head's [vocabulary, width] weight. That is a new parameter, or the
+  // first parameter of the first block if the head is tied to the embedding.
   void SetHead(Parameter& weight);
 
-  // The engine's changes for a loss with a scalar head, in this order.
+  // The engine calls these for a loss with a scalar head. RemoveHead, if needed, must come first.
   void RemoveHead();
   void AddScalarHead(Parameter weight);
 
   const std::vector<std::unique_ptr<Block>>& blocks() const { return blocks_; }
-  // One for each block, then one for an untied head and one for a scalar head.
+  // There is one bundle for each block, then one for an untied head, then one for a scalar head.
   const std::vector<Bundle>& bundles() const { return bundles_; }
   const std::deque<Parameter>& parameters() const { return parameters_; }
-  // The bundles that start with a head's weight; null if the model has no such head.
+  // These return the bundle that starts with the head's weight, or null if there is no such head.
   const Bundle* head() const { return head_ ? &bundles_[*head_] : nullptr; }
   const Bundle* scalar_head() const { return has_scalar_head_ ? &bundles_.back() : nullptr; }
   bool tied() const { return head_ == 0; }
@@ -94,7 +97,7 @@ struct ModelShape {
   int64_t key_heads = 0;
   int64_t head_dim = 0;
   bool tied = false;
-  int64_t mlp_matrices = 3;  // With a gate.
+  int64_t mlp_matrices = 3;  // 3 for a gated MLP, and 2 for a plain one.
   bool has_logits = true;    // The engine clears it for a reward model.
 };
 
@@ -107,27 +110,29 @@ class Architecture {
   virtual ~Architecture() = default;
 
   virtual ModelShape shape() const = 0;
-  // The transformers class that loads it.
+  // Returns the name of the transformers class that loads this model.
   virtual std::string class_name() const = 0;
-  // What the user should know about settings that are not followed.
+  // Returns warnings for the user, such as about settings that Keel ignores.
   virtual std::vector<std::string> notes() const { return {}; }
 
-  // The longest sequence that Keel runs as the model defines it, and the setting that says so.
+  // The longest sequence for which Keel computes what the model defines. `reason` names the setting
+  // that imposes the limit.
   struct LengthLimit {
     int64_t tokens;
     std::string reason;
   };
   virtual std::optional<LengthLimit> length_limit() const { return std::nullopt; }
 
-  // The parameter that weight files may store under this name; nothing for a buffer to skip.
+  // Maps a tensor's name in a weight file to the name of its parameter. Returns nullopt for a
+  // buffer that should be skipped.
   virtual std::optional<std::string> ParameterName(const std::string& stored) const {
     return stored;
   }
 
-  // The options that would give it this shape.
+  // Returns the option values that would give this architecture `shape`.
   virtual std::map<std::string, int64_t> OptionsFor(const ModelShape& shape) const = 0;
 
-  // The model as a rank of `tp` sees it. It must not outlive this object.
+  // Builds the model as one rank of `tp` sees it. The result must not outlive this object.
   virtual Model Build(const TensorParallel& tp) const = 0;
 };
 

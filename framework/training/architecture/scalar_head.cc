@@ -36,7 +36,8 @@ class ScalarHeaded : public Architecture {
     return decoder_->OptionsFor(shape);
   }
 
-  // New outputs are small beside a margin of 1, and not zero, so that the layers get a gradient.
+  // The head is initialised so that its outputs are small compared with a margin of 1. It is not
+  // zero, because the layers would then get no gradient.
   Model Build(const TensorParallel& tp) const override {
     Model model = decoder_->Build(tp);
     if (!keep_logits_) model.RemoveHead();

@@ -1,4 +1,4 @@
-// A scalar head on any architecture.
+// Adds a scalar head to any architecture.
 #pragma once
 
 #include <memory>
@@ -8,12 +8,13 @@
 
 namespace keel {
 
-// As in transformers' classifiers. [1, width]
+// The name of the head's [1, width] weight, as in transformers' sequence classifiers.
 inline constexpr std::string_view kScalarHeadWeight = "score.weight";
 
 inline constexpr std::string_view kClassifierSuffix = "ForSequenceClassification";
 
-// Without its logits, the result is what transformers calls a classifier with one label.
+// Returns `decoder` with a scalar head. Unless `keep_logits` is set, the output head is removed,
+// and the result is what transformers calls a sequence classifier with one label.
 std::shared_ptr<const Architecture> WithScalarHead(std::shared_ptr<const Architecture> decoder,
                                                    bool keep_logits);
 

@@ -15,25 +15,28 @@ namespace keel {
 struct Activation;
 struct Projection;
 
-// The extension point. Between products, each rank holds some rows of the activations. Gather and
-// SumAndSplit are differentiable, and the two or more ranks of `group` call them together.
+// The extension point for tensor-parallel communication. Between the sharded matmuls, each rank
+// holds some rows of the activations. Gather and SumAndSplit are differentiable. `group` has at
+// least two ranks, which must call them together.
 class TensorExchange {
  public:
   static constexpr std::string_view kKind = "tensor exchange";
 
   virtual ~TensorExchange() = default;
 
-  // How many rows each rank holds for this many tokens.
+  // Returns how many rows each rank holds for a micro-batch of `tokens` tokens.
   virtual int64_t Rows(int64_t tokens, const Group& group) const = 0;
 
-  // [rows, width] -> [tokens, width]. The ranks' gradients of the result are shares of one sum.
+  // Gives every rank all tokens. [rows, width] -> [tokens, width]. Each rank's gradient of the
+  // result is partial, so the backward pass must sum them over the group.
   virtual at::Tensor Gather(const at::Tensor& rows, int64_t tokens, const Group& group) const = 0;
 
   // Adds up the ranks' partial results. [tokens, width] -> [rows, width]
   virtual at::Tensor SumAndSplit(const at::Tensor& partial, const Group& group) const = 0;
 
-  // Gather and then Linear, and Linear and then SumAndSplit. An exchange may override these to
-  // communicate while the matmuls run. The single projection has no bias.
+  // By default, GatherAndProject is Gather followed by Linear, and ProjectAndSum is Linear followed
+  // by SumAndSplit. An exchange may override them to overlap communication with the matmuls. The
+  // projection given to ProjectAndSum has no bias.
   virtual at::Tensor GatherAndProject(const Activation& rows, int64_t tokens,
                                       const std::vector<Projection>& projections,
                                       const Group& group) const;
@@ -41,7 +44,7 @@ class TensorExchange {
                                    const Group& group) const;
 };
 
-// The tp group with its exchange. The default is one rank, for which nothing moves.
+// The tp group with its exchange. The default value is a single rank, which never communicates.
 struct TensorParallel {
   bool splits() const { return group.size() > 1; }
 

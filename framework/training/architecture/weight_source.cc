@@ -24,7 +24,8 @@ WeightSource RandomWeights(uint64_t seed) {
     at::Tensor part = at::full(parameter.local_shape(), mean, at::kFloat);
     if (deviation == 0) return part;
 
-    // The part is runs of consecutive elements of the whole, one for each index before `dim`.
+    // In the flattened parameter, this rank's shard is a series of contiguous runs, one for each
+    // index into the dimensions before `dim`.
     const at::IntArrayRef shape = parameter.shape;
     const int64_t dim = parameter.shard.dim.value_or(0);
     const Range range = parameter.shard.dim ? parameter.shard.range : Range{0, shape[0]};

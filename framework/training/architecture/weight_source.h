@@ -1,4 +1,4 @@
-// Where a model's first weights come from.
+// The source of a model's initial weights.
 #pragma once
 
 #include <cstdint>
@@ -10,10 +10,12 @@
 
 namespace keel {
 
-// Gives this rank's part of a parameter, in any float type, to be copied at once.
+// Returns this rank's shard of a parameter, in any floating-point type. The caller must copy it at
+// once.
 using WeightSource = std::function<at::Tensor(const Parameter&)>;
 
-// Each element is a function of the seed, the parameter's name and its own index, in float32.
+// Initialises weights randomly, in float32. Each element depends only on the seed, the parameter's
+// name and the element's index, so every layout gets the same weights.
 WeightSource RandomWeights(uint64_t seed);
 
 }  // namespace keel

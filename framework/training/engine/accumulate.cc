@@ -17,7 +17,8 @@ class Accumulate : public Schedule {
     }
   }
 };
-KEEL_REGISTER(Schedule, "accumulate", Accumulate, "One micro-batch after another, on one stage");
+KEEL_REGISTER(Schedule, "accumulate", Accumulate,
+              "Gradient accumulation: runs one micro-batch after another, without a pipeline");
 
 }  // namespace
 }  // namespace keel

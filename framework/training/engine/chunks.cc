@@ -18,7 +18,7 @@ std::vector<int64_t> LayersOfChunks(const ModelShape& shape, int chunks,
   const double fair_share = (static_cast<double>(shape.layers) + head_in_layers) / chunks;
   const int64_t last = std::clamp<int64_t>(std::llround(fair_share - head_in_layers), 1,
                                            shape.layers - (chunks - 1));
-  // Larger parts come later, where fewer micro-batches are alive at once.
+  // The larger chunks come later in the pipeline, where fewer micro-batches are in flight at once.
   std::vector<int64_t> layers(chunks, last);
   for (int i = 0; i + 1 < chunks; ++i)
     layers[i] = Range{last, shape.layers}.Part(i, chunks - 1).size();

@@ -7,10 +7,10 @@
 namespace keel {
 namespace {
 
-// What each rank tells the others when a step is reported.
+// The measurements that each rank contributes when a step is logged.
 enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops };
 
-// The rehearsal's denominators hold only if the real scores gave the same weights.
+// The dry run's denominators are valid only if the real scores gave the same weights.
 void CheckWeights(const Objective& objective, const Totals& totals) {
   for (int64_t i = 0; i < std::ssize(objective.record.terms); ++i) {
     const TermKind& term = objective.record.terms[i];
@@ -62,8 +62,9 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   if (request.report)
     accumulator.emplace(plan.objective.record.terms, plan.batch, settings_.device);
 
-  // Made later, the state would take the memory that activations have just left, and the second
-  // step would be the first to need all of it.
+  // Allocate the optimizer's state before the first forward pass. Allocated later, it would reuse
+  // the memory that activations have just freed, and peak memory would not be reached until the
+  // second step.
   if (!skipped_.defined()) OptimizerState();
   model_.store().BeginGradients();
   const int64_t exchanged =
@@ -109,11 +110,12 @@ absl::StatusOr<at::Tensor> Engine::LogProbsUnder(const ModelInput& frozen, const
   return LogProbsOf(runner, batch, progress);
 }
 
-// Each token has one holder, and the other ranks add zeros to it.
+// Exactly one rank writes each token's value and the others leave zeros, so an all-reduce gathers
+// them.
 at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
                               const Progress& progress) const {
   KEEL_CHECK(runner.shape().has_logits);
-  // Pairs are packed as for the losses that compare them, so the same sums round in the same way.
+  // Pairs are packed as they are for a loss that compares them, so that rounding matches training.
   const LossRecord record = {.needs_whole_examples =
                                  settings_.loss.needs().responses == Responses::kPair};
   const StepPlan plan =

@@ -16,14 +16,14 @@ namespace keel {
 
 struct StepRequest {
   double rate = 0;
-  bool report = false;  // The same on all ranks.
+  bool report = false;  // Whether to compute metrics. It must be the same on all ranks.
   // Called once the gradients are summed, before they are clipped.
   std::function<void()> on_gradients;
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
 };
 
-// All ranks call every method together, with the same global batch. A loss that breaks its contract
-// throws LossError.
+// All ranks must call every method together, with the same global batch. The methods throw
+// LossError if the loss breaks its contract.
 class Engine {
  public:
   struct ModelInput {
@@ -31,7 +31,8 @@ class Engine {
     WeightSource weights;
   };
 
-  // `reference` is given if the loss needs one, unless every batch brings its log-probabilities.
+  // Pass `reference` if the loss needs a reference model, unless every batch comes with that
+  // model's log-probabilities.
   static absl::StatusOr<std::unique_ptr<Engine>> Create(const EngineSettings& settings,
                                                         const ParallelState& state,
                                                         const ModelInput& model,
@@ -39,17 +40,19 @@ class Engine {
 
   StepPlan Plan(const Batch& batch) const;
 
-  // One optimizer step. The metrics are the same on all ranks, and empty unless asked for.
+  // Runs one optimizer step. The metrics are the same on all ranks, and are empty unless
+  // `request.report` is set.
   Metrics Train(const StepPlan& plan, const StepRequest& request);
-  // Whether that step changed nothing, since its gradient was not finite. A bool scalar on the
-  // device, and the same on all ranks.
+  // Whether the last step was skipped because its gradient was not finite. The result is a bool
+  // scalar on the device, and is the same on all ranks.
   const at::Tensor& skipped() const { return skipped_; }
 
-  // The same step without the backward pass.
+  // Computes the loss and its metrics, without a backward pass or an update.
   Metrics Evaluate(const Batch& batch, const Progress& progress = nullptr);
 
-  // The log-probability of each scored token of the batch, in float64, on the host and the same on
-  // all ranks: under the model, or under another that is loaded for the call.
+  // These return the log-probability of each scored token of the batch, in float64 on the host, and
+  // the same on all ranks. LogProbs uses the model being trained. LogProbsUnder loads `frozen` for
+  // the duration of the call and uses that.
   at::Tensor LogProbs(const Batch& batch);
   absl::StatusOr<at::Tensor> LogProbsUnder(const ModelInput& frozen, const Batch& batch,
                                            const Progress& progress) const;
@@ -65,12 +68,12 @@ class Engine {
          const std::optional<ModelInput>& reference);
 
   at::Tensor LogProbsOf(ModelRunner& runner, const Batch& batch, const Progress& progress) const;
-  // Null if the step has no use for it.
+  // Returns the reference model, or null if the step does not need to run it.
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
   // Returns the bytes that the loss exchanged.
   int64_t RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
                     const Progress& progress);
-  // Returns the norm.
+  // Sums the gradients over the ranks, and returns their global norm.
   at::Tensor SumGradients(const StepRequest& request);
   void Update(const at::Tensor& norm, double rate);
   Metrics Report(const StepPlan& plan, const StepRequest& request,

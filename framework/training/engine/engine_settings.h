@@ -1,4 +1,4 @@
-// What an engine is made from.
+// The settings and modules from which an Engine is created.
 #pragma once
 
 #include <cstdint>
@@ -21,14 +21,14 @@ struct EngineSettings {
 
   at::ScalarType type = at::kFloat;
   std::shared_ptr<const Device> device_kind;
-  c10::Device device = c10::kCPU;  // The one of that kind that the rank has claimed.
+  c10::Device device = c10::kCPU;  // The device of that kind that this rank has claimed.
   int64_t micro_batch_tokens = 0;  // For each rank.
   HeadBudget head;
   double clip_norm = 0;   // 0: no clipping.
-  double peak_flops = 0;  // Of one rank, a second. 0: measure it.
+  double peak_flops = 0;  // One rank's FLOP/s. 0: use the device's rating, or measure it.
   double bucket_bytes = 0;
-  std::vector<int64_t> chunk_layers;  // For each chunk of the pipeline. Empty: balance them.
-  double scored_share = 1;            // Of the data's tokens, for that balance.
+  std::vector<int64_t> chunk_layers;  // The layers in each pipeline chunk. Empty: balance them.
+  double scored_share = 1;            // The fraction of tokens that are scored, for balancing.
 
   LossSum loss;
   std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.

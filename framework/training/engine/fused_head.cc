@@ -27,7 +27,7 @@ FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& 
   const at::Tensor largest = own_largest.clone(at::MemoryFormat::Contiguous);
   group_.AllReduce(largest, Reduce::kMax).Wait();
 
-  // This rank's part of each sum over the vocabulary, under the score that it is for.
+  // This rank's partial sums over its shard of the vocabulary, keyed by the score that needs each.
   const at::Tensor shift = own_largest - largest;
   const at::Tensor factor = shift.exp();
   Scores parts = {{Score::kLogProb, at::zeros_like(largest)},
@@ -61,7 +61,7 @@ FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& 
   if (wanted.contains(Score::kMeanLogit))
     scores[Score::kMeanLogit] = parts[Score::kMeanLogit] / whole_vocabulary();
   if (wanted.contains(Score::kTopIsRight)) {
-    // Of the ids that have the largest logit, the lowest is the largest when negated.
+    // A tie goes to the lowest id. The ids are negated so that a max all-reduce finds it.
     const at::Tensor negated =
         at::where(shift == 0, -(top + vocabulary_.begin), -whole_vocabulary());
     group_.AllReduce(negated, Reduce::kMax).Wait();
@@ -70,18 +70,20 @@ FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& 
   return chunk;
 }
 
-// With p the softmax, the slopes in the logits are: one_hot - p for the log-probability, p for the
-// log-sum-exp, -p (log p + entropy) for the entropy, and 1 / vocabulary for the mean.
+// With p the softmax, the gradients with respect to the logits are: one_hot - p for the
+// log-probability, p for the log-sum-exp, -p (log p + entropy) for the entropy, and 1 / vocabulary
+// for the mean logit.
 at::Tensor FusedHead::LogitGrads(const Chunk& chunk, const Scores& grads) const {
   const at::Tensor zeros = at::zeros_like(chunk.largest);
   const auto grad = [&](Score score) {
     return grads.contains(score) ? grads.at(score).to(zeros.scalar_type()) : zeros;
   };
   const at::Tensor at_target = grad(Score::kLogProb);
-  const at::Tensor of_p_log_p = -grad(Score::kEntropy);
-  const at::Tensor of_p = grad(Score::kLogSumExp) - at_target;
-  if (grads.contains(Score::kEntropy)) of_p.addcmul_(of_p_log_p, chunk.scores.at(Score::kEntropy));
-  return at::stack({chunk.largest, chunk.log_total, of_p, of_p_log_p,
+  const at::Tensor p_log_p_factor = -grad(Score::kEntropy);
+  const at::Tensor p_factor = grad(Score::kLogSumExp) - at_target;
+  if (grads.contains(Score::kEntropy))
+    p_factor.addcmul_(p_log_p_factor, chunk.scores.at(Score::kEntropy));
+  return at::stack({chunk.largest, chunk.log_total, p_factor, p_log_p_factor,
                     grad(Score::kMeanLogit) / whole_vocabulary(), at_target},
                    1);
 }
@@ -89,15 +91,15 @@ at::Tensor FusedHead::LogitGrads(const Chunk& chunk, const Scores& grads) const 
 at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
                                const at::Tensor& logits_grad) const {
   if (vocabulary_.empty() || chunk.hidden.size(0) == 0) return at::zeros_like(chunk.hidden);
-  const at::Tensor wide = chunk.logits.defined() ? std::move(chunk.logits) : Logits(chunk.hidden);
-  KernelFor<SoftmaxKernel>(wide).Differentiate(wide, LogitGrads(chunk, grads),
-                                               chunk.targets - vocabulary_.begin);
-  if (logits_grad.defined()) wide.add_(logits_grad);
-  AddProduct(weight_.grad, wide.t(), chunk.hidden);
-  return Matmul(wide, weight_.value);
+  const at::Tensor logits = chunk.logits.defined() ? std::move(chunk.logits) : Logits(chunk.hidden);
+  KernelFor<SoftmaxKernel>(logits).Differentiate(logits, LogitGrads(chunk, grads),
+                                                 chunk.targets - vocabulary_.begin);
+  if (logits_grad.defined()) logits.add_(logits_grad);
+  AddProduct(weight_.grad, logits.t(), chunk.hidden);
+  return Matmul(logits, weight_.value);
 }
 
-// Each rank's even part of `count`, multiplied by `times`.
+// Splits `count` evenly over the ranks, and returns the size of each rank's part times `times`.
 std::vector<int64_t> FusedHead::Shares(int64_t count, int64_t times) const {
   std::vector<int64_t> shares(group_.size());
   for (int rank = 0; rank < group_.size(); ++rank) {

@@ -14,36 +14,39 @@
 
 namespace keel {
 
-// The ranks of `group` each hold the rows `vocabulary` of the weight, and call every method
-// together with the same tokens. Nothing here is tracked by autograd.
+// Each rank of `group` holds the rows `vocabulary` of the weight. The ranks must call every method
+// together, with the same tokens. Autograd tracks none of these methods.
 class FusedHead {
  public:
   // What a chunk's backward pass needs. Only `logits` is large.
   struct Chunk {
     at::Tensor hidden;     // [tokens, width]
     at::Tensor targets;    // [tokens]
-    Scores scores;         // Each target's log-probability, and what else was wanted.
+    Scores scores;         // Each target's log-probability, and the other requested scores.
     at::Tensor largest;    // [tokens], the largest logit.
     at::Tensor log_total;  // [tokens], the log of the sum of exp(logit - largest).
-    at::Tensor logits;     // [tokens, vocabulary]. Reset it to recompute.
+    at::Tensor logits;     // [tokens, vocabulary]. If it is reset, Backward recomputes it.
   };
 
   FusedHead(Parameter& weight, Range vocabulary, Group group)
       : weight_(weight), vocabulary_(vocabulary), group_(std::move(group)) {}
 
-  // This rank's, in the type of `hidden`. [tokens, vocabulary]
+  // Returns the logits of this rank's shard of the vocabulary, in the dtype of `hidden`.
+  // [tokens, vocabulary]
   at::Tensor Logits(const at::Tensor& hidden) const;
 
-  // Gives those of `wanted` that are of the softmax. The chunk takes over `logits`, if they are
-  // given.
+  // Computes the targets' log-probabilities, and those scores in `wanted` that come from the
+  // softmax. If `logits` is given, the chunk takes it over instead of computing it.
   Chunk Forward(const at::Tensor& hidden, const at::Tensor& targets, const ScoreSet& wanted = {},
                 at::Tensor logits = {}) const;
 
-  // Adds to the weight's gradient, and returns this rank's share of the gradient of `hidden`.
-  // `grads` are of some of the chunk's scores. `logits_grad` comes from other uses of the logits.
+  // Accumulates the weight's gradient, and returns this rank's partial gradient of `hidden`.
+  // `grads` holds the gradients of some of the chunk's scores. `logits_grad` is the gradient from
+  // any other use of the logits.
   at::Tensor Backward(Chunk chunk, const Scores& grads, const at::Tensor& logits_grad = {}) const;
 
-  // Trades the split of the vocabulary for one of the tokens, and back.
+  // ToWholeRows is an all-to-all from logits sharded by vocabulary to logits sharded by token, and
+  // FromWholeRows is its inverse.
   // [tokens, vocabulary] <-> [OwnTokens(tokens), the whole vocabulary]
   Range OwnTokens(int64_t tokens) const {
     return Range{0, tokens}.Part(group_.rank(), group_.size());

@@ -8,9 +8,9 @@
 
 namespace keel {
 
-// Each element has one holder, and the other ranks add zeros to it.
+// Exactly one rank writes each element and the others leave zeros, so all-reduces gather them.
 at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,
-                       at::Tensor OwnedSlice::* field) {
+                       at::Tensor OwnedSlice::*field) {
   const ParallelState& state = runner.state();
   const std::vector<OwnedSlice>& slices = runner.store().slices();
   at::Tensor whole = (slices.front().*field).new_zeros(parameter.shape);

@@ -7,9 +7,9 @@
 
 namespace keel {
 
-// One whole parameter; `field` is &OwnedSlice::value or &OwnedSlice::grad. All ranks call this
-// together.
+// Gathers a whole parameter or its gradient on every rank. `field` is &OwnedSlice::value or
+// &OwnedSlice::grad. All ranks must call this together.
 at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,
-                       at::Tensor OwnedSlice::* field);
+                       at::Tensor OwnedSlice::*field);
 
 }  // namespace keel

@@ -7,12 +7,12 @@
 
 namespace keel {
 
-// The norm of the whole gradient, each element counted once. A float64 scalar on the device. All
-// ranks call this together.
+// Returns the global L2 norm of the gradient, as a float64 scalar on the device. An element that
+// several ranks hold counts once. All ranks must call this together.
 at::Tensor GradientNorm(const ModelRunner& runner);
 
-// Skips a step whose norm is not finite, and scales one that is above `limit` as PyTorch's
-// clip_grad_norm_ does. A limit of 0 is none. It is no collective.
+// Returns a guard that skips the step if `norm` is not finite, and otherwise clips to `limit` as
+// PyTorch's clip_grad_norm_ does. A limit of 0 turns clipping off. This does not communicate.
 Optimizer::Guard GuardOf(const at::Tensor& norm, double limit);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// Examples laid end to end, without padding, and one rank's share of them.
+// Examples packed end to end without padding, and the part of them that one rank holds.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +10,14 @@
 
 namespace keel {
 
-// The responses of an example share its prompt, less the last token: each starts with its own copy
-// of that, so a position has at most one target. A sequence's last token predicts nothing and is
-// left out.
+// An example's responses share one copy of its prompt, except for the prompt's last token. Each
+// response starts with its own copy of that token, so that every position predicts at most one
+// target. A sequence's last token predicts nothing and is left out.
 struct PackedExamples {
   static constexpr int64_t kUnscored = -1;
 
-  // With `own_rows`, a token is scored at its own row, not at the one before, and nothing is copied
-  // or left out.
+  // If `own_rows` is set, as for a reward model, a token is scored at its own position instead of
+  // the one before it, and no token is copied or left out.
   static PackedExamples Of(const Batch& batch, const Pieces& pieces, bool own_rows = false);
 
   std::vector<Segment> segments;
@@ -32,7 +32,8 @@ struct MicroBatch {
   static MicroBatch Of(const PackedExamples& packed, const ScoredTokens& all,
                        std::shared_ptr<const Attention> attention);
 
-  // Without waiting for the device. `batch_there` has its numbers on it.
+  // Moves the tensors to `device` without synchronising. `batch_there` is the batch on that device,
+  // from BatchOn.
   void MoveTo(c10::Device device, const Batch& batch_there);
 
   BlockInputs inputs;

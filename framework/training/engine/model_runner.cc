@@ -8,7 +8,8 @@
 namespace keel {
 namespace {
 
-// The embedding joins the first chunk's layers, and the final block the last's.
+// Returns each chunk's range of blocks. The embedding joins the first chunk, and the final norm
+// joins the last.
 std::vector<Range> BlocksOfChunks(const std::vector<int64_t>& layers_of_chunks) {
   std::vector<Range> blocks;
   int64_t end = 1;

@@ -13,7 +13,7 @@
 
 namespace keel {
 
-// The ranks of a stage call each method together.
+// The ranks of a pipeline stage must call each method together.
 class ModelRunner {
  public:
   // What a chunk's forward pass leaves for its backward pass. Autograd's graph is cut between
@@ -31,7 +31,7 @@ class ModelRunner {
   ModelRunner(std::shared_ptr<const Architecture> architecture, const ParallelState& state,
               const EngineSettings& settings, bool frozen);
 
-  // Refuses weights that are not finite.
+  // Loads this rank's weights from `source`. Returns an error if any of them is not finite.
   absl::Status Load(const WeightSource& source);
 
   // Runs one of this stage's chunks. Without a tape, nothing is kept for a backward pass.
@@ -40,14 +40,14 @@ class ModelRunner {
   // micro-batch.
   at::Tensor Backward(int chunk, Tape tape, at::Tensor grad, bool last);
 
-  // On the last stage. Their weights are acquired from OpenHeads to CloseHeads.
+  // Only the last stage calls these. The heads' weights are valid from OpenHeads until CloseHeads.
   OutputHeads OpenHeads(bool with_gradient);
   void CloseHeads(bool with_gradient, bool last);
 
   int chunks() const { return static_cast<int>(chunks_.size()); }
   ModelShape shape() const { return architecture_->shape(); }
   const ParallelState& state() const { return state_; }
-  // Describes all parameters. The store has those of this stage.
+  // The model describes all parameters, but the store holds only those of this stage.
   const Model& model() const { return model_; }
   ParameterStore& store() const { return *store_; }
 
@@ -58,7 +58,7 @@ class ModelRunner {
   std::shared_ptr<const Architecture> architecture_;
   ParallelState state_;
   Model model_;
-  std::vector<Range> chunks_;  // Of blocks.
+  std::vector<Range> chunks_;  // The range of blocks in each chunk.
   std::unique_ptr<ParameterStore> store_;
 };
 

@@ -5,7 +5,7 @@
 namespace keel {
 namespace {
 
-// MakeNamed, for a module that must suit the layout. "auto" stands for `usual`.
+// Like MakeNamed, for a module that must support the layout. The name "auto" selects `usual`.
 template <typename Base>
 absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string_view key,
                                                     const Layout& layout, std::string_view usual) {
@@ -24,11 +24,13 @@ absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string
 absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineSettings& engine) {
   ParallelSettings parallel;
   parallel.layout = Layout::Read(options);
-  parallel.timeout = std::chrono::seconds(options.Int(
-      "timeout_seconds", 1800, {.min = 1, .max = 1'000'000}, "How long a rank waits for others"));
+  parallel.timeout = std::chrono::seconds(
+      options.Int("timeout_seconds", 1800, {.min = 1, .max = 1'000'000},
+                  "How long a rank waits for the other ranks before it fails"));
   KEEL_ASSIGN_OR_RETURN(parallel.mesh, MakeNamed<Mesh>(options, "state", "grid"));
-  parallel.backend_name = options.String(
-      "backend", "auto", "The back end; auto picks it by the device and the launcher");
+  parallel.backend_name =
+      options.String("backend", "auto",
+                     "The communication back end; auto picks one for the device and the launcher");
   parallel.backend_is_auto = parallel.backend_name == "auto";
   if (parallel.backend_is_auto) {
     const Device& kind = *engine.device_kind;
@@ -41,8 +43,10 @@ absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineS
                         MakeForLayout<GradientSync>(options, "gradient_sync", layout,
                                                     layout.zero > 0 ? "zero" : "all_reduce"));
   engine.bucket_bytes =
-      0x1p20 * options.NonNegative("bucket_mib", 32,
-                                   "The least size of a bucket of gradients, without ZeRO");
+      0x1p20 *
+      options.NonNegative(
+          "bucket_mib", 32,
+          "The minimum size of a gradient all-reduce bucket, in MiB; ZeRO does not use it");
   KEEL_ASSIGN_OR_RETURN(engine.sp_attention,
                         MakeNamed<AttentionExchange>(options, "sp_attention", "ulysses"));
   KEEL_ASSIGN_OR_RETURN(engine.cp_attention,
@@ -56,7 +60,8 @@ absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineS
                         MakeForLayout<Schedule>(options, "schedule", layout,
                                                 layout.size.pp > 1 ? "1f1b" : "accumulate"));
   engine.chunk_layers = options.Ints(
-      "chunk_layers", {.min = 1}, "The layers in each chunk of the pipeline; by default balanced");
+      "chunk_layers", {.min = 1},
+      "The number of layers in each chunk of the pipeline; by default the chunks are balanced");
   const int chunks = layout.size.pp * engine.schedule->chunks_per_stage();
   if (!engine.chunk_layers.empty() && std::ssize(engine.chunk_layers) != chunks) {
     options.Refuse("chunk_layers",

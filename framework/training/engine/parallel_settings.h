@@ -11,11 +11,12 @@
 
 namespace keel {
 
-// What "auto" means for CPU ranks, unless an outside launcher started them.
+// The back end that "auto" selects for CPU ranks, unless an external launcher started them.
 inline constexpr std::string_view kLocalBackend = "shared_memory";
 
 struct ParallelSettings {
-  // `engine` must have its device. This gives it the modules that exchange and schedule.
+  // Reads the section. `engine.device_kind` must already be set. This also fills in the
+  // communication modules and the pipeline schedule of `engine`.
   static absl::StatusOr<ParallelSettings> Read(Options options, EngineSettings& engine);
 
   Layout layout;

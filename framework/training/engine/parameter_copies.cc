@@ -7,12 +7,13 @@
 namespace keel {
 namespace {
 
-// Both ends of a pipeline hold all that is in the table's bundle.
+// With a tied head, the first and the last stage both hold every parameter of the embedding's
+// bundle.
 bool IsTiedTable(const ModelRunner& runner, const Parameter& parameter) {
   return runner.model().tied() && std::ranges::count(*runner.model().head(), &parameter) > 0;
 }
 
-// Small tensors, in one collective.
+// Sums several small tensors over the group in a single all-reduce.
 void SumTogether(const Group& group, const std::vector<at::Tensor>& grads) {
   if (group.size() == 1 || grads.empty()) return;
   const at::Tensor joined = at::cat(grads);

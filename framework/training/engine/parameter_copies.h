@@ -5,12 +5,13 @@
 
 namespace keel {
 
-// Of the ranks of a replica that hold the same elements, this is true on exactly one. It is no
-// collective.
+// Among the ranks of a replica that hold the same elements of `parameter`, this returns true on
+// exactly one. It does not communicate.
 bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter);
 
-// Sums the gradients of what several ranks of one replica hold: over tp for parameters that are not
-// split, and over the ends of the pipeline for a tied table. All ranks call this together.
+// Sums the gradients of the parameters that several ranks of one replica hold: over tp for those
+// that are not sharded, and over the first and last stage for a tied embedding. All ranks must call
+// this together.
 void SumGradientsOfCopies(const ModelRunner& runner);
 
 }  // namespace keel

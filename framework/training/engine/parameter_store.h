@@ -1,4 +1,5 @@
-// Who holds the memory of parameters, and how their gradients are summed over replicas.
+// A parameter store owns the memory of parameters and gradients, and sums the gradients over the
+// replicas.
 #pragma once
 
 #include <memory>
@@ -17,36 +18,40 @@ class ParameterStore {
  public:
   virtual ~ParameterStore() = default;
 
-  // A bundle's values are valid from Acquire to Release. Prefetch announces an Acquire.
+  // A bundle's values are valid from Acquire until Release. Prefetch is a hint that an Acquire of
+  // that bundle will follow.
   virtual void Prefetch(const Bundle& /*bundle*/) {}
   virtual void Acquire(const Bundle& /*bundle*/) {}
   virtual void Release(const Bundle& /*bundle*/) {}
 
-  // A step's gradients. Kernels add to a bundle's between Open and Close; `last` says that no more
-  // will come in this step. After Finish, the slices hold the sums over all replicas.
+  // BeginGradients and FinishGradients enclose a step. Kernels accumulate into a bundle's gradients
+  // between OpenGradients and CloseGradients, and `last` says that the bundle will get no more in
+  // this step. After FinishGradients, the slices hold the sums over all replicas.
   virtual void BeginGradients() = 0;
   virtual void OpenGradients(const Bundle& /*bundle*/) {}
   virtual void CloseGradients(const Bundle& bundle, bool last) = 0;
   virtual void FinishGradients() = 0;
 
-  // One for each parameter, perhaps empty. Call Publish after writing to their values.
+  // There is one slice for each parameter, and it may be empty. Call Publish after writing to the
+  // slices' values, so that kernels see the new weights.
   virtual const std::vector<OwnedSlice>& slices() const = 0;
   virtual void Publish() {}
 
-  // The ranks whose slices add up to this rank's part of the model; one rank if it has them all.
+  // Returns the ranks whose slices together make up this rank's part of the model. The group is
+  // this rank alone if its slices are not sharded.
   virtual Group slice_owners() const { return {}; }
 };
 
 struct StoreRequest {
   std::vector<const Bundle*> bundles;  // In the order of the forward pass.
   Group replicas;
-  at::TensorOptions compute;  // The device, and the type of the values that kernels read.
-  bool frozen = false;        // No gradients.
+  at::TensorOptions compute;  // The device, and the dtype of the values that kernels read.
+  bool frozen = false;        // If true, the store holds no gradients.
   int zero = 0;
-  double bucket_bytes = 0;  // The least that is worth a collective.
+  double bucket_bytes = 0;  // The minimum size of an all-reduce bucket.
 };
 
-// The extension point that makes stores.
+// The extension point for gradient synchronisation. It creates the ParameterStore of each model.
 class GradientSync {
  public:
   static constexpr std::string_view kKind = "gradient synchronisation";

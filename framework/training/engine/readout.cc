@@ -17,7 +17,7 @@ Readout::Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets
       model_(std::move(model)),
       teacher_(std::move(teacher)),
       given_(std::move(given)),
-      maps_(wanted.lower_bound(Score::kFromLogits) != wanted.end()) {
+      uses_from_logits_(wanted.lower_bound(Score::kFromLogits) != wanted.end()) {
   const auto needs_logits = [&](Score score) {
     return score != Score::kScalar && !given_.contains(score);
   };
@@ -25,12 +25,14 @@ Readout::Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets
     head_ = &*model_.heads.logits;
 }
 
-// What autograd keeps of a loss's own function is unknown, and is taken for four copies.
+// What autograd saves for a loss's FromLogits is unknown, so this assumes four copies of the
+// logits.
 int64_t Readout::KeptBytes(int64_t tokens) const {
   if (head_ == nullptr) return 0;
   const int64_t columns = DivideRoundingUp(head_->whole_vocabulary(), head_->group().size());
-  const size_t mapped = maps_ ? 4 * c10::elementSize(WideType(hidden().scalar_type())) : 0;
-  return tokens * columns * static_cast<int64_t>(hidden().itemsize() + mapped);
+  const size_t from_logits =
+      uses_from_logits_ ? 4 * c10::elementSize(WideType(hidden().scalar_type())) : 0;
+  return tokens * columns * static_cast<int64_t>(hidden().itemsize() + from_logits);
 }
 
 Readout::Chunk Readout::Forward(Range rows, bool keep) const {
@@ -42,12 +44,12 @@ Readout::Chunk Readout::Forward(Range rows, bool keep) const {
   if (head_ == nullptr) return chunk;
 
   const at::Tensor logits = head_->Logits(hidden);
-  if (maps_) {
-    const Mapped mapped = Map(rows, logits, /*with_gradient=*/keep);
-    if (keep) chunk.mapped = mapped;
+  if (uses_from_logits_) {
+    const FromLogitsPass from_logits = RunFromLogits(rows, logits, /*with_gradient=*/keep);
+    if (keep) chunk.from_logits = from_logits;
     const at::Tensor values =
-        mapped.logits.detach().new_zeros({rows.size(), loss_.needs().logit_values});
-    Rows(values, head_->OwnTokens(rows.size())).copy_(mapped.values.detach());
+        from_logits.logits.detach().new_zeros({rows.size(), loss_.needs().logit_values});
+    Rows(values, head_->OwnTokens(rows.size())).copy_(from_logits.values.detach());
     head_->group().AllReduce(values).Wait();
     for (int i = 0; i < values.size(1); ++i) chunk.scores[LogitValue(i)] = values.select(1, i);
   }
@@ -60,8 +62,9 @@ Readout::Chunk Readout::Forward(Range rows, bool keep) const {
   return chunk;
 }
 
-// A loss's function sees whole rows, so the tp ranks trade their columns for a share of the tokens.
-Readout::Mapped Readout::Map(Range rows, const at::Tensor& logits, bool with_gradient) const {
+// FromLogits needs the whole vocabulary, so the tp ranks first reshard the logits by token.
+Readout::FromLogitsPass Readout::RunFromLogits(Range rows, const at::Tensor& logits,
+                                               bool with_gradient) const {
   const Range own = head_->OwnTokens(rows.size());
   Logits whole = {.model = head_->ToWholeRows(Widened(logits)),
                   .token_id = Rows(Rows(targets_, rows), own)};
@@ -80,14 +83,15 @@ Readout::Mapped Readout::Map(Range rows, const at::Tensor& logits, bool with_gra
   return {whole.model, at::cat(values, 1)};
 }
 
-// Takes the gradients of the mapped values out of `grads`, and returns what they give the logits.
-at::Tensor Readout::MapBackward(Chunk& chunk, Scores& grads) const {
+// Removes the gradients of the FromLogits values from `grads`, backpropagates them, and returns the
+// resulting gradient of the logits.
+at::Tensor Readout::FromLogitsBackward(Chunk& chunk, Scores& grads) const {
   if (grads.lower_bound(Score::kFromLogits) == grads.end()) return {};
   const auto [logits, values] =
-      chunk.mapped
-          ? *chunk.mapped
-          : Map(chunk.rows, head_->Logits(Rows(model_.hidden, chunk.rows)), /*with_gradient=*/true);
-  chunk.mapped.reset();
+      chunk.from_logits ? *chunk.from_logits
+                        : RunFromLogits(chunk.rows, head_->Logits(Rows(model_.hidden, chunk.rows)),
+                                        /*with_gradient=*/true);
+  chunk.from_logits.reset();
   const at::Tensor values_grad = at::zeros_like(values);
   for (int i = 0; i < values.size(1); ++i) {
     if (const auto grad = grads.extract(LogitValue(i))) {
@@ -102,12 +106,13 @@ at::Tensor Readout::MapBackward(Chunk& chunk, Scores& grads) const {
 at::Tensor Readout::Backward(Chunk chunk, Scores grads) const {
   const at::Tensor hidden = Rows(model_.hidden, chunk.rows);
   const auto scalar_grad = grads.extract(Score::kScalar);
-  const at::Tensor logits_grad = MapBackward(chunk, grads);
+  const at::Tensor logits_grad = FromLogitsBackward(chunk, grads);
   at::Tensor hidden_grad = chunk.softmax && (logits_grad.defined() || !grads.empty())
                                ? head_->Backward(*std::move(chunk.softmax), grads, logits_grad)
                                : at::zeros_like(hidden);
 
-  // The tp ranks' gradients are shares of one sum, and one share can be the whole.
+  // The scalar head's gradients are identical on all tp ranks and will be summed over them, so
+  // rank 0 alone contributes.
   if (scalar_grad && model_.heads.tp.rank() == 0) {
     const Parameter& weight = *model_.heads.scalar;
     const at::Tensor grad = scalar_grad.mapped().unsqueeze(1).to(weight.grad.scalar_type());

@@ -1,4 +1,5 @@
-// From the decoder's output to the scores that a loss reads, and from their gradients back.
+// Computes the scores that a loss reads from the decoder's output, and backpropagates their
+// gradients to that output.
 #pragma once
 
 #include <optional>
@@ -9,7 +10,7 @@
 
 namespace keel {
 
-// What a model's last stage applies to its output.
+// The heads that a model's last stage applies to the decoder's output.
 struct OutputHeads {
   std::optional<FusedHead> logits;
   Parameter* scalar = nullptr;  // [1, width], whole on each tp rank.
@@ -22,11 +23,12 @@ struct ModelOutput {
   at::Tensor hidden;  // [tokens, width]
 };
 
-// The ranks of tp call each method together, with the same rows.
+// The tp ranks must call each method together, with the same rows.
 class Readout {
  public:
-  // The rows of the logits that a rank gave to the losses' own functions, with autograd's graph.
-  struct Mapped {
+  // The logits that this rank passed to the losses' FromLogits, and the values that came back, with
+  // their autograd graph.
+  struct FromLogitsPass {
     at::Tensor logits;
     at::Tensor values;  // [rows, values]
   };
@@ -35,30 +37,31 @@ class Readout {
     Range rows;
     Scores scores;
     std::optional<FusedHead::Chunk> softmax;
-    std::optional<Mapped> mapped;
+    std::optional<FromLogitsPass> from_logits;
   };
 
-  // `given` are the scores that need no head. [tokens]
+  // `given` holds the scores that are already known and so need no head. Each is [tokens].
   Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets, ModelOutput model,
           std::optional<ModelOutput> teacher, Scores given);
   Readout(const Readout&) = delete;
   Readout& operator=(const Readout&) = delete;
 
-  // Unless `keep`, the chunk holds nothing as large as the logits, and Backward computes them
-  // again.
+  // Computes the scores of `rows`. If `keep` is false, the chunk holds nothing as large as the
+  // logits, and Backward recomputes them.
   Chunk Forward(Range rows, bool keep) const;
 
-  // About what a kept chunk holds. It is the same on all tp ranks.
+  // Estimates the memory of a kept chunk of `tokens` tokens. It is the same on all tp ranks.
   int64_t KeptBytes(int64_t tokens) const;
 
-  // Adds to the heads' gradients, and returns this rank's share of that of the chunk's `hidden`.
+  // Accumulates the heads' gradients, and returns this tp rank's partial gradient of the chunk's
+  // rows of hidden().
   at::Tensor Backward(Chunk chunk, Scores grads) const;
 
   const at::Tensor& hidden() const { return model_.hidden; }
 
  private:
-  Mapped Map(Range rows, const at::Tensor& logits, bool with_gradient) const;
-  at::Tensor MapBackward(Chunk& chunk, Scores& grads) const;
+  FromLogitsPass RunFromLogits(Range rows, const at::Tensor& logits, bool with_gradient) const;
+  at::Tensor FromLogitsBackward(Chunk& chunk, Scores& grads) const;
 
   const LossSum& loss_;
   const ScoreSet& wanted_;
@@ -66,8 +69,8 @@ class Readout {
   ModelOutput model_;
   std::optional<ModelOutput> teacher_;
   Scores given_;
-  const FusedHead* head_ = nullptr;  // If a wanted score needs logits.
-  bool maps_ = false;                // Whether one is from a loss's own function.
+  const FusedHead* head_ = nullptr;  // Null unless a wanted score needs logits.
+  bool uses_from_logits_ = false;    // Whether a wanted score comes from FromLogits.
 };
 
 // Some rows of a tensor, as a view.

@@ -1,6 +1,6 @@
-// The extension point that orders a step's passes.
+// The extension point for pipeline schedules, which order a step's forward and backward passes.
 //
-// The layers are cut into chunks, a whole number for each stage, and chunk c runs on stage c mod
+// The layers are divided into chunks, the same number for each stage. Chunk c runs on stage c mod
 // pp.
 #pragma once
 
@@ -22,23 +22,24 @@ struct Slot {
   int chunk = 0;
 };
 
-// What the engine offers a schedule: the passes of this rank's stage.
+// The passes of this rank's pipeline stage. The engine implements them, and a Schedule calls them.
 class Stage {
  public:
   virtual ~Stage() = default;
 
   virtual const Group& pipeline() const = 0;
-  // The same on all ranks, and at least 1.
+  // Returns the number of micro-batches in the step. It is the same on all ranks, and at least 1.
   virtual int64_t micro_batches() const = 0;
-  // False in evaluation, where Backward is not called.
+  // Returns false in evaluation, where the schedule must not call Backward.
   virtual bool trains() const = 0;
 
-  // Each is called once for each slot of the stage, and for a chunk's micro-batches in order. They
-  // take what the neighbouring chunk returned, or an undefined tensor at either end of the model.
+  // The schedule must call each of these once for every slot of this stage, taking each chunk's
+  // micro-batches in order. The argument is what the neighbouring chunk returned, or an undefined
+  // tensor at either end of the model.
   virtual at::Tensor Forward(Slot slot, const at::Tensor& activation) = 0;
   virtual at::Tensor Backward(Slot slot, const at::Tensor& gradient) = 0;
 
-  // Tensors to receive those arguments in.
+  // These allocate buffers in which to receive the arguments of Forward and Backward.
   virtual at::Tensor EmptyActivation(int64_t micro_batch) = 0;
   virtual at::Tensor EmptyGradient(int64_t micro_batch) = 0;
 };

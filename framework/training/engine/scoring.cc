@@ -5,7 +5,7 @@
 namespace keel {
 namespace {
 
-// Chunks of nearly one size, so that none is a thin, slow product.
+// Splits the tokens into chunks of nearly equal size, so that none makes a thin, slow matmul.
 std::vector<Range> Chunks(int64_t tokens, const HeadBudget& budget) {
   const int64_t count = DivideRoundingUp(tokens, budget.chunk_tokens);
   std::vector<Range> chunks(count);
@@ -39,20 +39,22 @@ at::Tensor Scorer::Run(const Input& in) {
   return hidden_grad;
 }
 
-// A token's gradient needs no other token, so each chunk is finished while its logits are live.
+// A token's gradient depends on no other token, so each chunk's backward pass runs at once, while
+// its logits are still in memory.
 void Scorer::ScoreTokens(const Input& in, const at::Tensor& hidden_grad) {
   for (const Range rows : Chunks(in.tokens.size(), setup_.budget)) {
     const ScoredTokens tokens = in.tokens.Select(at::arange(rows.begin, rows.end, at::kLong));
     Readout::Chunk chunk = in.readout.Forward(rows, setup_.with_gradient);
-    const Scores grads = RunLoss(tokens, chunk.scores, in.rehearsal);
+    const Scores grads = RunLoss(tokens, chunk.scores, in.dry_run);
     if (setup_.with_gradient)
       Rows(hidden_grad, rows).copy_(in.readout.Backward(std::move(chunk), grads));
   }
 }
 
-// No gradient is known until every token is scored, so chunks wait, or are made again. The last
-// ones wait and are finished first, so that no other's logits are ever alive beside them. Each tp
-// rank must make the same choice, since making a chunk again may communicate.
+// No gradient is known until every token is scored, so each chunk's logits must be kept or
+// recomputed. The last chunks are the ones kept, and their backward passes run first, so that they
+// are freed before any other chunk is recomputed. All tp ranks must make the same choice, because
+// recomputing a chunk may communicate.
 void Scorer::ScoreSequences(const Input& in, const at::Tensor& hidden_grad) {
   Scores scores;
   for (const Score score : setup_.objective.record.reads) {
@@ -66,7 +68,7 @@ void Scorer::ScoreSequences(const Input& in, const at::Tensor& hidden_grad) {
     for (const auto& [score, all] : scores) Rows(all, rows).copy_(chunk.scores.at(score));
   }
 
-  const Scores grads = RunLoss(in.tokens, scores, in.rehearsal);
+  const Scores grads = RunLoss(in.tokens, scores, in.dry_run);
   if (!setup_.with_gradient) return;
   for (Readout::Chunk& chunk : std::views::reverse(chunks)) {
     const auto own = [rows = chunk.rows](const at::Tensor& x) { return Rows(x, rows); };
@@ -75,13 +77,13 @@ void Scorer::ScoreSequences(const Input& in, const at::Tensor& hidden_grad) {
 }
 
 Scores Scorer::RunLoss(const ScoredTokens& tokens, const Scores& scores,
-                       const LossRecord& rehearsal) {
+                       const LossRecord& dry_run) {
   const auto sum_over_ranks = [this](const at::Tensor& partial) {
     if (setup_.sequence.size() > 1) exchanged_bytes_ += static_cast<int64_t>(partial.nbytes());
     setup_.sequence.AllReduce(partial).Wait();
   };
   const bool is_first_rank = setup_.sequence.rank() == 0;
-  LossPass pass(setup_.loss, tokens, scores, rehearsal, sum_over_ranks);
+  LossPass pass(setup_.loss, tokens, scores, dry_run, sum_over_ranks);
   if (setup_.accumulator != nullptr) setup_.accumulator->Add(pass, is_first_rank);
   if (!setup_.with_gradient) return {};
   return pass.Backward(setup_.objective.Share(pass, is_first_rank));

@@ -1,4 +1,4 @@
-// From the decoder's output to its gradient: the fused head, the loss, and back.
+// Runs the fused head and the loss on the decoder's output, and backpropagates to that output.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,7 @@ namespace keel {
 
 struct HeadBudget {
   int64_t chunk_tokens = 0;
-  int64_t kept_bytes = 0;  // Of logits that a sequence loss keeps; the rest are recomputed.
+  int64_t kept_bytes = 0;  // The most logits that a SequenceLoss keeps; the rest are recomputed.
 };
 
 // The log-probability of each target, a chunk at a time. [scored tokens]
@@ -33,22 +33,23 @@ class Scorer {
   struct Input {
     const Readout& readout;
     const ScoredTokens& tokens;
-    const LossRecord& rehearsal;
+    const LossRecord& dry_run;
   };
 
   explicit Scorer(Setup setup) : setup_(std::move(setup)) {}
 
-  // Returns the gradient of the readout's `hidden`, if gradients are wanted. The ranks of
-  // `sequence` call it together, those without a token too.
+  // Returns the gradient of the readout's hidden(), if gradients are wanted. All ranks of
+  // `sequence` must call this together, including those that hold no token.
   at::Tensor Run(const Input& in);
 
-  // What this rank's pooling has sent, forward and backward.
+  // Returns the bytes that this rank has all-reduced for pooling, in the forward and backward
+  // passes.
   int64_t exchanged_bytes() const { return exchanged_bytes_; }
 
  private:
   void ScoreTokens(const Input& in, const at::Tensor& hidden_grad);
   void ScoreSequences(const Input& in, const at::Tensor& hidden_grad);
-  Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& rehearsal);
+  Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& dry_run);
 
   Setup setup_;
   int64_t exchanged_bytes_ = 0;

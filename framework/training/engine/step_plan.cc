@@ -61,7 +61,8 @@ StepPlan StepPlan::Of(const Batch& batch, Objective objective, const ModelShape&
     most = std::max(most, packs.size());
     if (rank == state.place.dp) plan.micro_batches = std::move(packs);
   }
-  // The fillers go first: gradients are sent during the last micro-batch, which hides that best.
+  // The empty micro-batches go first. Gradient communication overlaps with the last micro-batch, so
+  // that one should have real work to hide it.
   plan.micro_batches.insert(plan.micro_batches.begin(), most - plan.micro_batches.size(), {});
   return plan;
 }

@@ -11,7 +11,7 @@
 
 namespace keel {
 
-// Each rank works this out by itself, without communicating.
+// Each rank computes the plan by itself, without communicating.
 struct StepPlan {
   // `batch` must outlive the plan.
   static StepPlan Of(const Batch& batch, Objective objective, const ModelShape& shape,
@@ -21,8 +21,8 @@ struct StepPlan {
   Objective objective;
   Workload workload;  // Of the whole batch.
 
-  std::vector<ExampleList> examples_of_rank;  // Along dp.
-  // This rank's. Empty ones fill in, so that every rank has as many.
+  std::vector<ExampleList> examples_of_rank;  // The examples of each dp rank.
+  // This rank's micro-batches, padded with empty ones so that every rank has the same number.
   std::vector<Pieces> micro_batches;
 };
 

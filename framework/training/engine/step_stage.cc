@@ -5,7 +5,7 @@
 
 namespace keel {
 
-// All tp ranks have the same scores: all backpropagate, and one reports.
+// All tp ranks compute the same scores. All of them backpropagate, but only rank 0 reports metrics.
 StepStage::StepStage(const Setup& setup)
     : setup_(setup),
       batch_(BatchOn(setup.settings.device, setup.plan.batch)),
@@ -98,9 +98,9 @@ const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
   // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
   const LossRecord& whole = setup_.plan.objective.record;
   if (!whole.poolings.empty() && !pieces.empty() && setup_.state.is_last_stage()) {
-    prepared.rehearsal = LossPass(loss, all).record();
+    prepared.dry_run = LossPass(loss, all).record();
   }
-  prepared.rehearsal.terms = whole.terms;
+  prepared.dry_run.terms = whole.terms;
   return prepared;
 }
 
@@ -129,7 +129,7 @@ at::Tensor StepStage::LogProbsOf(ModelRunner& runner, const MicroBatch& local,
 // call.
 at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
                               const at::Tensor& frozen_hidden) {
-  const auto& [local, rehearsal] = Prepare(micro_batch);
+  const auto& [local, dry_run] = Prepare(micro_batch);
   const Phase phase("head and loss");
   const Batch& batch = batch_;
   const ScoreSet& wanted = setup_.plan.objective.record.reads;
@@ -150,7 +150,7 @@ at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
   if (teaches) teacher.emplace(open(*setup_.reference, frozen_hidden, /*with_gradient=*/false));
   const Readout readout(setup_.settings.loss, wanted, local.scored.id,
                         open(setup_.model, hidden, trains()), std::move(teacher), std::move(given));
-  const at::Tensor scored_grad = scorer_.Run({readout, local.scored, rehearsal});
+  const at::Tensor scored_grad = scorer_.Run({readout, local.scored, dry_run});
   setup_.model.CloseHeads(trains(), IsLast(micro_batch));
   if (teaches) setup_.reference->CloseHeads(/*with_gradient=*/false, /*last=*/false);
 

@@ -12,11 +12,11 @@
 
 namespace keel {
 
-// Told how many of a step's micro-batches are done.
+// A callback that receives how many of a step's micro-batches are done.
 using Progress = std::function<void(int64_t done, int64_t total)>;
 
-// The reference model goes through the pipeline beside the model: an activation has its columns
-// after the model's.
+// The reference model runs through the pipeline alongside the model. An activation sent between
+// stages holds the model's hidden state, and then the reference's, concatenated along the width.
 class StepStage : public Stage {
  public:
   struct Setup {
@@ -48,12 +48,12 @@ class StepStage : public Stage {
  private:
   struct Prepared {
     MicroBatch local;
-    LossRecord rehearsal;
+    LossRecord dry_run;
   };
 
   struct InFlight {
     ModelRunner::Tape tape;
-    at::Tensor output_grad;  // In the last chunk.
+    at::Tensor output_grad;  // Defined only in the model's last chunk.
   };
 
   bool IsLast(int64_t micro_batch) const { return micro_batch + 1 == micro_batches(); }
@@ -66,10 +66,10 @@ class StepStage : public Stage {
                      const at::Tensor& frozen_hidden);
 
   Setup setup_;
-  Batch batch_;          // The plan's, with its numbers on the device.
-  Objective objective_;  // Likewise.
+  Batch batch_;          // The plan's batch, with its tensors on the device.
+  Objective objective_;  // The plan's objective, with its factors on the device.
   Scorer scorer_;
-  std::map<int64_t, Prepared> prepared_;  // Until a micro-batch's last pass on this stage.
+  std::map<int64_t, Prepared> prepared_;  // Kept until a micro-batch's last pass on this stage.
   std::map<Slot, InFlight> in_flight_;
 };
 

@@ -44,17 +44,17 @@ double MatmulFlopsPerSecond(const Device& kind, const at::TensorOptions& options
   double& best = measured[{options.device().type(), options.dtype().toScalarType()}];
   if (best > 0) return best;
 
-  // Sizes double until the fastest of a few products takes long enough to time.
+  // Double the size until the fastest of a few matmuls takes long enough to time.
   using Clock = std::chrono::steady_clock;
   using Seconds = std::chrono::duration<double>;
   Seconds fastest{};
   for (int64_t size = 128; fastest < std::chrono::milliseconds(5); size *= 2) {
     const at::Tensor matrix = at::ones({size, size}, options);
-    const at::Tensor product = at::empty_like(matrix);
+    const at::Tensor result = at::empty_like(matrix);
     fastest = Seconds::max();
     for (int attempt = 0; attempt < 5; ++attempt) {
       const Clock::time_point start = Clock::now();
-      Multiply(product, matrix, matrix);
+      Multiply(result, matrix, matrix);
       kind.WaitUntilIdle();
       fastest = std::min<Seconds>(fastest, Clock::now() - start);
     }

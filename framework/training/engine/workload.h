@@ -1,4 +1,4 @@
-// How much work examples are.
+// Counts the tokens and FLOPs that examples take.
 #pragma once
 
 #include <cstdint>
@@ -16,16 +16,18 @@ struct Workload {
 
   Workload& operator+=(const Workload& other);
 
-  // The floating-point operations of the forward pass's products. A backward pass has twice as
-  // many.
+  // Returns the FLOPs of the forward pass's matmuls. A backward pass takes twice as many.
   double ForwardFlops(const ModelShape& shape) const;
 
-  int64_t tokens = 0;  // That go through the layers: a shared prompt once, and no last token.
+  // The tokens that go through the layers. A shared prompt counts once, and a sequence's last token
+  // does not count.
+  int64_t tokens = 0;
   int64_t scored_tokens = 0;
-  int64_t attended_pairs = 0;
+  int64_t attended_pairs = 0;  // Pairs of a query and a key that it attends to.
 };
 
-// The rate of a large matrix product, by the kernel that is chosen, measured at the first call.
+// Returns the FLOP/s of a large matmul with the selected kernel. The first call for each device
+// type and dtype measures it.
 double MatmulFlopsPerSecond(const Device& kind, const at::TensorOptions& options);
 
 }  // namespace keel

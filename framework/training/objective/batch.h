@@ -1,4 +1,4 @@
-// The examples of one step, with the numbers that go with them.
+// The examples of one step, with their numeric columns, advantages and given log-probabilities.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +12,18 @@
 
 namespace keel {
 
-// Sequences and scored tokens are each numbered through the batch, in order. Tensors are float64.
+// Sequences are numbered consecutively across the whole batch, and so are scored tokens. All
+// tensors are float64.
 class Batch {
  public:
-  // A column's numbers, for each scored token if `per` is kToken, and otherwise for each sequence.
+  // A column's values: one for each scored token if `per` is kToken, and otherwise one for each
+  // sequence.
   struct Column {
     Per per;
     at::Tensor values;
   };
 
-  // Some rows of `data`, which must outlive the batch.
+  // Makes a batch of the given rows of `data`, which must outlive the batch.
   Batch(const Dataset& data, std::vector<int64_t> rows);
 
   const std::vector<int64_t>& rows() const { return rows_; }
@@ -31,19 +33,20 @@ class Batch {
   int64_t sequences() const { return first_sequence_.back(); }
   int64_t scored_tokens() const { return first_token_.back(); }
 
-  // Each also answers for one past the last.
+  // These return the index of an example's first sequence, and of a sequence's first scored token.
+  // The argument may be one past the last, which gives the total count.
   int64_t FirstSequence(int64_t example) const { return first_sequence_[example]; }
   int64_t FirstToken(int64_t sequence) const { return first_token_[sequence]; }
 
   // Repeats each sequence's value for its tokens. [sequences] -> [scored tokens]
   at::Tensor Spread(const at::Tensor& per_sequence) const;
 
-  // From the rows, by key.
+  // The numeric columns that were read from the rows, by key.
   std::map<std::string, Column, std::less<>> columns;
 
-  // From the trainer. [scored tokens]
+  // The trainer sets these three. Each is [scored tokens].
   at::Tensor advantage;
-  at::Tensor old_log_prob;        // If undefined, the model as it is now is the old policy.
+  at::Tensor old_log_prob;        // If undefined, the current model is the old policy.
   at::Tensor reference_log_prob;  // If undefined, the engine runs the reference model.
 
  private:
@@ -55,7 +58,7 @@ class Batch {
   std::vector<int64_t> first_token_ = {0};
 };
 
-// The first `count` rows of `data`, or all if it has fewer.
+// Returns the first `count` rows of `data`, or all of them if it has fewer.
 Batch FirstRows(const Dataset& data, int64_t count);
 
 }  // namespace keel

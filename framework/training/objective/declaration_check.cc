@@ -20,7 +20,8 @@ bool Agree(const at::Tensor& a, const at::Tensor& b) {
 
 bool IsFinite(const at::Tensor& x) { return x.isfinite().all().item<bool>(); }
 
-// Returns the function's values. [tokens, values]
+// Checks that a token's results from FromLogits do not depend on the other tokens, and returns the
+// values. [tokens, values]
 at::Tensor CheckFromLogits(const LossMember& member, const Logits& logits) {
   const at::Tensor grads = UniformTensor({kLogitRows, member.needs.logit_values}, 0, "slopes");
   const auto values_and_gradient = [&](Range rows) {
@@ -54,7 +55,7 @@ at::Tensor CheckedLogitValues(const LossSum& loss, const at::Tensor& token_id, i
   return at::cat(values, 1);
 }
 
-// The loss on whole examples, with what it passed through its exchanges.
+// A pass of the loss over the unsplit batch, with every tensor that it would have all-reduced.
 struct WholePass {
   WholePass(const LossSum& loss, const Objective& objective, const ScoredTokens& tokens,
             const Scores& scores)
@@ -145,14 +146,15 @@ class Checker {
     const ScoredTokens some = ScoredTokens::Of(batch_, pieces);
     std::vector<int64_t> examples(pieces.size());
     std::ranges::transform(pieces, examples.begin(), &Piece::example);
-    LossRecord rehearsal = LossPass(loss_, some).record();
-    rehearsal.terms = objective_.record.terms;
-    LossPass pass(loss_, some, Select(scores_, some.batch_token), rehearsal);
+    LossRecord dry_run = LossPass(loss_, some).record();
+    dry_run.terms = objective_.record.terms;
+    LossPass pass(loss_, some, Select(scores_, some.batch_token), dry_run);
     Compare(pass, true, IndexTensor(examples), when);
   }
 
-  // All examples, with their tokens dealt to ranks. The ranks run one after another: each is handed
-  // the whole pass's totals, and what they put in must add up to those.
+  // Simulates ranks that each hold one of `shards`, which list token indices. The ranks run one
+  // after another. In place of an all-reduce, each receives the total from the unsplit pass, and
+  // the ranks' contributions must add up to that total.
   void CheckShards(const std::vector<at::Tensor>& shards) const {
     std::vector<at::Tensor> sums;
     sums.reserve(whole_.exchanged.size());
@@ -181,7 +183,8 @@ class Checker {
                  "Mean and Gather";
   }
 
-  // `examples` gives the pass's examples among the batch's.
+  // Fails unless `pass` agrees with the unsplit pass. `examples` holds the index in the batch of
+  // each of its examples.
   void Compare(LossPass& pass, bool is_first_rank, const at::Tensor& examples,
                std::string_view when) const {
     const std::array indices = {pass.tokens().batch_token, pass.tokens().batch_sequence, examples};

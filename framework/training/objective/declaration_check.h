@@ -1,4 +1,4 @@
-// The start-up check that a loss is what it declares.
+// The start-up check that a loss keeps to the scope that it declares.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,10 @@
 
 namespace keel {
 
-// Runs the loss on a small batch made from the first `rows`, with random scores and no model:
-// whole, and then split in the ways that its scope allows. Refuses it if any element's value,
-// weight or gradient differs, or if a minimised term's weights depend on the scores.
+// Runs the loss on a small batch made from the first rows of `rows`, with random scores and no
+// model: once unsplit, and then split in the ways that its scope allows. Returns an error if any
+// element's value, weight or gradient differs, or if a minimised term's weights depend on the
+// scores.
 absl::Status CheckDeclaration(const LossSum& loss, const Dataset& rows, int64_t vocabulary);
 
 }  // namespace keel

@@ -1,9 +1,10 @@
-// The loss contract. A loss declares its scope by its base class and writes single-device maths;
-// the engine picks the gradient reduction and the reporting path.
+// The interface of a loss. A loss declares its scope by its base class, TokenLoss or SequenceLoss,
+// and is written as if for a single device. From the scope, the engine chooses how to reduce
+// gradients and metrics across ranks.
 //
-// A loss sees only scored tokens, as flat float64 tensors on the rank's device. It keeps no state
-// between calls, and makes the same calls on its arguments whatever the scores are and however few
-// tokens it is given.
+// A loss sees only scored tokens, as flat float64 tensors on the rank's device. It must keep no
+// state between calls. It must also make the same calls on its arguments whatever the scores are
+// and however few tokens it is given, because some of those calls are collectives.
 #pragma once
 
 #include <cstdint>
@@ -22,57 +23,63 @@ namespace keel {
 
 struct LossCall;
 
-// Where the policy equals the reference, differences are pure rounding. Compare with this, not 0.
+// A tolerance for comparisons. Where the policy equals the reference, their difference is only
+// rounding error and has an arbitrary sign, so compare with kTie rather than with 0.
 inline constexpr double kTie = 1e-9;
 
-// A further output of the model: one number, from the same hidden state as the logits.
+// An extra output of the model: one number for each token, computed from the final hidden state.
 enum class ScalarHead : uint8_t {
   kNone,
-  kBeforeToken,  // From the state that predicts the token, as a critic's value is.
-  kAfterToken,   // From the state that has read it, as a reward is. The model then has no logits.
+  kBeforeToken,  // Uses the hidden state that predicts the token, as a critic's value does.
+  kAfterToken,   // Uses the token's own hidden state, as a reward does. The model has no logits.
 };
 
-// What the engine must provide, beyond what the model's own logits give. Name its fields in this
-// order; new ones are added at the end.
+// What a loss needs from the engine beyond the scores of the model's own logits. Designated
+// initialisers must name the fields in this order; new fields are added at the end.
 struct Needs {
   Responses responses = Responses::kOne;
-  bool reference = false;   // A frozen model's log-probabilities.
-  bool old_policy = false;  // Those of the policy that sampled the rollouts.
+  bool reference = false;   // The loss reads the frozen reference model's log-probabilities.
+  bool old_policy = false;  // The loss reads the log-probabilities of the rollouts' policy.
   std::vector<NumberColumn> columns;
   ScalarHead scalar_head = ScalarHead::kNone;
-  int logit_values = 0;  // How many values FromLogits gives for each token.
-  bool teacher = false;  // FromLogits is given the frozen model's logits too.
+  int logit_values = 0;  // The number of tensors that FromLogits returns.
+  bool teacher = false;  // FromLogits also receives the frozen model's logits.
 };
 
-// Each is [tokens], and is computed only for a loss that reads it.
+// The input of a TokenLoss. Every method returns a [tokens] tensor, and the engine computes only
+// the scores that the loss reads.
 class TokenScores {
  public:
   explicit TokenScores(const LossCall& call) : call_(call) {}
 
-  // Under the model in training, and differentiable. The first is of the token; the others are of
-  // the distribution that predicts it.
+  // These four come from the model being trained, and are differentiable. log_prob is the target
+  // token's log-probability. The other three describe the distribution that predicts the token.
   at::Tensor log_prob() const;
   at::Tensor entropy() const;
   at::Tensor log_sum_exp() const;
   at::Tensor mean_logit() const;
-  // 1 where the token has the largest logit, else 0. A tie goes to the lowest id.
+  // Returns 1 where the target token has the largest logit, and 0 elsewhere. A tie goes to the
+  // lowest token id.
   at::Tensor top_is_right() const;
 
-  // These must be in needs(). The first two are differentiable.
+  // A loss may call these only if its needs() asks for them. scalar and from_logits are
+  // differentiable.
   at::Tensor scalar() const;
   at::Tensor from_logits(int index = 0) const;
   at::Tensor reference_log_prob() const;
   at::Tensor old_log_prob() const;
 
-  // The rest are data, so weights may depend on them.
+  // The remaining methods return data rather than model outputs, so a term's weights may depend on
+  // them.
 
-  // One of needs().columns. A number for a response or an example is repeated for its tokens.
+  // Returns a column that needs().columns lists. A value given for a whole response or example is
+  // repeated for each of its tokens.
   at::Tensor column(std::string_view key) const;
-  // With Responses::kGroup: how much better than usual the trainer judges the token.
+  // Returns the advantage that the trainer gave each token. It requires Responses::kGroup.
   at::Tensor advantage() const;
 
-  // Integers. A position and a sequence's length count from the start of the prompt, and a
-  // response's length counts the scored tokens.
+  // These return int64 tensors. position and sequence_length count from the start of the prompt.
+  // response_length counts only scored tokens.
   at::Tensor token_id() const;
   at::Tensor position() const;
   at::Tensor sequence_length() const;
@@ -85,52 +92,56 @@ class TokenScores {
   const LossCall& call_;
 };
 
-// Whole examples, but perhaps only some of their tokens, or none. Pooling covers them all.
+// The input of a SequenceLoss. It describes whole examples, but this rank may hold only some of
+// their tokens, or none. The pooling methods (Sum, Mean, Last and Gather) all-reduce, so their
+// results cover the tokens of all ranks.
 class SequenceScores : public TokenScores {
  public:
   using TokenScores::TokenScores;
   using Caller = std::source_location;
 
-  // [tokens] -> [sequences]
+  // These return each sequence's sum, mean or last value. [tokens] -> [sequences]
   at::Tensor Sum(const at::Tensor& per_token, Caller caller = Caller::current()) const;
   at::Tensor Mean(const at::Tensor& per_token, Caller caller = Caller::current()) const;
   at::Tensor Last(const at::Tensor& per_token, Caller caller = Caller::current()) const;
 
-  // [sequences] -> [tokens]
+  // Repeats each sequence's value for its tokens. [sequences] -> [tokens]
   at::Tensor Spread(const at::Tensor& per_sequence) const;
 
-  // Each sequence's values in order, for what a sum cannot express: a running sum, a maximum.
-  // [tokens] -> a [length] for each sequence
+  // Returns all of each sequence's values in order, for what a sum cannot express, such as a
+  // cumulative sum or a maximum. [tokens] -> one [length] tensor for each sequence
   std::vector<at::Tensor> Gather(const at::Tensor& per_token,
                                  Caller caller = Caller::current()) const;
-  // The inverse of Gather.
+  // The inverse of Gather: returns the values at this rank's tokens. [tokens]
   at::Tensor Scatter(const std::vector<at::Tensor>& sequences) const;
 
   // The number of scored tokens in each sequence, at least 1. [sequences]
   at::Tensor length() const;
 
-  // One of needs().columns, if it is no finer than this. [sequences], and [examples]
+  // These return a column of needs().columns as [sequences] and as [examples]. The column's
+  // declared `per` must not be finer than the result.
   at::Tensor sequence_column(std::string_view key) const;
   at::Tensor example_column(std::string_view key) const;
 
-  // The ways to compare an example's sequences. A loss that uses none and has no PerExample term
-  // may be given a large group in parts.
+  // The methods below are the only way to compare an example's sequences. If a loss calls none of
+  // them and has no PerExample term, the engine may split a large group over micro-batches.
 
-  // One side of each pair. [sequences] -> [examples]
+  // These return the value of each pair's chosen or rejected response. [sequences] -> [examples]
   at::Tensor Chosen(const at::Tensor& per_sequence) const;
   at::Tensor Rejected(const at::Tensor& per_sequence) const;
-  // [sequences] -> a [responses] for each example
+  // Splits the values by example. [sequences] -> one [responses] tensor for each example
   std::vector<at::Tensor> Groups(const at::Tensor& per_sequence) const;
 };
 
-// At least one scored token, with the whole vocabulary, in float32 or wider. Do not change them.
+// The argument of FromLogits: the logits of one or more scored tokens over the whole vocabulary, in
+// float32 or wider. The loss must not modify these tensors.
 struct Logits {
   at::Tensor model;     // [tokens, vocabulary]. Differentiable.
-  at::Tensor teacher;   // The same from the frozen model, if needs().teacher.
+  at::Tensor teacher;   // The frozen model's logits, defined only if needs().teacher is set.
   at::Tensor token_id;  // [tokens]
 };
 
-// Derive from TokenLoss or SequenceLoss.
+// The common base of all losses. Derive from TokenLoss or SequenceLoss, not from this class.
 class Loss {
  public:
   static constexpr std::string_view kKind = "loss";
@@ -140,11 +151,13 @@ class Loss {
 
   virtual Needs needs() const { return {}; }
 
-  // For what the scores cannot express: needs().logit_values tensors of [tokens], which Compute
-  // reads as from_logits(). A token's values may depend on its own row alone.
+  // Override this to compute per-token values that TokenScores does not offer. It must return
+  // needs().logit_values tensors of shape [tokens], which Compute reads with from_logits(). A
+  // token's values may depend only on its own row of the logits.
   virtual std::vector<at::Tensor> FromLogits(const Logits& /*logits*/) const { return {}; }
 
-  // True if it detaches a score on purpose, so that its gradient is not the slope of its value.
+  // Return true if the loss detaches a score on purpose, so that its gradient is not expected to
+  // match finite differences of its value.
   virtual bool stops_gradient() const { return false; }
 
   Scope scope() const { return scope_; }
@@ -157,21 +170,23 @@ class Loss {
   Scope scope_;
 };
 
-// Each token's value depends on that token alone. Compute is given any non-empty subset of them.
+// A loss in which each token's value depends only on that token. Compute may be given any non-empty
+// subset of the batch's scored tokens.
 class TokenLoss : public Loss {
  public:
   TokenLoss() : Loss(Scope::kToken) {}
   virtual void Compute(const TokenScores& in, Terms& out) const = 0;
 };
 
-// A value may depend on a whole example, but not on other examples.
+// A loss in which a value may depend on a whole example, but not on other examples.
 class SequenceLoss : public Loss {
  public:
   SequenceLoss() : Loss(Scope::kSequence) {}
   virtual void Compute(const SequenceScores& in, Terms& out) const = 0;
 };
 
-// KEEL_REGISTER_LOSS("name", Class), with a one-line summary for `keel list` as a third argument.
+// Registers a loss, as in KEEL_REGISTER_LOSS("name", Class). An optional third argument is the
+// one-line summary that `keel list` prints.
 #define KEEL_REGISTER_LOSS(name, Module, ...) \
   KEEL_REGISTER(::keel::Loss, name, Module, "" __VA_ARGS__)
 

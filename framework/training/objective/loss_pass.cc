@@ -39,7 +39,8 @@ std::string Names(const std::vector<TermKind>& terms) {
   return absl::StrCat("[", absl::StrJoin(terms, ", ", append), "]");
 }
 
-// Within the score's range, so that a loss that checks its input accepts it.
+// The value of a score in a dry run. It is within the score's valid range, so a loss that checks
+// its input accepts it.
 double Placeholder(Score score) {
   const bool is_log =
       score == Score::kLogProb || score == Score::kReferenceLogProb || score == Score::kOldLogProb;
@@ -67,7 +68,7 @@ LossPass::LossPass(const LossSum& loss, const ScoredTokens& tokens, const Scores
 }
 
 void LossPass::CallMembers() {
-  // Even in evaluation, so that the record is the same.
+  // Autograd is on even in evaluation, so that the record matches the one from training.
   const at::AutoGradMode track_gradients(true);
   for (const LossMember& member : loss_.members()) {
     Call(member);
@@ -141,7 +142,8 @@ void LossPass::AddTerm(const LossCall& call, Term term) {
   terms_.push_back(std::move(term));
 }
 
-// A TokenLoss is never called without a token, which in a sum it could be.
+// A TokenLoss is never called with zero tokens. A member that sees only one side of each pair can
+// be left with none, so this adds its terms with zero weight instead.
 void LossPass::AddTermsOfNoTokens(const LossMember& member) {
   KEEL_CHECK(expected_ != nullptr);
   const at::Tensor zeros = at::zeros_like(tokens_.id, at::kDouble);
@@ -165,8 +167,9 @@ void LossPass::CheckAgainstDryRun(const LossMember& member) const {
   }
 }
 
-// The adjoint of a summing exchange is another. They run here, last first, and not inside autograd,
-// which would skip them on a rank whose share does not depend on them.
+// The backward pass of an all-reduce is an all-reduce of the gradient. These run here, in reverse
+// order, and not inside autograd, which would skip them on a rank whose share does not depend on
+// them.
 Scores LossPass::Backward(const at::Tensor& share) {
   try {
     if (share.requires_grad()) share.backward({}, /*retain_graph=*/true);

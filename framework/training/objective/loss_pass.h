@@ -14,7 +14,7 @@
 
 namespace keel {
 
-// A term without its numbers.
+// The description of a term, without its values and weights.
 struct TermKind {
   bool operator==(const TermKind&) const = default;
   bool minimized() const { return role == Term::Role::kMinimize; }
@@ -23,11 +23,12 @@ struct TermKind {
   Term::Role role;
   Per per;
   Average average;
-  double coefficient = 1;  // With its member's.
+  double coefficient = 1;  // Includes the coefficient of its member.
   const LossMember* member = nullptr;
 };
 
-// What a call of a loss does, whatever the scores are and whichever tokens it is given.
+// The calls that a loss made and the terms that it gave. They must not depend on the scores, or on
+// which tokens the rank holds.
 struct LossRecord {
   struct Pooling {
     bool operator==(const Pooling&) const = default;
@@ -41,37 +42,39 @@ struct LossRecord {
   std::vector<Pooling> poolings;
   std::vector<TermKind> terms;
   ScoreSet reads;
-  bool needs_whole_examples = false;  // The sequences of an example.
+  bool needs_whole_examples = false;  // Whether an example's sequences must share a micro-batch.
 };
 
 // Sums a tensor in place over the ranks that share the examples. Unset for one rank.
 using SumOverRanks = std::function<void(const at::Tensor&)>;
 
-// What it is given must outlive it.
+// The arguments of either constructor must outlive the pass.
 class LossPass {
  public:
-  // A rehearsal: calls the loss on whole pieces with placeholder scores.
+  // Makes a dry run, which error messages call a rehearsal: it calls the loss with placeholder
+  // scores. `tokens` must hold all scored tokens of its pieces.
   LossPass(const LossSum& loss, const ScoredTokens& tokens);
 
-  // Calls the loss. If it departs from `expected`, this throws LossError before communicating.
-  // The ranks that share the examples call this together, and then Backward.
+  // Calls the loss on real scores. If the loss departs from `expected`, the record of its dry run,
+  // this throws LossError before communicating. The ranks that share the examples must call this
+  // together, and then Backward.
   LossPass(const LossSum& loss, const ScoredTokens& tokens, const Scores& scores,
            const LossRecord& expected, SumOverRanks sum_over_ranks = nullptr);
 
-  // Values and weights are float64 and of the right size.
+  // The terms' values and weights are float64, and their shapes have been checked.
   const std::vector<Term>& terms() const { return terms_; }
   const LossRecord& record() const { return record_; }
   const ScoredTokens& tokens() const { return tokens_; }
 
-  // The step's objective is the sum of the ranks' shares, so a term that all ranks hold must be in
-  // the share of only one. Returns that sum's gradient for those of this rank's scores that have
-  // one.
+  // Backpropagates `share`, this rank's part of the step's objective. The objective is the sum of
+  // all ranks' shares, so a term that every rank holds must be in only one rank's share. Returns
+  // the objective's gradient with respect to this rank's scores, omitting scores that have none.
   Scores Backward(const at::Tensor& share);
 
  private:
   friend struct LossCall;
 
-  // The two ends of an exchange, between which autograd's graph is cut.
+  // The input and the output of a pooling all-reduce. The autograd graph is cut between them.
   struct Exchange {
     at::Tensor partial;
     at::Tensor total;
@@ -86,29 +89,32 @@ class LossPass {
   const LossSum& loss_;
   const ScoredTokens& tokens_;
   Scores scores_;
-  const LossRecord* expected_ = nullptr;  // Null in a rehearsal.
+  const LossRecord* expected_ = nullptr;  // Null in a dry run.
   SumOverRanks sum_over_ranks_;
   std::vector<Term> terms_;
   LossRecord record_;
   std::vector<Exchange> exchanges_;
 };
 
-// One member's part of a pass: what stands behind TokenScores and SequenceScores.
+// The call of one member loss within a pass. TokenScores and SequenceScores are implemented on it.
 struct LossCall {
-  // `name` is the method that the loss called. The result is a copy, which it may change.
+  // Returns a copy of a score, which the loss may modify. `name` is the method that the loss
+  // called, for error messages.
   at::Tensor Read(Score score, std::string_view name) const;
   at::Tensor Pool(const at::Tensor& partial, std::source_location caller) const;
   void NoteComparison() const { pass.record_.needs_whole_examples = true; }
-  // `x` in float64, if it has one value for each `per`.
+  // Returns `x` in float64. Throws LossError unless `x` has one value for each `per` and is on the
+  // scores' device.
   at::Tensor Checked(const at::Tensor& x, Per per, std::string_view user) const;
 
   LossPass& pass;
   const LossMember& member;
-  at::Tensor subset;  // Its tokens among the pass's, unless it sees all.
+  at::Tensor subset;  // The indices of its tokens in the pass. Undefined if it sees all of them.
   ScoredTokens tokens;
 };
 
-// value x weight, and 0 where the weight is 0 whatever the value is.
+// Returns value x weight. The result is 0 wherever the weight is 0, even if the value is not
+// finite.
 at::Tensor Weighted(const Values& values);
 
 }  // namespace keel

@@ -15,7 +15,7 @@ constexpr std::string_view kDefaultLoss = "cross_entropy";
   throw LossError(absl::StrCat("the loss ", Quoted(name), " ", problem));
 }
 
-// Such a loss makes sense of any shape of example.
+// A TokenLoss that asks for single responses can be applied to pairs and groups too.
 bool IsForAnyResponse(const Loss& loss) {
   return loss.scope() == Loss::Scope::kToken && loss.needs().responses == Responses::kOne;
 }
@@ -26,7 +26,8 @@ bool IsPlainWord(std::string_view name) {
 }
 
 absl::StatusOr<std::vector<LossMember>> ReadMembers(Options options) {
-  const std::vector<std::string> names = options.Strings("name", {}, "The members of the sum");
+  const std::vector<std::string> names =
+      options.Strings("name", {}, "The names of the losses to sum");
   if (names.empty()) return InputError("loss.name must be a name, or a list of one or more");
   std::vector<LossMember> members;
   for (const std::string& name : names) {
@@ -36,12 +37,14 @@ absl::StatusOr<std::vector<LossMember>> ReadMembers(Options options) {
                         "Its table, [loss.WORD], may give the name of its loss");
     }
     Options own = options.Table(name);
-    KEEL_ASSIGN_OR_RETURN(auto loss,
-                          Registry<Loss>::Make(own.String("name", name, "The loss"), own));
-    members.push_back({.name = name,
-                       .loss = std::move(loss),
-                       .prefix = name + "/",
-                       .coefficient = own.NonNegative("coefficient", 1, "Multiplies its terms")});
+    KEEL_ASSIGN_OR_RETURN(
+        auto loss, Registry<Loss>::Make(
+                       own.String("name", name, "The loss that this member of the sum uses"), own));
+    members.push_back(
+        {.name = name,
+         .loss = std::move(loss),
+         .prefix = name + "/",
+         .coefficient = own.NonNegative("coefficient", 1, "The weight of this loss in the sum")});
   }
 
   if (LossSum(members).needs().responses != Responses::kPair) return members;
@@ -49,7 +52,7 @@ absl::StatusOr<std::vector<LossMember>> ReadMembers(Options options) {
     if (!IsForAnyResponse(*member.loss)) continue;
     const std::string side = options.Table(member.name)
                                  .Choice("on", {"chosen", "rejected", "both"},
-                                         "The responses of each pair that it sees");
+                                         "Which responses of each pair this loss is applied to");
     if (side != "both") member.side = side == "chosen" ? 0 : 1;
   }
   return members;

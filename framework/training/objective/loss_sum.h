@@ -13,30 +13,33 @@
 
 namespace keel {
 
-// A loss broke its contract. The message names it.
+// Thrown when a loss breaks its contract. The message names the loss.
 class LossError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
+// One loss of a LossSum.
 struct LossMember {
   [[noreturn]] void Fail(std::string_view problem) const;
 
-  // Runs code of the loss's own. An exception becomes a LossError, with `doing` in its message.
+  // Runs `work`, which calls the loss's own code. An exception other than CommunicationError
+  // becomes a LossError, with the result of `doing` in its message.
   void Guard(const std::function<void()>& work, const std::function<std::string()>& doing) const;
 
-  // Calls FromLogits, and checks its shapes. [tokens, needs.logit_values]
+  // Calls the loss's FromLogits, checks the shapes of its results, and stacks them.
+  // [tokens, needs.logit_values]
   at::Tensor FromLogits(Logits logits) const;
 
   std::string name;
   std::shared_ptr<const Loss> loss;
-  std::string prefix;  // Of its terms' names.
+  std::string prefix;  // Prepended to the names of its terms.
   double coefficient = 1;
-  std::optional<int> side;  // Of each pair, if it sees only one.
+  std::optional<int> side;  // Set if it sees only the chosen (0) or rejected (1) responses.
 
   // Set by LossSum.
   Needs needs;
-  int first_logit_value = 0;  // Among those of all members.
+  int first_logit_value = 0;  // The offset of its FromLogits values among those of all members.
 };
 
 class LossSum {
@@ -44,7 +47,7 @@ class LossSum {
   LossSum() = default;
   explicit LossSum(std::vector<LossMember> members);
 
-  // Makes what [loss] names. Members that cannot be summed are an error.
+  // Creates the losses that the [loss] section names. Returns an error if they cannot be summed.
   static absl::StatusOr<LossSum> Read(Options options);
 
   [[noreturn]] void Fail(std::string_view problem) const;
@@ -52,7 +55,7 @@ class LossSum {
   const std::vector<LossMember>& members() const { return members_; }
   // "dpo", or "dpo + cross_entropy".
   const std::string& name() const { return name_; }
-  // All that any member needs, and the widest scope.
+  // These return the union of the members' needs, and the widest of their scopes.
   const Needs& needs() const { return needs_; }
   Loss::Scope scope() const { return scope_; }
 
@@ -67,7 +70,8 @@ class LossSum {
   Loss::Scope scope_ = Loss::Scope::kToken;
 };
 
-// Adds columns to a list. Where a key is there already, rows must suit both.
+// Adds `more` to `columns`. If a key is already there, the merged column accepts only rows that
+// satisfy both declarations.
 void MergeColumns(const std::vector<NumberColumn>& more, std::vector<NumberColumn>& columns);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// Examples and scores on which to try a loss without a model.
+// Synthetic examples and scores, for testing a loss without a model.
 #pragma once
 
 #include <cstdint>
@@ -10,19 +10,21 @@
 
 namespace keel {
 
-// In (0, 1], float64, and the same on every machine.
+// Returns float64 values that are uniform in (0, 1], and the same on every machine.
 at::Tensor UniformTensor(at::IntArrayRef shape, uint64_t seed, std::string_view label);
 
-// `count` of the first rows, with their tokens and numbers cut or repeated to ragged lengths.
+// Returns `count` examples made from the first rows, with their tokens and numeric columns
+// truncated or repeated to uneven lengths.
 Dataset RaggedExamples(const Dataset& rows, int64_t count);
 
-// A different one for each sequence, of either sign.
+// Returns a random advantage of either sign for each sequence, repeated for its tokens.
 at::Tensor RandomAdvantages(const Batch& batch, uint64_t seed);
 
 Logits RandomLogits(const at::Tensor& token_id, int64_t vocabulary, uint64_t seed);
 
-// Each is plausible for its kind, with some outliers so that clips and branches are taken.
-// `logit_values` is [some tokens, values], from the loss's own function, and is repeated.
+// Returns random scores in plausible ranges, with some outliers to trigger a loss's clips and
+// branches. `logit_values` is [some tokens, values], comes from the loss's FromLogits, and is
+// repeated to fill `tokens`.
 Scores RandomScores(const ScoreSet& wanted, int64_t tokens, const at::Tensor& logit_values,
                     uint64_t seed);
 

@@ -41,7 +41,8 @@ void MetricAccumulator::Add(const LossPass& pass, bool is_first_rank) {
   }
 }
 
-// What cannot be summed goes into a row that only this rank fills, so one sum carries everything.
+// Minima, maxima and gauges cannot be summed. Each rank writes them into its own row of a zero
+// matrix, so that a single all-reduce carries everything.
 Totals MetricAccumulator::Reduce(const Group& world, const std::vector<double>& gauges) const {
   const at::Tensor mine =
       at::cat({extremes_, Upload(at::tensor(gauges, at::kDouble), sums_.device())});

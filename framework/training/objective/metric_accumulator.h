@@ -1,4 +1,4 @@
-// The reporting path. It shares nothing with the backward pass but the loss's values.
+// Accumulates the metrics for the log. It shares only the loss's values with the backward pass.
 #pragma once
 
 #include <cstdint>
@@ -13,11 +13,11 @@
 
 namespace keel {
 
-// All ranks' ledgers added up, on the host.
+// The sum of all ranks' MetricAccumulators, on the host.
 class Totals {
  public:
-  // `loss`, then each term and report, `loss_max`, `examples` and `tokens`. A metric whose
-  // denominator is 0 is left out.
+  // Returns `loss`, then every term that was minimised or reported, then `loss_max`, `examples` and
+  // `tokens`. A metric whose denominator is 0 is left out.
   Metrics Report() const;
 
   // The loss that these examples would have as a batch of their own.
@@ -25,7 +25,7 @@ class Totals {
 
   // Each sequence's summed weights. [terms, sequences]
   at::Tensor weights() const { return sums_.select(1, 1); }
-  // What each rank gave to Reduce. [ranks, gauges]
+  // The gauges that each rank passed to Reduce. [ranks, gauges]
   const at::Tensor& gauges() const { return gauges_; }
 
  private:
@@ -42,17 +42,18 @@ class Totals {
   at::Tensor gauges_;
 };
 
-// One rank's detached float64 sums over one batch. They are kept for each sequence, so that any
-// average, and any one example's loss, can be formed after the ranks' ledgers are added.
+// Holds one rank's detached float64 sums over one batch. The sums are kept for each sequence, so
+// that any average, and any one example's loss, can be computed after the all-reduce.
 class MetricAccumulator {
  public:
-  // Both must outlive the ledger and its totals.
+  // `terms` and `batch` must outlive the accumulator and the Totals that it returns.
   MetricAccumulator(const std::vector<TermKind>& terms, const Batch& batch,
                     c10::Device device = c10::kCPU);
 
   void Add(const LossPass& pass, bool is_first_rank);
 
-  // The only collective of reporting; all ranks call it together. `gauges` ride along.
+  // Sums over `world` in one all-reduce, the only collective that reporting needs. All ranks must
+  // call this together. `gauges` are per-rank measurements, which are gathered rather than summed.
   Totals Reduce(const Group& world, const std::vector<double>& gauges = {}) const;
 
  private:

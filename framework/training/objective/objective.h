@@ -1,5 +1,6 @@
-// The one rule: every denominator is known before the first forward pass, and each rank
-// backpropagates its share of a numerator over it.
+// Normalises a loss over the global batch. A dry run gives every term's denominator before the
+// first forward pass. Each rank then backpropagates its part of the numerator, divided by that
+// denominator, so the ranks' gradients only need to be summed.
 #pragma once
 
 #include <cstdint>
@@ -22,14 +23,16 @@ inline bool IsCounted(Per per, bool is_first_rank) { return per == Per::kToken |
 
 // A loss over one global batch. It depends on nothing about the layout.
 struct Objective {
-  // Rehearses the whole batch.
+  // Makes a dry run of the loss on the whole batch, to find its terms and their denominators.
   static Objective Of(const LossSum& loss, const Batch& batch);
 
-  // This rank's share, from one call of the loss. Differentiable.
+  // Returns this rank's part of the objective from one call of the loss, as a differentiable
+  // scalar.
   at::Tensor Share(const LossPass& pass, bool is_first_rank) const;
 
   LossRecord record;
-  // [terms, sequences of the batch], for the minimised terms.
+  // Each sequence's sum of weights, and its factor from SequenceFactors. Both are
+  // [terms, sequences of the batch], and are filled only for minimised terms.
   at::Tensor weights;
   at::Tensor factors;
 };

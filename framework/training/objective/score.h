@@ -1,4 +1,4 @@
-// What the models say about tokens.
+// The per-token model outputs that a loss can read.
 #pragma once
 
 #include <map>
@@ -18,7 +18,7 @@ enum class Score : int {
   kEntropy,
   kLogSumExp,
   kMeanLogit,
-  kFromLogits,  // The first of the values that losses compute themselves; the others follow it.
+  kFromLogits,  // The first value from the losses' FromLogits; the others follow it.
 };
 
 inline bool IsDifferentiable(Score score) { return score >= Score::kScalar; }
@@ -32,7 +32,7 @@ using ScoreSet = std::set<Score>;
 // Scores, or their gradients. Each is [tokens].
 using Scores = std::map<Score, at::Tensor>;
 
-// Applies a function of one tensor to each.
+// Applies `function` to each tensor of `scores`.
 template <typename Function>
 Scores Transformed(Scores scores, const Function& function) {
   for (auto& [score, values] : scores) values = function(values);

@@ -1,4 +1,4 @@
-// What a loss can call on its argument. Tensors are handed out as copies, which it may change.
+// The methods of TokenScores and SequenceScores. They return copies, which the loss may modify.
 
 #include <algorithm>
 

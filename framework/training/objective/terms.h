@@ -1,7 +1,7 @@
 // What a loss returns: terms to minimise and metrics to report.
 //
-// Each is sum(value x weight) / sum(weight), both sums over the whole global batch. The loss gives
-// the values and weights, and never divides.
+// By default a term is sum(value x weight) / sum(weight), where both sums run over the whole global
+// batch. The loss gives only the values and the weights, and the engine does the division.
 #pragma once
 
 #include <cstdint>
@@ -22,7 +22,7 @@ struct Average {
     kTokens,          // The weighted mean of all values.
     kSequenceMeans,   // The mean over sequences of each one's weighted mean.
     kSequenceSums,    // The mean over sequences of each one's weighted sum.
-    kConstantLength,  // That, divided by `length`.
+    kConstantLength,  // kSequenceSums, divided by `length`.
   };
 
   // Declares the options `average` and `average_length`.
@@ -36,12 +36,13 @@ struct Average {
 
 // One value for each token, sequence or example.
 struct Values {
-  // Weights are not negative. Those of a minimised term may not depend on scores.
+  // Returns these values with `weights`, which must not be negative. The weights of a minimised
+  // term must not depend on the scores.
   Values WeightedBy(const at::Tensor& weights) const { return {per, value, weights, average}; }
 
   Per per;
   at::Tensor value;
-  at::Tensor weight;  // 1 if undefined.
+  at::Tensor weight;  // If undefined, every weight is 1.
   Average average;
 };
 
@@ -60,19 +61,22 @@ struct Term {
   double coefficient = 1;
 };
 
-// Each name is used once, and becomes a key of the log. Its spelling has no meaning.
+// The output of a loss. Each name must be unique, and becomes a key of the log. A name has no
+// effect on how its term is reduced.
 class Terms {
  public:
-  // The loss is the sum of these, each times its coefficient. The log shows them without it.
+  // Adds a term to the loss, which is the sum of these terms, each times its coefficient. The log
+  // shows each term without its coefficient.
   void Minimize(std::string_view name, const Values& values, double coefficient = 1) {
     list_.push_back({std::string(name), Term::Role::kMinimize, values, coefficient});
   }
 
+  // These log the weighted mean or the weighted sum of `values`, and do not affect training.
   void Report(std::string_view name, const Values& values) { Add(name, Term::Role::kMean, values); }
   void ReportSum(std::string_view name, const Values& values) {
     Add(name, Term::Role::kSum, values);
   }
-  // Over the values whose weight is not 0.
+  // These log the minimum or the maximum of the values whose weight is not 0.
   void ReportMin(std::string_view name, const Values& values) {
     Add(name, Term::Role::kMin, values);
   }

@@ -12,9 +12,14 @@ namespace {
 class AdamW : public SkippingOptimizer {
  public:
   explicit AdamW(Options& options)
-      : betas_(options.Numbers("betas", {0.9, 0.999}, "The decay of the two running averages")),
-        eps_(options.Positive("eps", 1e-8, "Added to the denominator")),
-        weight_decay_(options.NonNegative("weight_decay", 0, "Never on norm weights or biases")) {
+      : betas_(options.Numbers(
+            "betas", {0.9, 0.999},
+            "The decay rates of the running averages of the gradient and of its square")),
+        eps_(options.Positive(
+            "eps", 1e-8, "The epsilon added to the update's denominator for numerical stability")),
+        weight_decay_(options.NonNegative(
+            "weight_decay", 0,
+            "The decoupled weight decay; norm weights and biases are never decayed")) {
     for (const double beta : betas_) {
       if (beta < 0 || beta >= 1) options.Refuse("betas", "must each be at least 0 and below 1");
     }
@@ -56,7 +61,7 @@ class AdamW : public SkippingOptimizer {
   double eps_;
   double weight_decay_;
 
-  at::Tensor steps_;  // Those that were not skipped.
+  at::Tensor steps_;  // The number of steps that were not skipped.
   std::vector<at::Tensor> means_;
   std::vector<at::Tensor> squares_;
 };

@@ -18,15 +18,17 @@ class Constant : public RateSchedule {
  public:
   double Fraction(int64_t /*done*/, int64_t /*total*/) const override { return 1; }
 };
-KEEL_REGISTER(RateSchedule, "constant", Constant, "Stays at the peak");
+KEEL_REGISTER(RateSchedule, "constant", Constant, "Keeps the learning rate at its peak");
 
 class Decay : public RateSchedule {
  public:
   explicit Decay(Options& options)
-      : floor_(options.Fraction("final_lr_fraction", 0, "Where the decay ends, as a part of lr")) {}
+      : floor_(options.Fraction("final_lr_fraction", 0,
+                                "The learning rate at the end of the decay, as a fraction of lr")) {
+  }
 
  protected:
-  double Fallen(double part) const { return std::lerp(1.0, floor_, part); }
+  double Decayed(double part) const { return std::lerp(1.0, floor_, part); }
 
  private:
   double floor_;
@@ -36,45 +38,52 @@ class LinearDecay : public Decay {
  public:
   using Decay::Decay;
 
-  double Fraction(int64_t done, int64_t total) const override { return Fallen(Ratio(done, total)); }
+  double Fraction(int64_t done, int64_t total) const override {
+    return Decayed(Ratio(done, total));
+  }
 };
-KEEL_REGISTER(RateSchedule, "linear", LinearDecay, "Falls in a straight line");
+KEEL_REGISTER(RateSchedule, "linear", LinearDecay, "Decays the learning rate linearly");
 
 class CosineDecay : public Decay {
  public:
   using Decay::Decay;
 
   double Fraction(int64_t done, int64_t total) const override {
-    return Fallen((1 - std::cos(std::numbers::pi * Ratio(done, total))) / 2);
+    return Decayed((1 - std::cos(std::numbers::pi * Ratio(done, total))) / 2);
   }
 };
-KEEL_REGISTER(RateSchedule, "cosine", CosineDecay, "Falls along half a cosine wave");
+KEEL_REGISTER(RateSchedule, "cosine", CosineDecay,
+              "Decays the learning rate along half a cosine wave");
 
 class StableThenDecay : public Decay {
  public:
   explicit StableThenDecay(Options& options)
       : Decay(options),
         steps_(options.Int("decay_steps", 0, {.min = 0},
-                           "The length of the decay; 0 for a tenth of the steps after warm-up")) {}
+                           "The number of steps in the final decay; 0 means a tenth of the steps "
+                           "after the warm-up")) {}
 
   double Fraction(int64_t done, int64_t total) const override {
     const int64_t steps = steps_ > 0 ? std::min(steps_, total) : DivideRoundingUp(total, 10);
-    return Fallen(Ratio(std::max<int64_t>(done - (total - steps), 0), steps));
+    return Decayed(Ratio(std::max<int64_t>(done - (total - steps), 0), steps));
   }
 
  private:
   int64_t steps_;
 };
 KEEL_REGISTER(RateSchedule, "wsd", StableThenDecay,
-              "Warm-up, stable, decay: stays at the peak, then falls in a straight line");
+              "Warm-up, stable, decay: holds the peak learning rate, then decays it linearly");
 
 }  // namespace
 
 absl::StatusOr<LearningRate> LearningRate::Read(Options optimizer) {
   LearningRate rate;
   rate.peak = optimizer.NonNegative("lr", 1e-5, "The peak learning rate");
-  rate.warmup_steps = optimizer.Int("warmup_steps", 0, {.min = 0}, "Steps to rise from 0 to lr");
-  const std::string name = optimizer.String("schedule", "constant", "What follows the warm-up");
+  rate.warmup_steps =
+      optimizer.Int("warmup_steps", 0, {.min = 0},
+                    "The number of steps in which the learning rate rises linearly from 0 to lr");
+  const std::string name = optimizer.String("schedule", "constant",
+                                            "The learning-rate schedule that follows the warm-up");
   KEEL_ASSIGN_OR_RETURN(rate.schedule, Registry<RateSchedule>::Make(name, optimizer));
   return rate;
 }

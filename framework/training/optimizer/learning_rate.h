@@ -10,22 +10,23 @@
 
 namespace keel {
 
-// The extension point for what follows the warm-up.
+// The extension point for the learning-rate schedule that follows the warm-up.
 class RateSchedule {
  public:
   static constexpr std::string_view kKind = "learning-rate schedule";
 
   virtual ~RateSchedule() = default;
 
-  // The fraction of the peak rate once `done` of the `total` steps after the warm-up are done.
+  // Returns the fraction of the peak learning rate to use once `done` of the `total` steps after
+  // the warm-up are complete.
   virtual double Fraction(int64_t done, int64_t total) const = 0;
 };
 
 struct LearningRate {
   static absl::StatusOr<LearningRate> Read(Options optimizer);
 
-  // `step` counts from 1. As in transformers, a warm-up starts at 0 and a decay ends one step after
-  // the run does.
+  // Returns the learning rate of `step`, counted from 1, in a run of `steps`. As in transformers,
+  // the warm-up starts at 0, and a decay reaches its final value one step after the run ends.
   double At(int64_t step, int64_t steps) const;
 
   double peak = 0;

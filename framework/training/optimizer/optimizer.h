@@ -1,4 +1,4 @@
-// The extension point for update rules.
+// The extension point for optimizers.
 #pragma once
 
 #include <map>
@@ -14,23 +14,24 @@
 
 namespace keel {
 
-// The elements of one parameter that this rank updates: all of its part, unless replicas share the
-// work. Both tensors are flat, and float32 or wider.
+// The elements of one parameter that this rank updates. They are the rank's whole tp shard, unless
+// ZeRO divides that among the replicas. Both tensors are flat, and float32 or wider.
 struct OwnedSlice {
   const Parameter* parameter = nullptr;
-  Range elements;  // Of the rank's part, flattened.
+  Range elements;  // Indices into the rank's flattened tp shard.
   at::Tensor value;
   at::Tensor grad;
 };
 
-// An update must work element by element, so that it is the same however parameters are sliced.
+// An update must be elementwise, so that its result does not depend on how parameters are sharded.
 class Optimizer {
  public:
   static constexpr std::string_view kKind = "optimizer";
 
-  // The tensors that it updates, by name. A checkpoint reads them, and resuming writes to them.
+  // The optimizer's own state tensors, by name. Saving a checkpoint reads them, and resuming writes
+  // to them in place.
   struct State {
-    std::map<std::string, std::vector<at::Tensor>> per_weight;  // Like the slices' values.
+    std::map<std::string, std::vector<at::Tensor>> per_weight;  // Shaped like the slices' values.
     std::map<std::string, at::Tensor> counters;                 // Scalars, the same on all ranks.
   };
 
@@ -38,17 +39,20 @@ class Optimizer {
 
   virtual ~Optimizer() = default;
 
-  // Given the same slices every time.
+  // Updates the slices' values in place, with the learning rate `rate`. Every call receives the
+  // same slices.
   virtual void Step(const std::vector<OwnedSlice>& slices, double rate) = 0;
 
-  // How many numbers it keeps for each weight.
+  // Returns how many state values the optimizer keeps for each weight, such as 2 for Adam.
   virtual int state_size() const = 0;
 
-  // Makes the state if no step has yet. Where it has fewer than state_size() entries for each
-  // weight, a run cannot be resumed.
+  // Returns the state, and allocates it if no step has yet. If `per_weight` has fewer than
+  // state_size() entries, a run cannot be resumed.
   virtual State GetState(const std::vector<OwnedSlice>& /*slices*/) { return {}; }
 
-  // What the engine calls. This one waits for the device, and then clips and calls Step.
+  // The engine calls this method. The default synchronises with the device to read `guard.skip`,
+  // and unless the step is skipped, clips the gradients and calls Step. Override it to avoid that
+  // synchronisation.
   virtual void GuardedStep(const std::vector<OwnedSlice>& slices, double rate, const Guard& guard) {
     if (guard.skip.item<bool>()) return;
     for (const OwnedSlice& slice : slices) {

@@ -1,4 +1,4 @@
-// Gradient descent as PyTorch defines it: weight decay joins the gradient, before the momentum.
+// SGD as PyTorch defines it: weight decay is added to the gradient before momentum is applied.
 
 #include <ATen/ATen.h>
 
@@ -11,8 +11,10 @@ namespace {
 class Sgd : public SkippingOptimizer {
  public:
   explicit Sgd(Options& options)
-      : momentum_(options.Fraction("momentum", 0, "How much of the last direction is kept")),
-        weight_decay_(options.NonNegative("weight_decay", 0, "Never on norm weights or biases")) {}
+      : momentum_(options.Fraction("momentum", 0, "The momentum factor, as in torch.optim.SGD")),
+        weight_decay_(options.NonNegative(
+            "weight_decay", 0,
+            "The L2 penalty added to the gradient; norm weights and biases are never decayed")) {}
 
   void GuardedStep(const std::vector<OwnedSlice>& slices, double rate,
                    const Guard& guard) override {

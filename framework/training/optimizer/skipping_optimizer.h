@@ -1,4 +1,4 @@
-// What the built-in optimizers share.
+// The base class of the built-in optimizers.
 #pragma once
 
 #include <vector>
@@ -9,7 +9,8 @@
 
 namespace keel {
 
-// One that implements GuardedStep, and so never waits for the device.
+// An optimizer that overrides GuardedStep to skip and clip on the device, so that the host never
+// has to synchronise with it.
 class SkippingOptimizer : public Optimizer {
  public:
   void Step(const std::vector<OwnedSlice>& slices, double rate) final {

@@ -6,7 +6,7 @@
 namespace keel {
 namespace {
 
-// Larger sizes than these no longer make the matmuls faster, or the launches matter less.
+// Beyond these sizes, matmuls get no faster and kernel launch overhead no longer matters.
 constexpr int64_t kMostTokens = 32768;
 constexpr int64_t kMostHeadTokens = 8192;
 constexpr int64_t kLeastTokens = 512;
@@ -31,7 +31,8 @@ class Sizer {
       job_.global_batch = std::max(job_.global_batch, layout.ranks() * kMostTokens * 2);
   }
 
-  // Tries micro-batches of `tokens`. With `keeps_all`, no logits may be computed twice.
+  // Sets the micro-batch size to `tokens`, chooses the other open sizes, and returns whether the
+  // job fits in memory. If `keeps_all` is set, no logits may be recomputed.
   bool Try(int64_t tokens, bool keeps_all) {
     const OpenSizes& open = request_.open;
     HeadBudget& head = settings_.head;
@@ -62,7 +63,7 @@ class Sizer {
            UsableBytes(request_.memory_bytes);
   }
 
-  // In whole MiB, as the config gives it.
+  // Returns the size of the logits of `tokens` tokens, rounded up to whole MiB, the config's unit.
   int64_t LogitBytes(int64_t tokens) const {
     const int64_t columns = DivideRoundingUp(job_.models.front().vocabulary, layout_.size.tp);
     const auto bytes = tokens * columns * static_cast<int64_t>(c10::elementSize(settings_.type));

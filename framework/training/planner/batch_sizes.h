@@ -1,4 +1,5 @@
-// Sizes micro-batches and the head's chunks from a GPU's memory. They never change the numbers.
+// Chooses the sizes of micro-batches and of the head's chunks from a GPU's memory. These sizes
+// affect speed and memory, but change the results only by rounding.
 #pragma once
 
 #include <cstdint>
@@ -17,9 +18,9 @@ struct OpenSizes {
 };
 
 struct SizingRequest {
-  JobSize job;              // Its example is the largest that cannot be cut.
-  int64_t step_tokens = 0;  // In a typical global batch.
-  double memory_bytes = 0;  // Of the GPU, or of this rank's share of it.
+  JobSize job;              // Its example is the largest that cannot be split.
+  int64_t step_tokens = 0;  // The tokens in a typical global batch.
+  double memory_bytes = 0;  // The GPU's memory, or this rank's share of it.
   OpenSizes open;
 };
 

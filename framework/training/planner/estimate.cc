@@ -11,12 +11,13 @@ namespace {
 
 double Real(int64_t count) { return static_cast<double>(count); }
 
-// The part of a message that leaves a rank when a group of `ranks` gathers or scatters it.
-double Leaving(int ranks) { return 1 - 1.0 / ranks; }
+// The fraction of a tensor that each of `ranks` ranks sends in an all-gather or a reduce-scatter.
+double SentFraction(int ranks) { return 1 - 1.0 / ranks; }
 
-// One model on one stage. Sizes are in elements, and those of activations are for each token.
-struct Share {
-  Share(const ModelShape& shape, const EngineSettings& settings, const Axes& size, int stage) {
+// The part of a model that one rank of a stage holds. Sizes are in elements, and the sizes of
+// activations are per token.
+struct StageModel {
+  StageModel(const ModelShape& shape, const EngineSettings& settings, const Axes& size, int stage) {
     const std::vector<int64_t> depths = LayersOfChunks(shape, settings, size.pp);
     for (int chunk = stage; chunk < std::ssize(depths); chunk += size.pp)
       layers += Real(depths[chunk]);
@@ -53,7 +54,7 @@ struct Share {
   bool is_last = false;
   bool has_head = false;
   int ends = 0;               // How many of the embedding and the head it has.
-  bool shares_table = false;  // With the other end of the pipeline.
+  bool shares_table = false;  // Whether the other end of the pipeline holds its tied embedding too.
   double width = 0;
   double mlp = 0;
   double vocabulary = 0;
@@ -63,7 +64,7 @@ struct Share {
 
   double layer_weights = 0;
   double weights = 0;
-  double unsplit_weights = 0;  // Whose gradients are summed over tp.
+  double unsplit_weights = 0;  // Weights that tp replicates, whose gradients it must sum.
   double largest_bundle = 0;
 };
 
@@ -76,8 +77,8 @@ class StageEstimator {
         layout_(layout),
         size_(layout.size),
         stage_(stage),
-        narrow_(Real(c10::elementSize(settings.type))),
-        wide_(Real(c10::elementSize(WideType(settings.type)))),
+        compute_size_(Real(c10::elementSize(settings.type))),
+        wide_size_(Real(c10::elementSize(WideType(settings.type)))),
         model_(job.models[0], settings, size_, stage) {
     if (job.models.size() > 1) reference_.emplace(job.models[1], settings, size_, stage);
     const int sharing = size_.sp * size_.cp;
@@ -97,47 +98,50 @@ class StageEstimator {
  private:
   bool recomputes_all() const { return layout_.recompute == Recompute::kFull; }
   double chunks() const { return settings_.schedule->chunks_per_stage(); }
-  // The part of something that a rank keeps, if ZeRO shards it from this stage on.
-  double Kept(int from_stage) const {
+  // The fraction of a tensor that a rank keeps, if ZeRO shards it from stage `from_stage` on.
+  double KeptFraction(int from_stage) const {
     return layout_.zero >= from_stage ? 1.0 / layout_.replicas() : 1;
   }
 
   double StateBytes() const {
-    double each = wide_ * (settings_.optimizer->state_size() * Kept(1) + Kept(2));
-    if (layout_.zero < 3) each += narrow_;
-    if (layout_.zero == 3 || narrow_ != wide_) each += wide_ * Kept(1);
-    double bytes =
-        model_.weights * each + (reference_ ? reference_->weights * narrow_ * Kept(3) : 0);
+    double each =
+        wide_size_ * (settings_.optimizer->state_size() * KeptFraction(1) + KeptFraction(2));
+    if (layout_.zero < 3) each += compute_size_;
+    if (layout_.zero == 3 || compute_size_ != wide_size_) each += wide_size_ * KeptFraction(1);
+    double bytes = model_.weights * each +
+                   (reference_ ? reference_->weights * compute_size_ * KeptFraction(3) : 0);
 
-    // The largest bundle on its way, and the layers on either side of it.
-    const double arriving = layout_.zero >= 1 ? wide_ * Leaving(layout_.replicas()) : 0;
-    const double open = layout_.zero >= 2 ? wide_ : 0;
-    const double gathered = layout_.zero == 3 ? narrow_ : 0;
+    // Add the temporary buffers for communicating the largest bundle and the layers on either side
+    // of it.
+    const double arriving = layout_.zero >= 1 ? wide_size_ * SentFraction(layout_.replicas()) : 0;
+    const double open = layout_.zero >= 2 ? wide_size_ : 0;
+    const double gathered = layout_.zero == 3 ? compute_size_ : 0;
     bytes += model_.largest_bundle * (open + std::max(arriving, gathered));
     return bytes + model_.layer_weights * (open + 2 * gathered);
   }
 
   double ActivationBytes() const {
     const double input = model_.width / size_.tp;
-    const double cheap = 2 * model_.width + model_.mlp;
-    // Attention's output is kept on both sides of Ulysses' exchange. It is kept in float32 too,
-    // unless flash attention had nothing to merge.
-    const double merged = job_.flash_attention && size_.cp == 1 ? narrow_ : wide_;
-    const double output = (size_.sp > 1 || narrow_ != merged ? model_.queries : 0) +
-                          model_.attended_queries * merged / narrow_;
-    const double layer = 2 * input + cheap + model_.attended_queries + 2 * model_.attended_keys +
-                         output + 2 * model_.mlp;
-    double kept = layout_.recompute == Recompute::kSelective ? layer - cheap : layer;
+    const double recomputable = 2 * model_.width + model_.mlp;
+    // Attention's output is saved both before and after Ulysses' all-to-all. It is saved in float32
+    // too, unless flash attention had no partial results to merge.
+    const double merged = job_.flash_attention && size_.cp == 1 ? compute_size_ : wide_size_;
+    const double output = (size_.sp > 1 || compute_size_ != merged ? model_.queries : 0) +
+                          model_.attended_queries * merged / compute_size_;
+    const double layer = 2 * input + recomputable + model_.attended_queries +
+                         2 * model_.attended_keys + output + 2 * model_.mlp;
+    double kept = layout_.recompute == Recompute::kSelective ? layer - recomputable : layer;
     if (recomputes_all()) kept = input;
 
     const double later_stages = size_.pp - 1 - stage_;
-    const double head_start =
+    const double warmup_passes =
         chunks() == 1 ? later_stages : 2 * later_stages + (chunks() - 1) * size_.pp;
-    const double alive = std::min(micro_batches_ * chunks(), head_start + 1);
+    const double in_flight = std::min(micro_batches_ * chunks(), warmup_passes + 1);
     const double backward = 3 * model_.mlp + 4 * model_.width + (recomputes_all() ? layer : 0);
-    return narrow_ * tokens_ * alive * model_.layers / chunks() * kept +
-           std::max({narrow_ * tokens_ * backward, HeadBytes(),
-                     FlashBackwardBytes() + (recomputes_all() ? narrow_ * tokens_ * layer : 0)});
+    return compute_size_ * tokens_ * in_flight * model_.layers / chunks() * kept +
+           std::max(
+               {compute_size_ * tokens_ * backward, HeadBytes(),
+                FlashBackwardBytes() + (recomputes_all() ? compute_size_ * tokens_ * layer : 0)});
   }
 
   // Flash attention sums the queries' gradient in float32, and gives every query head its own
@@ -147,72 +151,76 @@ class StageEstimator {
     if (!job_.flash_attention) return 0;
     const auto [longest, multiprocessors] = *job_.flash_attention;
     const double copies = Real(multiprocessors * longest * job_.models[0].head_dim) / size_.cp;
-    return tokens_ * model_.attended_queries * (wide_ + 4 * narrow_) + copies * wide_;
+    return tokens_ * model_.attended_queries * (wide_size_ + 4 * compute_size_) +
+           copies * wide_size_;
   }
 
   double HeadBytes() const {
     if (!model_.has_head) return 0;
     const double scored = tokens_ * Real(job_.example.scored_tokens) / Real(job_.example.tokens);
-    const double row = model_.vocabulary * wide_;
+    const double row = model_.vocabulary * wide_size_;
     const double chunk = std::min(scored, Real(settings_.head.chunk_tokens)) * row;
-    const bool waits = settings_.loss.scope() == Loss::Scope::kSequence;
+    const bool keeps_logits = settings_.loss.scope() == Loss::Scope::kSequence;
     const double logits =
-        std::min(scored * row, std::max(chunk, waits ? Real(settings_.head.kept_bytes) : 0));
-    // A loss's own function is taken to hold a few more copies of a chunk.
-    const double mapped = settings_.loss.needs().logit_values > 0 ? 7 * chunk : 0;
-    return logits + mapped + (narrow_ != wide_ ? chunk * narrow_ / wide_ : 0) +
-           4 * narrow_ * tokens_ * model_.width;
+        std::min(scored * row, std::max(chunk, keeps_logits ? Real(settings_.head.kept_bytes) : 0));
+    // A loss's FromLogits is assumed to hold several more copies of a chunk's logits.
+    const double from_logits = settings_.loss.needs().logit_values > 0 ? 7 * chunk : 0;
+    return logits + from_logits +
+           (compute_size_ != wide_size_ ? chunk * compute_size_ / wide_size_ : 0) +
+           4 * compute_size_ * tokens_ * model_.width;
   }
 
-  // For each token that this rank holds, in one forward pass of one model.
-  double ForwardBytes(const Share& share) const {
+  // The bytes sent in one forward pass of one model, for each token that this rank holds.
+  double ForwardBytes(const StageModel& share) const {
     const double ulysses =
-        2 * (share.attended_queries + share.attended_keys) * Leaving(size_.sp) * narrow_;
-    const double ring = 2 * share.attended_keys * (size_.cp - 1) * narrow_;
-    const double gather_and_scatter = share.width * Leaving(size_.tp) * (narrow_ + wide_);
+        2 * (share.attended_queries + share.attended_keys) * SentFraction(size_.sp) * compute_size_;
+    const double ring = 2 * share.attended_keys * (size_.cp - 1) * compute_size_;
+    const double gather_and_scatter =
+        share.width * SentFraction(size_.tp) * (compute_size_ + wide_size_);
     return share.layers * (ulysses + ring + 2 * gather_and_scatter) +
            share.ends * gather_and_scatter / 2;
   }
 
-  // For each token: activations go on from every chunk but the model's last, and gradients go back
-  // from every chunk but its first.
+  // The bytes sent between stages for each token. Every chunk but the model's last sends
+  // activations forward, and every chunk but its first sends gradients back.
   double PipelineBytes() const {
     if (size_.pp == 1) return 0;
     const double onward = model_.width + (reference_ ? reference_->width : 0);
-    return narrow_ / size_.tp *
+    return compute_size_ / size_.tp *
            ((chunks() - (model_.is_last ? 1 : 0)) * onward +
             (chunks() - (stage_ == 0 ? 1 : 0)) * model_.width);
   }
 
   double SentBytes() const {
     double each = (recomputes_all() ? 3 : 2) * ForwardBytes(model_) + PipelineBytes();
-    // The head sums three numbers over tp.
-    if (model_.has_head) each += Real(std::ssize(job_.models)) * 3 * 2 * Leaving(size_.tp) * wide_;
+    // The head all-reduces three numbers for each token over tp.
+    if (model_.has_head)
+      each += Real(std::ssize(job_.models)) * 3 * 2 * SentFraction(size_.tp) * wide_size_;
     if (reference_) each += ForwardBytes(*reference_);
-    if (size_.cp > 1) each += model_.layers * 2 * model_.attended_keys * size_.cp * wide_;
+    if (size_.cp > 1) each += model_.layers * 2 * model_.attended_keys * size_.cp * wide_size_;
     if (layout_.recompute == Recompute::kSelective) {
-      each += model_.layers * 2 * model_.width * Leaving(size_.tp) * narrow_;
+      each += model_.layers * 2 * model_.width * SentFraction(size_.tp) * compute_size_;
     }
 
-    const auto used = [](const Share& share) {
+    const auto used = [](const StageModel& share) {
       return share.layers * share.layer_weights + share.ends * share.vocabulary * share.width;
     };
-    double weights =
-        layout_.zero >= 2 ? micro_batches_ * used(model_) * wide_ : model_.weights * wide_;
+    double weights = layout_.zero >= 2 ? micro_batches_ * used(model_) * wide_size_
+                                       : model_.weights * wide_size_;
     if (layout_.zero < 3) {
-      weights += model_.weights * (layout_.zero == 0 ? wide_ : narrow_);
+      weights += model_.weights * (layout_.zero == 0 ? wide_size_ : compute_size_);
     } else {
       const double gathered = used(model_) + model_.layers * model_.layer_weights;
-      weights += micro_batches_ * narrow_ * (gathered + (reference_ ? used(*reference_) : 0));
+      weights += micro_batches_ * compute_size_ * (gathered + (reference_ ? used(*reference_) : 0));
     }
-    const double copies = 2 * Leaving(size_.tp) * model_.unsplit_weights +
+    const double copies = 2 * SentFraction(size_.tp) * model_.unsplit_weights +
                           (model_.shares_table ? model_.vocabulary * model_.width : 0);
-    return step_share_ * Real(job_.example.tokens) * each + weights * Leaving(layout_.replicas()) +
-           copies * wide_ * Kept(1);
+    return step_share_ * Real(job_.example.tokens) * each +
+           weights * SentFraction(layout_.replicas()) + copies * wide_size_ * KeptFraction(1);
   }
 
   double Flops() const {
-    const auto forward = [&](const Share& share, double layer_passes, double head_passes) {
+    const auto forward = [&](const StageModel& share, double layer_passes, double head_passes) {
       const Workload& work = job_.example;
       const double layer = Real(work.tokens) * share.layer_weights +
                            2 * Real(work.attended_pairs) * share.attended_queries;
@@ -220,12 +228,13 @@ class StageEstimator {
           share.has_head ? Real(work.scored_tokens) * share.vocabulary * share.width : 0;
       return 2 * (layer_passes * share.layers * layer + head_passes * head);
     };
-    // The selective kind has no products, and is taken to cost a tenth of a forward pass.
-    const double again =
+    // Selective recomputation repeats no matmuls, and is assumed to cost a tenth of a forward pass.
+    const double recomputed_passes =
         recomputes_all() ? 1 : (layout_.recompute == Recompute::kSelective ? 0.1 : 0);
     const double bubble = (size_.pp - 1) / (chunks() * micro_batches_);
     return step_share_ * (1 + bubble) *
-           (forward(model_, 3 + again, 3) + (reference_ ? forward(*reference_, 1, 1) : 0));
+           (forward(model_, 3 + recomputed_passes, 3) +
+            (reference_ ? forward(*reference_, 1, 1) : 0));
   }
 
   const JobSize& job_;
@@ -233,10 +242,10 @@ class StageEstimator {
   const Layout& layout_;
   const Axes& size_;
   int stage_;
-  double narrow_;  // Bytes of a number as it is computed, and as it is summed.
-  double wide_;
-  Share model_;
-  std::optional<Share> reference_;
+  double compute_size_;  // The bytes of an element in the compute dtype.
+  double wide_size_;     // The bytes of an element in the accumulation dtype.
+  StageModel model_;
+  std::optional<StageModel> reference_;
 
   double micro_batches_ = 0;
   double step_share_ = 0;  // The examples' worth of tokens that this rank takes in a step.

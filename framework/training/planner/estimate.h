@@ -1,4 +1,4 @@
-// What a step would cost a rank, from sizes alone.
+// Estimates a step's memory, communication and FLOPs on one rank, from sizes alone.
 #pragma once
 
 #include <cstdint>
@@ -12,13 +12,13 @@
 
 namespace keel {
 
-// Attention through the GPU's flash attention.
+// Describes a job that uses the GPU's flash attention.
 struct FlashAttentionUse {
   int64_t longest_sequence = 0;
-  int multiprocessors = 0;  // Over which a deterministic backward pass is split; otherwise 0.
+  int multiprocessors = 0;  // How many SMs a deterministic backward pass uses; otherwise 0.
 };
 
-// A job all of whose examples are alike.
+// The sizes of a job, simplified so that all of its examples are alike.
 struct JobSize {
   std::vector<ModelShape> models;  // The model, and its reference if it has one.
   Workload example;
@@ -26,17 +26,17 @@ struct JobSize {
   std::optional<FlashAttentionUse> flash_attention;
 };
 
-// Each figure is that of the rank for which it is largest.
+// Each figure is the maximum over the ranks.
 struct Estimate {
   double memory_bytes() const { return state_bytes + activation_bytes; }
 
-  // Above an idle process. The state is weights, gradients, the optimizer's state and ZeRO's
-  // buffers.
+  // The memory beyond that of an idle process. The state is the weights, the gradients, the
+  // optimizer's state and ZeRO's buffers.
   double state_bytes = 0;
   double activation_bytes = 0;
 
   double sent_bytes = 0;
-  // With recomputation, and with the time that a stage idles counted as work.
+  // This includes recomputation, and counts the pipeline bubble as if it were work.
   double flops = 0;
 };
 

@@ -19,7 +19,7 @@ std::vector<int> Divisors(int64_t number) {
   return divisors;
 }
 
-// Empty if the mesh is possible.
+// Returns why the models cannot run on this mesh, or an empty string if they can.
 std::string WhyUnsupported(const Axes& size, const LayoutLimits& limits) {
   for (const ModelShape& shape : limits.models) {
     const std::string_view whose = &shape == limits.models.data() ? "" : "the reference's ";
@@ -44,7 +44,7 @@ double Distance(const Axes& a, const Axes& b) {
   double distance = 0;
   for (const auto& [name, axis] : kAxes)
     distance += std::abs(std::log(a.*axis) - std::log(b.*axis));
-  return std::round(distance * 1e6);  // So that equals tie.
+  return std::round(distance * 1e6);  // Rounded, so that equal distances compare equal.
 }
 
 }  // namespace

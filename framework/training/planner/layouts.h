@@ -15,16 +15,17 @@ struct LayoutLimits {
   int chunks_per_stage = 1;
 };
 
-// Every way to spread exactly `ranks` over the axes that the models allow.
+// Returns every mesh of exactly `ranks` ranks on which the models can run.
 std::vector<Axes> PossibleMeshes(int ranks, const LayoutLimits& limits);
 
-// The error names the nearest layouts of as many ranks that would work.
+// Returns an error if the models cannot run on `layout`. The error suggests the nearest layouts
+// with the same number of ranks that would work.
 absl::Status CheckLayout(const Layout& layout, const LayoutLimits& limits);
 
-// Refuses a layout of more ranks than this machine could even start.
+// Returns an error if this machine has too little free memory even to start that many ranks.
 absl::Status CheckLocalRanks(const Layout& layout);
 
-// Roughly what a rank's process holds before it has a model.
+// The approximate memory of a rank's process before it loads a model.
 inline constexpr double kIdleRankBytes = 100 * 0x1p20;
 
 }  // namespace keel

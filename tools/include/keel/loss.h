@@ -1,4 +1,4 @@
-// For writing a loss.
+// Include this header to write a loss.
 #pragma once
 
 #include "framework/training/objective/loss.h"

@@ -1,4 +1,4 @@
-// For testing a loss.
+// Include this header to test a loss.
 #pragma once
 
 #include "framework/runtime/verify/loss_checks.h"

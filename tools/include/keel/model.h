@@ -1,4 +1,4 @@
-// For writing an architecture.
+// Include this header to write a model architecture.
 #pragma once
 
 #include <ATen/ATen.h>

@@ -1,4 +1,5 @@
-// For writing any other kind of module.
+// Include this header to write a module other than a loss, an architecture or a trainer, such as an
+// optimizer or a logger.
 #pragma once
 
 #include "framework/compute/collectives/backend.h"

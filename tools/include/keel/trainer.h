@@ -1,4 +1,4 @@
-// For writing a trainer.
+// Include this header to write a trainer.
 #pragma once
 
 #include "framework/core/base/range.h"
