@@ -1,4 +1,4 @@
-// What the exchanges that hide their communication behind compute share.
+// Helpers for overlapping communication with compute, which sp, cp and tp share.
 #pragma once
 
 #include <string>
@@ -10,14 +10,15 @@
 
 namespace keel {
 
-// The option parallel.overlap. Overlapping cuts the work into smaller pieces. That pays on a GPU,
-// where transfers run beside the kernels, and not on a CPU, whose cores do the copying too.
+// Reads the option parallel.overlap. Overlapping splits the work into smaller pieces. That pays off
+// on a GPU, where transfers run concurrently with kernels. It does not on a CPU, where the same
+// cores also do the copying.
 class Overlap {
  public:
   explicit Overlap(Options& options)
       : choice_(options.Choice("overlap", {"auto", "on", "off"},
-                               "Whether sp and tp split their work, to communicate during compute; "
-                               "auto does so on a GPU")) {}
+                               "Whether sp and tp overlap communication with compute; "
+                               "auto overlaps only on a GPU")) {}
 
   bool AppliesTo(const at::Tensor& x) const {
     return choice_ == "auto" ? !x.is_cpu() : choice_ == "on";
@@ -27,7 +28,7 @@ class Overlap {
   std::string choice_;
 };
 
-// The result of a collective that is in flight.
+// The output tensor of an asynchronous collective. It is valid once Wait has returned.
 struct PendingTensor {
   at::Tensor Wait() {
     work.Wait();

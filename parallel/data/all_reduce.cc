@@ -1,7 +1,8 @@
 // Data parallelism: every replica holds all parameters, and gradients are summed by all-reduce.
 //
-// Gradients lie in buckets that are fixed by the order of the parameters. A bucket is sent as soon
-// as the last micro-batch's backward pass has filled it, while that pass goes on.
+// Gradients are stored in buckets, which follow the order of the parameters. A bucket's all-reduce
+// starts as soon as the last micro-batch's backward pass has filled it, and overlaps the rest of
+// that pass.
 
 #include <map>
 
@@ -57,7 +58,7 @@ class ReplicatedStore : public ParameterStore {
  private:
   struct Bucket {
     at::Tensor values;
-    at::Tensor master;  // The same tensor, unless the values are too narrow to update.
+    at::Tensor master;  // A float32 copy of low-precision trained values, or else `values` itself.
     at::Tensor grads;
     size_t bundles = 0;
     size_t finished = 0;
@@ -66,8 +67,8 @@ class ReplicatedStore : public ParameterStore {
 
   void AddBucket(const std::vector<const Bundle*>& bundles, int64_t size,
                  const StoreRequest& request) {
-    // Zeroing lets each thread fault in its own pages. Loading has all of them wait for the same
-    // one.
+    // Zeroing lets each thread fault in its own pages. If loading the weights touched them first,
+    // all threads would wait on the same page.
     const at::Tensor values = at::zeros({size}, request.compute);
     const at::Tensor master = request.frozen ? values : Widened(values);
     const at::Tensor grads = request.frozen ? at::Tensor() : at::empty_like(master);
@@ -104,7 +105,7 @@ class AllReduce : public GradientSync {
   }
 };
 KEEL_REGISTER(GradientSync, "all_reduce", AllReduce,
-              "Replicated parameters; gradients summed in buckets during the backward pass");
+              "Replicates the weights, and all-reduces gradient buckets during the backward pass");
 
 }  // namespace
 }  // namespace keel

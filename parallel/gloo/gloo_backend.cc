@@ -1,4 +1,4 @@
-// Collectives through c10d's Gloo. The only file that includes it.
+// Collectives through c10d's Gloo back end. No other file includes its header.
 
 #include <pthread.h>
 
@@ -21,7 +21,7 @@ class GlooCommunicator : public C10dCommunicator {
  public:
   using C10dCommunicator::C10dCommunicator;
 
-  // Gloo's own all-gather and reduce-scatter are slow, so these two are made of direct messages.
+  // Gloo's own all-gather and reduce-scatter are slow, so these use point-to-point messages.
   Work AllGather(const at::Tensor& output, const at::Tensor& input) override {
     const at::Tensor parts = output.view({group_->getSize(), -1});
     parts[group_->getRank()].copy_(input.flatten());
@@ -57,7 +57,8 @@ class GlooCommunicator : public C10dCommunicator {
   }
 
  private:
-  // The other ranks, starting with the next, so that not all address the same one at once.
+  // Returns the other ranks, starting with the next one, so that the ranks do not all send to the
+  // same peer at once.
   std::vector<int> Peers() const {
     std::vector<int> peers(group_->getSize() - 1);
     int peer = group_->getRank();
@@ -66,9 +67,9 @@ class GlooCommunicator : public C10dCommunicator {
   }
 };
 
-// Gloo's socket thread spins while another thread holds a connection's lock. Where cores are
-// scarce, waking it must therefore not push that thread aside, which is what the batch policy
-// means. A new thread inherits its maker's.
+// Gloo's socket thread spins while another thread holds a connection's lock. When cores are scarce,
+// it must therefore not preempt that thread on waking, and SCHED_BATCH ensures this. A thread
+// inherits its creator's policy, so a temporary thread with that policy creates the device.
 std::shared_ptr<::gloo::transport::Device> MakeDevice(const std::string& address) {
   return std::async(std::launch::async,
                     [&] {
@@ -79,7 +80,8 @@ std::shared_ptr<::gloo::transport::Device> MakeDevice(const std::string& address
       .get();
 }
 
-// The Gloo of libtorch 2.10 announces each connection on standard output, where results go.
+// Silences std::cout while any instance exists. The Gloo in libtorch 2.10 announces each connection
+// on standard output, where Keel prints its results.
 class MutedOutput {
  public:
   MutedOutput() { Count(1); }
@@ -113,7 +115,7 @@ class Gloo : public Backend {
     }
   }
 };
-KEEL_REGISTER(Backend, "gloo", Gloo, "Gloo over TCP; a GPU's tensors go through the host");
+KEEL_REGISTER(Backend, "gloo", Gloo, "Gloo over TCP; GPU tensors are copied through the CPU");
 
 }  // namespace
 }  // namespace keel

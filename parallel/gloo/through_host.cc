@@ -8,7 +8,7 @@
 namespace keel {
 namespace {
 
-// The host's stand-ins for one call's tensors. A tensor that is already there stands for itself.
+// The CPU staging buffers for one call's outputs. A CPU tensor is used directly.
 class Staging {
  public:
   at::Tensor Result(const at::Tensor& tensor, bool is_also_read = false) {

@@ -1,4 +1,4 @@
-// Carrying a device's tensors over a back end that knows only the host's.
+// Lets a back end that supports only CPU tensors carry device tensors.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,9 @@
 
 namespace keel {
 
-// Each call waits for the device, so it is for checking layouts and not for speed.
+// Wraps `host` so that device tensors are copied to the CPU before each collective, and the results
+// are copied back. Every such call synchronises with the device, so this is meant for checking
+// layouts and not for speed.
 std::shared_ptr<Communicator> ThroughHost(std::shared_ptr<Communicator> host);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// The ranks, reshaped into a grid.
+// The default mesh, which reshapes the list of ranks into a grid.
 
 #include <algorithm>
 
@@ -15,7 +15,8 @@ class Grid : public Mesh {
   // By default the axes that communicate most vary fastest, so that their ranks are neighbours.
   explicit Grid(Options& options) {
     const std::vector<std::string> names = absl::StrSplit(
-        options.String("order", "tp-sp-cp-dp-pp", "The axes, from the one that varies fastest"),
+        options.String("order", "tp-sp-cp-dp-pp",
+                       "The order of the mesh's axes. Consecutive ranks differ along the first"),
         '-');
     for (const std::string& name : names) {
       const auto axis = std::ranges::find(kAxes, name, &NamedAxis::name);
@@ -39,7 +40,8 @@ class Grid : public Mesh {
  private:
   std::vector<int Axes::*> order_;
 };
-KEEL_REGISTER(Mesh, "grid", Grid, "The ranks reshaped into a grid, one dimension for each axis");
+KEEL_REGISTER(Mesh, "grid", Grid,
+              "Arranges the ranks in a grid with one dimension for each kind of parallelism");
 
 }  // namespace
 }  // namespace keel

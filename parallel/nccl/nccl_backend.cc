@@ -1,7 +1,8 @@
 // Collectives on GPUs, through c10d's NCCL.
 //
-// Each group has a stream of its own. A call makes that stream wait for the rank's, and Wait does
-// the reverse; the host waits for neither. So what is queued in between overlaps the transfer.
+// Each group has its own CUDA stream. A collective makes that stream wait for the rank's compute
+// stream, and Wait does the reverse. The host blocks in neither case, so kernels that are queued
+// between the two overlap the transfer.
 
 #include <exception>
 #include <iostream>
@@ -22,7 +23,7 @@ class NcclCommunicator : public C10dCommunicator {
   using C10dCommunicator::C10dCommunicator;
   NcclCommunicator(const NcclCommunicator&) = delete;
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
-  // After a failure, waiting for the calls in flight could take for ever.
+  // After a failure this aborts, because waiting for the collectives in flight could hang.
   ~NcclCommunicator() override {
     try {
       std::uncaught_exceptions() > 0 ? group_->abort() : group_->shutdown();
@@ -31,8 +32,8 @@ class NcclCommunicator : public C10dCommunicator {
     }
   }
 
-  // As one NCCL group, its messages advance together, and none holds up another. Within one, c10d
-  // gives no work for each.
+  // The messages are coalesced into one NCCL group, so that they make progress together and none
+  // blocks another. c10d then returns one work handle for the batch, and none for each message.
   Work SendReceive(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
     return Run("a message between ranks", TensorsOf(sends, receives), [&] {
@@ -47,8 +48,8 @@ class Nccl : public DeviceBackend {
   std::shared_ptr<Communicator> ConnectDevices(const Rendezvous& rendezvous,
                                                const std::string& group_name, int rank,
                                                int size) const override {
-    // At its own time-out c10d aborts the process, so Keel's, which names the rank, must come
-    // first.
+    // c10d aborts the process when its own timeout expires. It gets extra time, so that Keel's
+    // timeout, whose error names the rank, expires first.
     constexpr std::chrono::seconds kGrace(15);
     try {
       const auto options =
@@ -57,7 +58,8 @@ class Nccl : public DeviceBackend {
       options->group_name = group_name;
       const auto group = c10::make_intrusive<c10d::ProcessGroupNCCL>(
           OpenStore(rendezvous, group_name), rank, size, options);
-      // A message between two of its ranks needs the whole group to be connected already.
+      // A point-to-point message needs the whole group to be connected already, so this connects
+      // now.
       group->eagerConnectSingleDevice(rendezvous.device);
       return std::make_shared<NcclCommunicator>(group);
     } catch (const std::exception& error) {

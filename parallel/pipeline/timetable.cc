@@ -10,13 +10,14 @@
 namespace keel {
 namespace {
 
-// The pass that takes this one's result, `direction` 1, or that gives its input, `direction` -1.
+// With a `direction` of 1, returns the pass that consumes the result of `pass`. With -1, returns
+// the pass that produces its input. There is none beyond the ends of the pipeline.
 std::optional<Pass> Neighbour(Pass pass, int direction, int chunks) {
   pass.slot.chunk += pass.backward ? -direction : direction;
   return pass.slot.chunk >= 0 && pass.slot.chunk < chunks ? std::optional(pass) : std::nullopt;
 }
 
-// For each tick, the passes that run in it, at most one on each stage.
+// Returns the passes that run in each tick. A stage runs at most one pass in a tick.
 std::vector<std::vector<Pass>> Ticks(const std::vector<std::vector<Pass>>& orders, int chunks) {
   std::vector<std::vector<Pass>> ticks;
   std::vector<size_t> next(orders.size());
@@ -31,7 +32,7 @@ std::vector<std::vector<Pass>> Ticks(const std::vector<std::vector<Pass>>& order
       if (!source || done.contains(*source)) tick.push_back(orders[stage][next[stage]++]);
     }
     if (finished) return ticks;
-    KEEL_CHECK(!tick.empty());  // The orders wait for each other.
+    KEEL_CHECK(!tick.empty());  // An empty tick means that the schedule deadlocks.
     done.insert(tick.begin(), tick.end());
     ticks.push_back(std::move(tick));
   }
@@ -42,28 +43,29 @@ class Simulator {
   Simulator(int chunks, Stage& stage)
       : chunks_(chunks), stage_(stage), pipeline_(stage.pipeline()) {}
 
-  void Play(const std::vector<Pass>& tick) {
+  void RunTick(const std::vector<Pass>& tick) {
     const auto batch = std::make_shared<Work>();
     std::vector<Message> sends;
     std::vector<Message> receives;
     for (const Pass& pass : tick) {
-      const std::optional<Pass> taker = Neighbour(pass, 1, chunks_);
+      const std::optional<Pass> consumer = Neighbour(pass, 1, chunks_);
       at::Tensor result = IsMine(pass) ? Run(pass) : at::Tensor();
-      if (!taker) continue;
-      if (IsMine(pass) && !IsMine(*taker)) sends.push_back({StageOf(*taker), result.contiguous()});
-      if (!IsMine(*taker)) continue;
+      if (!consumer) continue;
+      if (IsMine(pass) && !IsMine(*consumer))
+        sends.push_back({StageOf(*consumer), result.contiguous()});
+      if (!IsMine(*consumer)) continue;
       if (!IsMine(pass)) {
         const int64_t micro_batch = pass.slot.micro_batch;
         result =
             pass.backward ? stage_.EmptyGradient(micro_batch) : stage_.EmptyActivation(micro_batch);
         receives.push_back({StageOf(pass), result});
       }
-      inputs_[*taker] = {result, batch};
+      inputs_[*consumer] = {result, batch};
     }
     if (sends.empty() && receives.empty()) return;
     *batch = pipeline_.SendReceive(sends, receives);
     batches_.push_back(batch);
-    WaitUntilLeft(2 * pipeline_.size());  // Frees what was sent long ago.
+    WaitUntilLeft(2 * pipeline_.size());  // Frees the tensors of old sends.
   }
 
   void WaitUntilLeft(size_t count) {
@@ -98,9 +100,9 @@ class Simulator {
 }  // namespace
 
 void RunInOrder(const std::vector<std::vector<Pass>>& orders, int chunks, Stage& stage) {
-  Simulator player(chunks, stage);
-  for (const std::vector<Pass>& tick : Ticks(orders, chunks)) player.Play(tick);
-  player.WaitUntilLeft(0);
+  Simulator simulator(chunks, stage);
+  for (const std::vector<Pass>& tick : Ticks(orders, chunks)) simulator.RunTick(tick);
+  simulator.WaitUntilLeft(0);
 }
 
 }  // namespace keel

@@ -1,8 +1,9 @@
 // Ring context parallelism.
 //
-// A rank keeps its queries, and the keys and values travel around the ring. While it attends to one
-// rank's keys, the next rank's are on their way. In the backward pass they go round again, and
-// their gradients follow a step behind, collecting each rank's share on the way home.
+// Each rank keeps its queries, while the keys and values are passed around the ring. A rank
+// receives the next rank's keys while it attends to the current ones. The backward pass sends them
+// around again. Their gradients follow one step behind, and accumulate each rank's contribution
+// until they are back at the rank that owns them.
 
 #include <ATen/ATen.h>
 
@@ -41,26 +42,27 @@ class Ring {
   std::vector<at::Tensor> Backward(const Qkv& in, const Attended& result,
                                    const at::Tensor& grad) const {
     const at::Tensor q_grad = at::zeros_like(result.output);
-    PendingTensor earlier_shares;
+    PendingTensor earlier_grads;
     GoRound(in, [&](size_t step, const Qkv& visiting) {
       const at::Tensor kv_grad =
           q_grad.new_zeros({2, visiting.k.size(0), in.k.size(1), in.k.size(2)});
       visits_[step].plan.Backward(visiting, result, grad, {q_grad, kv_grad[0], kv_grad[1]});
-      if (step > 0) kv_grad.add_(earlier_shares.Wait());
-      earlier_shares = PassOn(kv_grad, step);
+      if (step > 0) kv_grad.add_(earlier_grads.Wait());
+      earlier_grads = PassOn(kv_grad, step);
     });
-    const at::Tensor kv_grad = earlier_shares.Wait();
+    const at::Tensor kv_grad = earlier_grads.Wait();
     return {q_grad, kv_grad[0], kv_grad[1]};
   }
 
  private:
-  // The keys that are here at one step. At step 0 they are this rank's own.
+  // Describes the keys that this rank holds at one step. At step 0 they are its own.
   struct Visit {
     int64_t keys = 0;
     AttentionPlan plan;
   };
 
-  // Sends a [2, keys, heads, head_dim] to the next rank, and receives that of the next step.
+  // Sends `leaving`, which is [2, keys, heads, head_dim], to the next rank. It receives the
+  // matching tensor for the next step from the previous rank.
   PendingTensor PassOn(const at::Tensor& leaving, size_t step) const {
     const int ranks = group_.size();
     const int64_t keys = visits_[(step + 1) % ranks].keys;
@@ -115,7 +117,7 @@ class RingExchange : public AttentionExchange {
   }
 };
 KEEL_REGISTER(AttentionExchange, "ring", RingExchange,
-              "Passes keys and values around a ring while attention runs");
+              "Ring attention: passes keys and values from rank to rank while attention runs");
 
 }  // namespace
 }  // namespace keel

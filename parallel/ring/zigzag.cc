@@ -9,7 +9,8 @@ Zigzag::Zigzag(const std::vector<Segment>& segments, int rank, int ranks) {
       for (int64_t token = taken.begin; token < taken.end; ++token) tokens_.push_back(token);
       return Range{std::ssize(tokens_) - taken.size(), std::ssize(tokens_)};
     };
-    // Turns rotate, so that the remainders of short segments do not all fall to one rank.
+    // The turn rotates with each segment, so that the leftover tokens of short segments do not all
+    // go to the same rank.
     const int64_t turn = (rank + std::ssize(shares_)) % ranks;
     shares_.push_back({turn, take(turn), take(2 * ranks - 1 - turn), segment.prefix});
   }
@@ -22,7 +23,7 @@ std::vector<AttentionBlock> Zigzag::BlocksOver(const Zigzag& other) const {
     const Share& theirs = other.shares_[i];
     if (theirs.turn == mine.turn) {
       blocks.push_back({.queries = mine.both(), .keys = theirs.both(), .causal = true});
-    } else if (theirs.turn < mine.turn) {  // Their pieces lie outside mine.
+    } else if (theirs.turn < mine.turn) {  // Their pieces come before and after both of mine.
       blocks.push_back({.queries = mine.both(), .keys = theirs.early});
     } else {
       blocks.push_back({.queries = mine.late, .keys = theirs.both()});

@@ -17,7 +17,7 @@
 namespace keel {
 namespace {
 
-// What may be on its way to one rank, from all others together.
+// The approximate total capacity of one channel's pipes into one rank.
 constexpr size_t kInboundBytes = 2 << 20;
 
 [[noreturn]] void FailToShare(int error) {
@@ -28,7 +28,7 @@ constexpr size_t kInboundBytes = 2 << 20;
 }  // namespace
 
 struct alignas(Pipe::kUnit) SharedSegment::RankHeader {
-  sem_t bell;
+  sem_t wakeup;
   std::atomic<bool> has_left;
 };
 
@@ -55,14 +55,15 @@ SharedSegment::~SharedSegment() {
   for (int rank = 0; rank < size_; ++rank) Wake(rank);
 }
 
-// System V's, since a file in /dev/shm can outlive a killed job, and containers keep that folder
-// small. Linux lets others attach a segment that is already marked for removal.
+// This uses System V shared memory, because a file in /dev/shm can outlive a killed job, and
+// containers keep that folder small. The segment is marked for removal at once, since Linux still
+// lets the other ranks attach it.
 int SharedSegment::Create() {
   const int id = shmget(IPC_PRIVATE, Bytes(), SHM_NORESERVE | SHM_R | SHM_W);
   if (id < 0) FailToShare(errno);
   const absl::Cleanup remove = [id] { shmctl(id, IPC_RMID, nullptr); };
   Attach(id);
-  for (int rank = 0; rank < size_; ++rank) sem_init(&RankHeaderOf(rank).bell, /*pshared=*/1, 0);
+  for (int rank = 0; rank < size_; ++rank) sem_init(&RankHeaderOf(rank).wakeup, /*pshared=*/1, 0);
   return id;
 }
 
@@ -92,14 +93,14 @@ Pipe SharedSegment::PipeOf(Channel channel, int from, int to) const {
 bool SharedSegment::HasLeft(int rank) const { return RankHeaderOf(rank).has_left; }
 
 void SharedSegment::Wake(int rank) const {
-  int rings = 0;
-  sem_getvalue(&RankHeaderOf(rank).bell, &rings);
-  if (rings <= 0) sem_post(&RankHeaderOf(rank).bell);
+  int pending = 0;
+  sem_getvalue(&RankHeaderOf(rank).wakeup, &pending);
+  if (pending <= 0) sem_post(&RankHeaderOf(rank).wakeup);
 }
 
 void SharedSegment::Sleep(std::chrono::milliseconds at_most) const {
   const timespec end = absl::ToTimespec(absl::Now() + absl::FromChrono(at_most));
-  sem_timedwait(&RankHeaderOf(rank_).bell, &end);
+  sem_timedwait(&RankHeaderOf(rank_).wakeup, &end);
 }
 
 }  // namespace keel

@@ -11,15 +11,18 @@
 
 namespace keel {
 
-// Between two ranks, collectives have one order and messages another, so each has its own pipes.
+// Two ranks order their collectives and their point-to-point messages independently, so each of the
+// two kinds has its own pipes.
 enum class Channel : uint8_t { kCollectives, kMessages };
 
-// Only this user can map it, and the system frees it when the last rank has gone, in whatever way.
+// A System V shared memory segment that holds the pipes of a group. Only the current user can map
+// it. The system frees it when the last rank has gone, even if the ranks were killed.
 class SharedSegment {
  public:
   static constexpr int kChannels = 2;
 
-  // All ranks call this together. It throws if a rank is missing, or the system refuses.
+  // All ranks of the group must call this together. It throws if rank 0, which creates the segment,
+  // cannot be reached, or if the system refuses to provide shared memory.
   SharedSegment(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
   SharedSegment(const SharedSegment&) = delete;
   SharedSegment& operator=(const SharedSegment&) = delete;
@@ -27,9 +30,10 @@ class SharedSegment {
 
   Pipe PipeOf(Channel channel, int from, int to) const;
 
+  // Returns whether that rank has destroyed its SharedSegment.
   bool HasLeft(int rank) const;
 
-  // Ends that rank's sleep, or else its next one.
+  // Wakes `rank` from Sleep. If it is not asleep, its next Sleep returns at once.
   void Wake(int rank) const;
   void Sleep(std::chrono::milliseconds at_most) const;
 

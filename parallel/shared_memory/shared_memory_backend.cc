@@ -1,7 +1,7 @@
 // Collectives between the ranks of one machine, through shared memory.
 //
-// Each is made of direct transfers. A rank sums its own part of a reduction, in a fixed order, so
-// the result does not depend on who is fastest.
+// Each collective is built from point-to-point transfers. A rank reduces its own slice in a fixed
+// order, so the result does not depend on timing.
 
 #include <ATen/ATen.h>
 
@@ -64,7 +64,7 @@ class SharedMemoryCommunicator : public Communicator {
   using Parts = std::vector<at::Tensor>;  // One for each rank.
   using Direction = Transfer::Direction;
 
-  // Autograd has no part in a collective.
+  // Collectives are not tracked by autograd.
   static at::Tensor Flat(const at::Tensor& x) { return x.detach().flatten(); }
   Parts Split(const at::Tensor& x) const { return Flat(x).tensor_split(size_); }
 
@@ -72,12 +72,13 @@ class SharedMemoryCommunicator : public Communicator {
     return transfers.emplace_back(std::make_shared<Transfer>(std::move(transfer)));
   }
 
-  // Starting with the next, so that not all address the same one at once.
+  // Starts with the next rank, so that the ranks do not all send to the same peer at once.
   void ForEachPeer(const std::function<void(int)>& visit) const {
     for (int step = 1; step < size_; ++step) visit((rank_ + step) % size_);
   }
 
-  // Each rank is sent its part, and combines the others' into `mine`. The last transfer ends that.
+  // Returns the transfers of a reduce-scatter. They send each peer its part, and reduce the peers'
+  // data into `mine` one after another. `mine` is complete once the last transfer is done.
   Transfers Scatter(const Parts& parts, const at::Tensor& mine, Reduce op) const {
     Transfers transfers;
     std::shared_ptr<Transfer> earlier;
@@ -88,7 +89,8 @@ class SharedMemoryCommunicator : public Communicator {
     return transfers;
   }
 
-  // This rank's part leaves once the last of `transfers` so far is done.
+  // Appends the transfers of an all-gather. This rank's part is sent only after the last transfer
+  // that is already in `transfers` is done.
   void Gather(const Parts& parts, Transfers& transfers) const {
     const std::shared_ptr<Transfer> last = transfers.empty() ? nullptr : transfers.back();
     ForEachPeer([&](int peer) {
@@ -121,7 +123,7 @@ class SharedMemory : public Backend {
   }
 };
 KEEL_REGISTER(Backend, "shared_memory", SharedMemory,
-              "For local ranks; a GPU's tensors go through the host");
+              "Shared memory, for ranks on one machine; GPU tensors are copied through the CPU");
 
 }  // namespace
 }  // namespace keel

@@ -10,9 +10,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// An answer that comes within this time is not worth falling asleep for.
+// A waiting thread spins for this long before it sleeps, since sleeping costs more than a short
+// wait.
 constexpr auto kSpinTime = 100us;
-// Between the second thread's looks. It takes a core from the rank's work, so they are rare.
+// The background thread's polling interval. It is long, because polling takes a core from compute.
 constexpr auto kHelperPause = 2ms;
 
 template <typename Number>
@@ -27,7 +28,7 @@ void CombineAs(Reduce op, std::span<const std::byte> arrived, std::byte* held) {
   }
 }
 
-// Not ATen's operators, which would start more threads from the second one.
+// This avoids ATen's operators, which would start more threads from the background thread.
 void Combine(Reduce op, at::ScalarType type, std::span<const std::byte> arrived, std::byte* held) {
   AT_DISPATCH_ALL_TYPES_AND2(at::kBFloat16, at::kHalf, type, "a reduction",
                              [&] { CombineAs<scalar_t>(op, arrived, held); });
@@ -49,7 +50,7 @@ Transport::Transport(const Rendezvous& rendezvous, const std::string& group_name
 
 void Transport::Post(Channel channel, const Transfers& transfers) {
   for (const auto& transfer : transfers) {
-    // A type that cannot be combined throws here, and not in the second thread.
+    // This empty reduction makes an unsupported dtype throw here, and not in the background thread.
     if (transfer->combine) Combine(*transfer->combine, transfer->tensor.scalar_type(), {}, nullptr);
   }
   const std::scoped_lock lock(mutex_);
@@ -78,7 +79,7 @@ void Transport::Wait(const Transfers& transfers) {
   }
 }
 
-// The queues take turns, so that both ways flow at once.
+// The queues take turns, so that sends and receives make progress together.
 void Transport::Advance() {
   for (bool moved = true; moved && failure_.empty();) {
     const uint64_t before = moves_;
@@ -91,7 +92,7 @@ bool Transport::Advance(Queue& queue) {
   if (queue.waiting.empty()) return false;
   Transfer& next = *queue.waiting.front();
   if (next.after != nullptr && !next.after->done()) return false;
-  // Asked first, since a rank may write its last bytes and then leave.
+  // This is read before moving data, since a rank may write its last bytes and then leave.
   const bool has_left = segment_.HasLeft(next.peer);
   if (!Move(next, queue.pipe)) {
     if (has_left) failure_ = "another rank has left the job";
@@ -105,17 +106,18 @@ bool Transport::Advance(Queue& queue) {
   return true;
 }
 
-// A transfer starts with its size, so that ranks that disagree do not read on out of step.
+// A transfer starts with its size in bytes, so that ranks that disagree about it get an error
+// instead of misreading the data that follows.
 bool Transport::Move(Transfer& transfer, const Pipe& pipe) {
   const bool is_out = transfer.direction == Transfer::Direction::kOut;
-  std::span<std::byte> stretch = is_out ? pipe.Room() : pipe.Unread();
-  if (stretch.empty()) return false;
+  std::span<std::byte> chunk = is_out ? pipe.Writable() : pipe.Unread();
+  if (chunk.empty()) return false;
   const size_t size = transfer.tensor.nbytes();
   if (!transfer.has_started) {
     size_t announced = size;
-    stretch = stretch.first(sizeof size);
-    is_out ? std::memcpy(stretch.data(), &size, sizeof size)
-           : std::memcpy(&announced, stretch.data(), sizeof size);
+    chunk = chunk.first(sizeof size);
+    is_out ? std::memcpy(chunk.data(), &size, sizeof size)
+           : std::memcpy(&announced, chunk.data(), sizeof size);
     if (announced != size) {
       failure_ = absl::StrCat("the ranks are out of step: ", announced, " bytes came where ", size,
                               " were expected");
@@ -123,17 +125,17 @@ bool Transport::Move(Transfer& transfer, const Pipe& pipe) {
     }
     transfer.has_started = true;
   } else {
-    stretch = stretch.first(std::min(stretch.size(), size - transfer.moved));
+    chunk = chunk.first(std::min(chunk.size(), size - transfer.moved));
     std::byte* held = static_cast<std::byte*>(transfer.tensor.data_ptr()) + transfer.moved;
     if (transfer.combine) {
-      Combine(*transfer.combine, transfer.tensor.scalar_type(), stretch, held);
+      Combine(*transfer.combine, transfer.tensor.scalar_type(), chunk, held);
     } else {
-      is_out ? std::memcpy(stretch.data(), held, stretch.size())
-             : std::memcpy(held, stretch.data(), stretch.size());
+      is_out ? std::memcpy(chunk.data(), held, chunk.size())
+             : std::memcpy(held, chunk.data(), chunk.size());
     }
-    transfer.moved += stretch.size();
+    transfer.moved += chunk.size();
   }
-  is_out ? pipe.Wrote(stretch.size()) : pipe.Read(stretch.size());
+  is_out ? pipe.Wrote(chunk.size()) : pipe.Read(chunk.size());
   return true;
 }
 

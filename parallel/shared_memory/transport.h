@@ -16,33 +16,37 @@
 
 namespace keel {
 
-// A contiguous tensor on its way to or from one rank.
+// A contiguous tensor that is being sent to, or received from, one rank.
 struct Transfer {
   enum class Direction : uint8_t { kOut, kIn };
 
   Direction direction = Direction::kOut;
   int peer = 0;
   at::Tensor tensor;
-  std::optional<Reduce> combine;    // With what the tensor holds. Unset: that is replaced.
-  std::shared_ptr<Transfer> after;  // It starts only once this one is done.
+  // If this is set, received data is reduced into `tensor`. Otherwise it overwrites `tensor`.
+  std::optional<Reduce> combine;
+  // If this is set, the transfer starts only once `after` is done.
+  std::shared_ptr<Transfer> after;
 
-  // The courier's.
+  // Transport records the transfer's progress here. `moved` counts bytes.
   bool has_started = false;
   size_t moved = 0;
   bool done() const { return has_started && moved == tensor.nbytes(); }
 };
 using Transfers = std::vector<std::shared_ptr<Transfer>>;
 
-// The thread that waits does the copying, so that nothing has to be woken for it. A second thread
-// keeps transfers moving while the rank computes, or waits in another group.
+// The thread that calls Wait does the copying itself, so that no other thread has to be woken. A
+// background thread keeps transfers moving while the rank computes or waits in another group.
 class Transport {
  public:
   Transport(const Rendezvous& rendezvous, const std::string& group_name, int rank, int size);
 
-  // Those of one channel, way and peer go in the order in which they were posted.
+  // Queues the transfers. Transfers with the same channel, direction and peer run in the order in
+  // which they were posted.
   void Post(Channel channel, const Transfers& transfers);
 
-  // Throws a CommunicationError if a rank has left, or nothing moves for the time-out.
+  // Blocks until the transfers are done. It throws a CommunicationError if a peer has left, or if
+  // nothing makes progress within the timeout.
   void Wait(const Transfers& transfers);
 
  private:
@@ -51,8 +55,8 @@ class Transport {
     std::deque<std::shared_ptr<Transfer>> waiting;
   };
 
-  // These need the lock. The first moves all that can be moved; the others, one stretch if they
-  // can.
+  // These three require `mutex_` to be held. The first moves all data that can be moved now. The
+  // other two move at most one contiguous span, and return whether they did.
   void Advance();
   bool Advance(Queue& queue);
   bool Move(Transfer& transfer, const Pipe& pipe);
@@ -63,9 +67,9 @@ class Transport {
   int size_;
   std::chrono::seconds timeout_;
 
-  std::mutex mutex_;  // For the rest, and for all posted transfers.
+  std::mutex mutex_;  // Guards the members below, and all posted transfers.
   std::condition_variable_any posted_;
-  std::vector<Queue> queues_;  // By channel, way and peer.
+  std::vector<Queue> queues_;  // Indexed by channel, direction and peer.
   size_t unfinished_ = 0;
   uint64_t moves_ = 0;
   std::string failure_;

@@ -91,7 +91,8 @@ std::vector<Projection> LayerBuilder::JoinedQkv(std::string_view name, const Mod
           part(shape.query_heads + shape.key_heads, local.keys())};
 }
 
-// Each rank looks up the ids that it has, and gives zeros for the others.
+// Each rank looks up the ids in its shard and gives zeros for the others. The ranks' results are
+// then summed.
 at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Parameter& table) {
   if (!tp.splits()) return Embedding(ids, table);
   const Range mine = table.shard.range;
@@ -116,7 +117,8 @@ at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projec
   at::Tensor y =
       tp.splits() ? tp.exchange->ProjectAndSum(x, unbiased, tp.group) : Linear(x, {unbiased});
   if (projection.bias == nullptr) return y;
-  return (Widened(y) + Widened(Use(*projection.bias))).to(y.scalar_type());  // Once, after the sum.
+  // The bias is added after the sum over the ranks, so that it counts only once.
+  return (Widened(y) + Widened(Use(*projection.bias))).to(y.scalar_type());
 }
 
 }  // namespace keel

@@ -1,7 +1,9 @@
-// The layers from which a model is built so that tp ranks can split it. On one rank they are plain.
+// Tensor-parallel layers, from which a model is built. With one tp rank they are ordinary layers.
 //
-// A column product gives each rank some of the outputs, and the row product after it takes just
-// those as its inputs, so nothing is exchanged between the two.
+// As in Megatron-LM, a column-parallel matmul gives each rank some of the output features. The
+// row-parallel matmul after it takes exactly those as its inputs, so the two need no communication
+// between them. In the shapes below, `rows` is the number of activation rows that this rank holds
+// outside such a pair: TensorParallel::Rows(tokens).
 #pragma once
 
 #include <cstdint>
@@ -15,44 +17,47 @@
 
 namespace keel {
 
-// Declares this rank's part of each parameter under one name prefix.
+// Adds this rank's shard of each parameter to `model`. Every parameter's name starts with `prefix`.
 struct LayerBuilder {
-  // Whole on every rank, starting at 1.
+  // Adds a norm's weight, which is replicated on every tp rank and initialised to 1.
   Parameter& Norm(std::string_view name, int64_t width) const;
-  // A norm's bias: the same, starting at 0.
+  // Adds a norm's bias, which is replicated on every tp rank and initialised to 0.
   Parameter& NormBias(std::string_view name, int64_t width) const;
-  // An embedding or a head, split by vocabulary.
+  // Adds an embedding table or an output head, which is sharded along the vocabulary.
   Parameter& Table(std::string_view name, int64_t vocabulary, int64_t width) const;
 
-  // Split by outputs, and by inputs.
+  // Column adds a linear layer that is sharded by output features, and Row adds one that is sharded
+  // by input features.
   Projection Column(std::string_view name, int64_t inputs, int64_t outputs, bool bias) const;
   Projection Row(std::string_view name, int64_t inputs, int64_t outputs, bool bias) const;
 
-  // The heads of this rank. The query heads must divide by tp.
+  // Returns the attention heads of this rank. The number of query heads must be a multiple of tp.
   Heads LocalHeads(const ModelShape& shape) const;
-  // A column product for the keys or values of those heads. Where the key heads do not divide by
-  // tp, every rank holds the whole weight and uses the rows that it needs.
+  // Adds a column-parallel projection for the keys or values of this rank's heads. If the number of
+  // key heads is not a multiple of tp, every rank holds the whole weight and uses only the rows
+  // that it needs.
   Projection KeyColumn(std::string_view name, const ModelShape& shape, bool bias) const;
-  // The same for queries, keys and values that lie side by side in one weight, which every rank
-  // holds.
+  // Adds one fused weight for queries, keys and values, which every rank holds in full. It returns
+  // three projections, which compute this rank's queries, keys and values.
   std::vector<Projection> JoinedQkv(std::string_view name, const ModelShape& shape,
                                     bool bias) const;
 
   Model& model;
   TensorParallel tp;
   std::string prefix;
-  double deviation = 0;     // Of new matrices.
-  bool transposed = false;  // Products store their weights as [inputs, outputs].
+  double deviation = 0;     // The standard deviation with which matrices are initialised.
+  bool transposed = false;  // If true, linear layers store their weights as [inputs, outputs].
 };
 
-// [tokens] -> [rows, width]
+// Looks up `ids` in a table that is sharded along the vocabulary. [tokens] -> [rows, width]
 at::Tensor SplitEmbedding(const TensorParallel& tp, const at::Tensor& ids, Parameter& table);
 
-// Gathers the ranks' rows and applies column products to them.
+// Gathers all tp ranks' rows, and applies column-parallel projections to them.
 // [rows, width] -> [tokens, this rank's outputs]
 at::Tensor ColumnLinear(const TensorParallel& tp, const Activation& rows, int64_t tokens,
                         const std::vector<Projection>& projections);
 
+// Applies a row-parallel projection, sums the result over the tp ranks, and adds any bias.
 // [tokens, this rank's inputs] -> [rows, outputs]
 at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projection& projection);
 

@@ -1,8 +1,9 @@
-// Between a row product and the next column product, tp ranks split the activations by token.
+// Megatron-style sequence parallelism: between a row-parallel matmul and the next column-parallel
+// matmul, the tp ranks shard the activations by token.
 //
-// An all-gather leads into a column product and a reduce-scatter out of a row product, and each is
-// the other's backward pass. Shards are of one size, so up to tp - 1 rows are filler: no token
-// reads them, and their gradient is 0.
+// An all-gather precedes a column-parallel matmul, and a reduce-scatter follows a row-parallel one.
+// Each collective is the other's backward pass. All shards have the same size, so up to tp - 1 rows
+// are padding. No token reads those rows, and their gradient is 0.
 
 #include <algorithm>
 
@@ -23,27 +24,27 @@ PendingTensor StartAllGather(const at::Tensor& rows, int64_t tokens, const Group
   return {all.narrow(0, 0, tokens), group.AllGather(all, rows.contiguous())};
 }
 
-// The sum is taken, and arrives, in float32 or wider.
+// The sum is computed and returned in float32 or wider.
 PendingTensor StartReduceScatter(const at::Tensor& partial, const Group& group) {
   const int64_t tokens = partial.size(0);
   const int64_t rows = DivideRoundingUp(tokens, group.size());
-  at::Tensor filled = Widened(partial);
-  if (const int64_t filler = rows * group.size() - tokens; filler > 0)
-    filled = at::constant_pad_nd(filled, {0, 0, 0, filler});
-  const at::Tensor sum = filled.new_empty({rows, partial.size(1)});
-  return {sum, group.ReduceScatter(sum, filled.contiguous())};
+  at::Tensor padded = Widened(partial);
+  if (const int64_t padding = rows * group.size() - tokens; padding > 0)
+    padded = at::constant_pad_nd(padded, {0, 0, 0, padding});
+  const at::Tensor sum = padded.new_empty({rows, partial.size(1)});
+  return {sum, group.ReduceScatter(sum, padded.contiguous())};
 }
 
 at::Tensor ReduceScatter(const at::Tensor& partial, const Group& group) {
   return StartReduceScatter(partial, group).Wait().to(partial.scalar_type());
 }
 
-// LinearForward or LinearInputGrad.
+// This points to either LinearForward or LinearInputGrad.
 using RowwiseMatmul = void (*)(const at::Tensor&, const std::vector<Projection>&,
                                const at::Tensor&);
 
-// Fills `result`, which has a row for each token, from all ranks' `rows`. This rank's own rows are
-// multiplied while the others' arrive. Returns the gathered rows.
+// All-gathers `rows`, and writes their matmul to `result`, which has a row for each token. The
+// matmul of this rank's own rows overlaps the all-gather. Returns the gathered rows.
 at::Tensor GatherAndMultiply(const at::Tensor& rows, RowwiseMatmul multiply,
                              const std::vector<Projection>& projections, const at::Tensor& result,
                              const Group& group) {
@@ -79,8 +80,8 @@ class SplitSequence : public TensorExchange {
                         });
   }
 
-  // In the backward pass, a recomputed input is gathered during the matmul for its gradient, and
-  // that gradient is summed during the matmul for the weights'.
+  // In the backward pass, the all-gather of a recomputed input overlaps the matmul for the input's
+  // gradient. That gradient's reduce-scatter overlaps the matmul for the weights' gradients.
   at::Tensor GatherAndProject(const Activation& rows, int64_t tokens,
                               const std::vector<Projection>& projections,
                               const Group& group) const override {
@@ -103,7 +104,7 @@ class SplitSequence : public TensorExchange {
     return WithBackward(y, {rows.value}, backward);
   }
 
-  // The first half of the outputs is summed during the matmul for the second half.
+  // The reduce-scatter of the first half of the outputs overlaps the matmul for the second half.
   at::Tensor ProjectAndSum(const Activation& x, const Projection& projection,
                            const Group& group) const override {
     if (!overlap_.AppliesTo(x.value)) return TensorExchange::ProjectAndSum(x, projection, group);
@@ -121,8 +122,9 @@ class SplitSequence : public TensorExchange {
     const at::Tensor y = input.new_empty({Rows(input.size(0), group), width});
     for (auto& [outputs, sum] : halves) y.slice(1, outputs.begin, outputs.end).copy_(sum.Wait());
 
-    const auto backward = [again = KeptOrRemade(x), projection, group](const at::Tensor& grad) {
-      const at::Tensor kept = again();
+    const auto backward = [saved_input = KeptOrRemade(x), projection,
+                           group](const at::Tensor& grad) {
+      const at::Tensor kept = saved_input();
       const at::Tensor x_grad = kept.new_empty(kept.sizes());
       const at::Tensor all = GatherAndMultiply(grad, LinearInputGrad, {projection}, x_grad, group);
       AddLinearWeightGrads(all, kept, {projection});
@@ -135,7 +137,7 @@ class SplitSequence : public TensorExchange {
   Overlap overlap_;
 };
 KEEL_REGISTER(TensorExchange, "split_sequence", SplitSequence,
-              "Splits activations by token between the products of tensor parallelism");
+              "Shards activations by token between the matmuls of tensor parallelism");
 
 }  // namespace
 }  // namespace keel

@@ -1,12 +1,12 @@
 // Ulysses sequence parallelism.
 //
-// Outside attention a rank holds some tokens, with all of their heads. One all-to-all exchanges
-// that for all tokens with some heads, on which attention is an ordinary local call; a second
-// exchanges back. Neither tokens nor heads need divide evenly: a rank may hold none, and a key head
-// goes to every rank whose query heads use it.
+// Outside attention, a rank holds some of the tokens with all of their heads. An all-to-all gives
+// it all tokens with some of the heads, so that attention is an ordinary local call. A second
+// all-to-all restores the split by token. Neither tokens nor heads need to divide evenly: a rank
+// may hold none, and a key head is sent to every rank whose query heads use it.
 //
-// With overlap, a rank's heads travel in two chunks. The second arrives during the first's
-// attention, and the first's output leaves during the second's.
+// With overlap, a rank's heads are sent in two chunks. The second chunk is received during
+// attention on the first, and the first chunk's output is sent during attention on the second.
 
 #include <algorithm>
 #include <memory>
@@ -25,8 +25,9 @@ using Sizes = std::vector<int64_t>;
 
 // A differentiable all-to-all that is in flight from its construction until Finish.
 //
-// Autograd runs the nodes of a graph in the reverse order of their making. So the gradient's way
-// back starts where Finish was called and ends where this was made, and overlaps the same work.
+// Autograd runs the nodes of a graph in the reverse order of their creation. So the gradient's
+// all-to-all starts at the node that Finish creates and ends at the node that the constructor
+// creates, and it overlaps the backward pass of the same work.
 class AllToAll {
  public:
   AllToAll(const Group& group, const at::Tensor& flat, const Sizes& sent, const Sizes& received)
@@ -54,13 +55,14 @@ class AllToAll {
   PendingTensor forward_;
   std::shared_ptr<PendingTensor> backward_ = std::make_shared<PendingTensor>();
   BackwardFunction start_backward_;
-  at::Tensor link_;  // It has no elements, and only joins the two nodes of the graph.
+  at::Tensor link_;  // An empty tensor that only connects the two autograd nodes.
 };
 
-// The heads that travel to one rank in one all-to-all.
+// The heads that are sent to one rank in one all-to-all.
 struct HeadChunk {
-  // Of one chunk or two. A rank's key heads are divided between the chunks. If it has only one, its
-  // query heads are, and that key head travels once, with the first chunk.
+  // Returns chunk number `chunk` of a rank's heads `all`, where `chunks` is 1 or 2. The rank's key
+  // heads are divided between the chunks. If it has only one key head, its query heads are divided
+  // instead, and the key head is sent once, with the first chunk.
   static HeadChunk Of(const Heads& all, int chunk, int chunks) {
     if (all.keys().size() < chunks)
       return {all.Part(chunk, chunks), chunk == 0 ? all.keys() : Range()};
@@ -76,8 +78,9 @@ struct HeadChunk {
   Range sent_keys;
 };
 
-// Views of `x`, whose first head is number `first`. The ranges are in order and cover all heads.
-// Where no head is in two of them, the backward pass is a single concatenation.
+// Returns a view of `x` for each range of heads. The first head of `x` has the index `first`. The
+// ranges must be in order and cover all heads. If they do not overlap, the backward pass is a
+// single concatenation.
 std::vector<at::Tensor> HeadSlices(const at::Tensor& x, int64_t first,
                                    const std::vector<Range>& ranges) {
   Sizes sizes(ranges.size());
@@ -115,7 +118,7 @@ class UlyssesAttention : public Attention {
               .split_with_sizes(mine.counts(), 1);
       const bool has_new_keys = chunk == 0 || !mine.sent_keys.empty();
       held = has_new_keys ? Qkv{parts[0], parts[1], parts[2]} : Qkv{parts[0], held.k, held.v};
-      // A chunk without query heads uses no key head, although it may have brought one.
+      // A chunk without query heads uses no key head, even if it carried one.
       const auto used = [&](const at::Tensor& x) {
         return mine.heads.queries.empty() ? x.narrow(1, 0, 0) : x;
       };
@@ -126,7 +129,7 @@ class UlyssesAttention : public Attention {
   }
 
  private:
-  // How one call's heads are shared out.
+  // Describes how one call's heads are divided among ranks and chunks.
   struct Split {
     HeadChunk Of(int rank, int chunk) const {
       return HeadChunk::Of(heads.Part(rank, ranks), chunk, chunks);
@@ -157,20 +160,20 @@ class UlyssesAttention : public Attention {
     std::vector<AllToAll> exchanges;
     for (int chunk = 0; chunk < split.chunks; ++chunk) {
       const int64_t my_heads = c10::sum_integers(split.Of(group_.rank(), chunk).counts());
-      std::vector<at::Tensor> parcels;
+      std::vector<at::Tensor> messages;
       Sizes sent, received;
       for (int rank = 0; rank < split.ranks; ++rank) {
         const int i = rank * split.chunks + chunk;
-        parcels.push_back(at::cat({queries[i], keys[i], values[i]}, 1).flatten());
-        sent.push_back(parcels.back().numel());
+        messages.push_back(at::cat({queries[i], keys[i], values[i]}, 1).flatten());
+        sent.push_back(messages.back().numel());
         received.push_back(TokensOf(rank).size() * my_heads * split.head_dim);
       }
-      exchanges.emplace_back(group_, at::cat(parcels), sent, received);
+      exchanges.emplace_back(group_, at::cat(messages), sent, received);
     }
     return exchanges;
   }
 
-  // The elements of one chunk's output that this rank gets from each rank.
+  // Returns how many elements of one chunk's output this rank receives from each rank.
   Sizes ReturnedSizes(const Split& split, int chunk) const {
     Sizes sizes(split.ranks);
     for (int rank = 0; rank < split.ranks; ++rank)
@@ -191,9 +194,9 @@ class UlyssesAttention : public Attention {
   at::Tensor JoinHeads(std::vector<AllToAll>& exchanges, const Split& split) const {
     std::vector<at::Tensor> in_order(split.ranks * split.chunks);
     for (int chunk = 0; chunk < split.chunks; ++chunk) {
-      const auto parcels = exchanges[chunk].Finish().split_with_sizes(ReturnedSizes(split, chunk));
+      const auto messages = exchanges[chunk].Finish().split_with_sizes(ReturnedSizes(split, chunk));
       for (int rank = 0; rank < split.ranks; ++rank) {
-        in_order[rank * split.chunks + chunk] = parcels[rank].view(
+        in_order[rank * split.chunks + chunk] = messages[rank].view(
             {std::ssize(tokens_), split.Of(rank, chunk).heads.queries.size(), split.head_dim});
       }
     }
@@ -219,8 +222,9 @@ class Ulysses : public AttentionExchange {
  private:
   Overlap overlap_;
 };
-KEEL_REGISTER(AttentionExchange, "ulysses", Ulysses,
-              "Trades tokens for heads with an all-to-all before and after attention");
+KEEL_REGISTER(
+    AttentionExchange, "ulysses", Ulysses,
+    "Ulysses: all-to-alls around attention switch from sharding tokens to heads and back");
 
 }  // namespace
 }  // namespace keel

@@ -1,13 +1,13 @@
-// ZeRO: replicas share out what each would otherwise hold in full.
+// ZeRO: the replicas shard the state that each would otherwise hold in full.
 //
-//   stage 1   the optimizer's state
-//   stage 2   and the gradients, which are summed into their owners after each block
-//   stage 3   and the parameters, which are gathered a block ahead and freed after use
+//   stage 1   shards the optimizer's state
+//   stage 2   also shards the gradients, which are reduce-scattered after each block
+//   stage 3   also shards the weights, which are all-gathered one block ahead and freed after use
 //
-// Parameters lie end to end in flat buffers, of which each replica owns an equal shard.
+// Parameters are concatenated into flat buffers, and each replica owns an equal shard of each.
 //
-// In stages 1 and 2 the updated parameters are gathered a block ahead too, during the first forward
-// pass after the update, and are then kept.
+// Stages 1 and 2 also all-gather the updated parameters one block ahead. They do so during the
+// first forward pass after an update, and then keep the result.
 
 #include <deque>
 #include <map>
@@ -21,9 +21,9 @@
 namespace keel {
 namespace {
 
-// One flat buffer's worth of parameters.
+// The parameters that share one flat buffer, with their values and gradients.
 struct Flat {
-  // Points each parameter's `field` into `whole`, or at nothing.
+  // Makes each parameter's `field` a view into `whole`, or clears it if `whole` is undefined.
   void Bind(at::Tensor Parameter::* field, const at::Tensor& whole) const {
     int64_t offset = 0;
     for (Parameter* parameter : parameters) {
@@ -38,11 +38,11 @@ struct Flat {
   Bundle parameters;
   int64_t shard_size = 0;
 
-  at::Tensor master;     // This rank's shard of the values, as the optimizer has them.
-  at::Tensor summed;     // This rank's shard of the gradients.
-  at::Tensor values;     // All shards. In stage 3, only while acquired.
-  at::Tensor grads;      // All shards. From stage 2, only while open.
-  bool is_stale = true;  // `values` has yet to be gathered from the current masters.
+  at::Tensor master;     // This rank's shard of the master weights, which the optimizer updates.
+  at::Tensor summed;     // This rank's shard of the gradients, summed over the replicas.
+  at::Tensor values;     // The unsharded weights. Stage 3 holds them only while acquired.
+  at::Tensor grads;      // The unsharded gradients. Stages 2 and 3 hold them only while open.
+  bool is_stale = true;  // True until the all-gather of the current master weights has started.
   Work gathering;
 };
 
@@ -54,8 +54,9 @@ class ZeroStore : public ParameterStore {
         compute_(request.compute),
         wide_(compute_.dtype(WideType(compute_.dtype().toScalarType()))) {
     for (const Bundle* bundle : request.bundles) {
-      // What tp ranks have in common is kept apart from what they split, so that they own the same
-      // elements of it and can sum those.
+      // Parameters that are replicated over tp get a separate buffer from those that tp shards.
+      // Every tp rank then owns the same elements of them, so their gradients can be summed over
+      // tp.
       for (const bool split : {false, true}) {
         Bundle parameters = *bundle;
         std::erase_if(parameters,
@@ -101,7 +102,7 @@ class ZeroStore : public ParameterStore {
     }
   }
 
-  // The sum travels during the next block's backward pass, and is collected after it.
+  // The reduce-scatter overlaps the next block's backward pass, and is waited for after that pass.
   void CloseGradients(const Bundle& bundle, bool last) override {
     if (stage_ == 1 && !last) return;
     FinishGradients();
@@ -149,7 +150,8 @@ class ZeroStore : public ParameterStore {
       flat.summed = stage_ == 1 ? Shard(flat, flat.grads) : at::empty({flat.shard_size}, wide_);
     }
 
-    int64_t offset = -replicas_.rank() * flat.shard_size;  // Of each parameter, in this shard.
+    // `offset` is where each parameter starts, relative to the start of this rank's shard.
+    int64_t offset = -replicas_.rank() * flat.shard_size;
     for (const Parameter* parameter : parameters) {
       const int64_t count = parameter->local_size();
       const Range elements = {std::clamp<int64_t>(-offset, 0, count),
@@ -172,7 +174,7 @@ class ZeroStore : public ParameterStore {
     return whole.narrow(0, flat.shard_size * replicas_.rank(), flat.shard_size);
   }
 
-  // In an order that all replicas share, which the map's is not.
+  // Visits the buffers in the same order on every replica. The map's order depends on addresses.
   void ForEachFlat(const std::function<void(Flat&)>& visit) {
     for (const Bundle* bundle : order_) std::ranges::for_each(flats_[bundle], visit);
   }
@@ -197,7 +199,7 @@ class Zero : public GradientSync {
   }
 };
 KEEL_REGISTER(GradientSync, "zero", Zero,
-              "Shards optimizer state, gradients and parameters over replicas, by parallel.zero");
+              "ZeRO: shards optimizer state, gradients and weights, as parallel.zero selects");
 
 }  // namespace
 }  // namespace keel

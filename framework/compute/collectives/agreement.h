@@ -1,4 +1,4 @@
-// Collectives on text and errors. All ranks of the group call each together.
+// Collectives that exchange text and errors. Every rank of the group must make each call.
 #pragma once
 
 #include <string>
@@ -10,10 +10,10 @@
 
 namespace keel {
 
-// Each rank's text, in order.
+// Returns every rank's text, in rank order.
 std::vector<std::string> GatherText(const Group& group, std::string_view text);
 
-// The error of the first rank that has one, on all ranks.
+// Returns the same status on every rank: the error of the lowest rank that has one, or else OK.
 absl::Status Agree(const Group& group, const absl::Status& status);
 
 }  // namespace keel

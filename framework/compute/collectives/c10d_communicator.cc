@@ -26,7 +26,7 @@ Work C10dCommunicator::Run(std::string_view operation, std::vector<at::Tensor> t
   }
 }
 
-// c10d wants every argument mutable.
+// c10d takes its arguments by non-const reference, so these functions pass it local copies.
 
 Work C10dCommunicator::AllReduce(const at::Tensor& tensor, Reduce op) {
   std::vector<at::Tensor> tensors = {tensor};

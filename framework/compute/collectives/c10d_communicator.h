@@ -1,4 +1,4 @@
-// What the back ends that go through c10d have in common.
+// The base class for communicators that wrap one of PyTorch's c10d back ends.
 #pragma once
 
 #include <exception>
@@ -22,17 +22,18 @@ class C10dCommunicator : public Communicator {
   Work AllGather(const at::Tensor& output, const at::Tensor& input) override;
   Work ReduceScatter(const at::Tensor& output, const at::Tensor& input) override;
 
-  // Throws c10d's error as a CommunicationError.
+  // Rethrows an error from c10d as a CommunicationError that names the operation.
   [[noreturn]] static void Fail(std::string_view operation, const std::exception& error);
 
  protected:
   using Works = std::vector<c10::intrusive_ptr<c10d::Work>>;
 
-  // Calls `start`, and keeps `tensors` alive until its works have been waited for.
+  // Calls `start` to launch an operation. The returned Work waits for the c10d work handles that
+  // `start` returns, and keeps `tensors` alive. Errors are thrown as CommunicationError.
   static Work Run(std::string_view operation, std::vector<at::Tensor> tensors,
                   const std::function<Works()>& start);
 
-  // Receives first, with no tags.
+  // Posts all receives and then all sends. Every message has tag 0.
   Works Post(const std::vector<Message>& sends, const std::vector<Message>& receives) const;
   static std::vector<at::Tensor> TensorsOf(const std::vector<Message>& sends,
                                            const std::vector<Message>& receives);

@@ -1,4 +1,4 @@
-// A back end's calls against values that are known beforehand.
+// A self-test that compares a back end's collectives with known results.
 #pragma once
 
 #include "framework/compute/collectives/group.h"
@@ -6,7 +6,8 @@
 
 namespace keel {
 
-// All `size` ranks call it together. The error names the first call that is wrong.
+// Runs each collective in several dtypes on `device`. All `size` ranks must call this together. The
+// error names the first collective that gave a wrong result on this rank.
 absl::Status CheckCollectives(Communicator& communicator, int rank, int size, c10::Device device);
 
 }  // namespace keel

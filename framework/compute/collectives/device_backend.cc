@@ -33,7 +33,8 @@ class Router : public Communicator {
   Work SendReceive(const std::vector<Message>& sends,
                    const std::vector<Message>& receives) override {
     const at::Tensor& any = (sends.empty() ? receives : sends).front().tensor;
-    // Connecting takes all ranks, and a message only two.
+    // The CPU connection cannot be opened here, because connecting needs every rank of the group,
+    // and only two ranks take part in a message.
     if (any.is_cpu() && hosts_ == nullptr)
       throw std::logic_error(
           "a message of host tensors must follow a collective of such, as Barrier");

@@ -1,4 +1,4 @@
-// A back end for a device's tensors, with Gloo beside it for the host's.
+// The base class for a back end that carries device tensors and leaves CPU tensors to Gloo.
 #pragma once
 
 #include <memory>
@@ -8,8 +8,9 @@
 
 namespace keel {
 
-// Ranks agree on signals and errors through tensors on the host, so that this never waits for a
-// device. A group connects for that when it first has such a tensor.
+// Ranks agree on signals and errors through CPU tensors, so that the agreement never waits for a
+// device. A group opens its Gloo connection at its first collective on a CPU tensor. A subclass
+// implements ConnectDevices, which opens the connection for device tensors.
 class DeviceBackend : public Backend {
  public:
   std::shared_ptr<Communicator> Connect(const Rendezvous& rendezvous, const std::string& group_name,

@@ -7,7 +7,7 @@
 namespace keel {
 namespace {
 
-Work CopyAlone(const at::Tensor& output, const at::Tensor& input) {
+Work CopyForOneRank(const at::Tensor& output, const at::Tensor& input) {
   output.copy_(input.view(output.sizes()));
   return {};
 }
@@ -23,21 +23,21 @@ Work Group::AllReduce(const at::Tensor& tensor, Reduce op) const {
 Work Group::AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
                      const at::Tensor& input, const std::vector<int64_t>& input_sizes) const {
   KEEL_CHECK(output.is_contiguous() && input.is_contiguous());
-  if (size_ == 1) return CopyAlone(output, input);
+  if (size_ == 1) return CopyForOneRank(output, input);
   return communicator_->AllToAll(output, output_sizes, input, input_sizes);
 }
 
 Work Group::AllGather(const at::Tensor& output, const at::Tensor& input) const {
   KEEL_CHECK(output.is_contiguous() && input.is_contiguous());
   KEEL_CHECK(output.numel() == size_ * input.numel());
-  if (size_ == 1) return CopyAlone(output, input);
+  if (size_ == 1) return CopyForOneRank(output, input);
   return input.numel() == 0 ? Work() : communicator_->AllGather(output, input);
 }
 
 Work Group::ReduceScatter(const at::Tensor& output, const at::Tensor& input) const {
   KEEL_CHECK(output.is_contiguous() && input.is_contiguous());
   KEEL_CHECK(input.numel() == size_ * output.numel());
-  if (size_ == 1) return CopyAlone(output, input);
+  if (size_ == 1) return CopyForOneRank(output, input);
   return input.numel() == 0 ? Work() : communicator_->ReduceScatter(output, input);
 }
 

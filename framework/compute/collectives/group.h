@@ -1,4 +1,4 @@
-// A set of ranks that communicate.
+// Process groups and their collectives.
 #pragma once
 
 #include <cstdint>
@@ -12,20 +12,20 @@
 
 namespace keel {
 
-// A collective failed. Most often the cause is an error on another rank.
+// This is thrown when a collective fails. The cause is most often an error on another rank.
 class CommunicationError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
-// Communication in flight. It keeps its tensors alive, and they must be left alone until Wait
-// returns.
+// A handle to an asynchronous collective. It keeps the collective's tensors alive, and the caller
+// must not use them until Wait returns.
 class [[nodiscard]] Work {
  public:
   Work() = default;
   explicit Work(std::function<void()> wait) : wait_(std::move(wait)) {}
 
-  // Does nothing the second time.
+  // Waits for the collective. A second call does nothing.
   void Wait() {
     if (wait_) std::exchange(wait_, nullptr)();
   }
@@ -34,16 +34,17 @@ class [[nodiscard]] Work {
   std::function<void()> wait_;
 };
 
-// There is no average: gradients and metrics are only ever summed.
+// There is no average, because gradients and metrics are only ever summed.
 enum class Reduce : uint8_t { kSum, kMax };
 
-// A tensor on its way to or from another rank of the group.
+// A tensor to send to, or receive from, the group's rank `peer`.
 struct Message {
   int peer = 0;
   at::Tensor tensor;
 };
 
-// What a back end implements for two or more ranks. Group gives each call's contract.
+// The interface that a back end implements for a group of two or more ranks. Each function has the
+// contract of the Group function of the same name.
 class Communicator {
  public:
   virtual ~Communicator() = default;
@@ -57,8 +58,9 @@ class Communicator {
                            const std::vector<Message>& receives) = 0;
 };
 
-// A small value; copies share the connection. Every rank of the group must make the same calls in
-// the same order, on contiguous tensors. The default is a group of one, which communicates nothing.
+// A process group. It is cheap to copy, and copies share one connection. Every rank of the group
+// must make the same calls in the same order, on contiguous tensors. A default-constructed Group
+// has one rank and does no communication.
 class Group {
  public:
   Group() = default;
@@ -68,22 +70,26 @@ class Group {
   int rank() const { return rank_; }
   int size() const { return size_; }
 
-  // In place. Every rank gets the same bits.
+  // Reduces `tensor` in place. The result is bitwise identical on every rank.
   Work AllReduce(const at::Tensor& tensor, Reduce op = Reduce::kSum) const;
 
-  // Both tensors are flat. Rank r is sent the next `input_sizes[r]` elements of `input`, and the
-  // next `output_sizes[r]` elements of `output` come from it. Sizes may be 0.
+  // Sends consecutive slices of `input` to the ranks, `input_sizes[r]` elements to rank r. It fills
+  // consecutive slices of `output` in the same way, with `output_sizes[r]` elements from rank r.
+  // Both tensors must be flat. Sizes may be 0.
   Work AllToAll(const at::Tensor& output, const std::vector<int64_t>& output_sizes,
                 const at::Tensor& input, const std::vector<int64_t>& input_sizes) const;
 
-  // `output` is all ranks' `input`, in order. `input` may be this rank's part of it.
+  // Fills `output` with every rank's `input`, in rank order. `input` may be a view of this rank's
+  // slice of `output`.
   Work AllGather(const at::Tensor& output, const at::Tensor& input) const;
 
-  // `output` is this rank's part of the sum of all ranks' `input`. It may be that part of `input`.
+  // Sums `input` over the ranks, and writes this rank's slice of the sum to `output`. `output` may
+  // be a view of that slice of `input`.
   Work ReduceScatter(const at::Tensor& output, const at::Tensor& input) const;
 
-  // Only the ranks concerned take part. There are no tags: between two ranks, the n-th send meets
-  // the n-th receive, and a send may not finish before then. One call's messages go together.
+  // Posts a batch of point-to-point messages, which make progress together. Only the senders and
+  // receivers take part. There are no tags: between two ranks, the n-th send matches the n-th
+  // receive. A send may not complete until its receive has been posted.
   Work SendReceive(std::vector<Message> sends, std::vector<Message> receives) const;
 
   // Returns once every rank has called it.

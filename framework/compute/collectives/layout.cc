@@ -25,18 +25,23 @@ Layout Layout::Read(Options parallel) {
     return static_cast<int>(size);
   };
   Layout layout;
-  layout.size.dp = axis("dp", "Data parallelism: ranks that take different examples");
-  layout.size.sp = axis("sp", "Ulysses sequence parallelism: ranks that trade tokens for heads");
-  layout.size.cp = axis("cp", "Ring context parallelism: ranks that pass keys and values around");
-  layout.size.tp = axis("tp", "Tensor parallelism: ranks that split each layer's weights");
-  layout.size.pp = axis("pp", "Pipeline parallelism: stages that take different layers");
+  layout.size.dp = axis("dp", "Data parallel size: how many ranks train on different examples");
+  layout.size.sp = axis("sp",
+                        "Ulysses sequence parallel size: how many ranks split a sequence, "
+                        "with an all-to-all around attention");
+  layout.size.cp =
+      axis("cp", "Context parallel size: how many ranks split a sequence, with ring attention");
+  layout.size.tp = axis("tp", "Tensor parallel size: how many ranks shard each layer's weights");
+  layout.size.pp = axis("pp", "Pipeline parallel size: how many stages the layers are split into");
   layout.zero = static_cast<int>(parallel.Int(
       "zero", 0, {.min = 0, .max = 3},
-      "What dp x sp x cp ranks shard: 1, the optimizer's state; 2, gradients too; 3, weights too"));
+      "The ZeRO stage: what the dp x sp x cp ranks shard. 0: nothing. 1: optimizer state. "
+      "2: also gradients. 3: also weights"));
   const std::vector<std::string> names = RecomputeNames();
-  const std::string recompute =
-      parallel.Choice("recompute", names,
-                      "What the backward pass computes again: cheap activations, or each layer");
+  const std::string recompute = parallel.Choice(
+      "recompute", names,
+      "Activation checkpointing. selective: recompute norms and activation functions. "
+      "full: recompute each layer");
   layout.recompute = static_cast<Recompute>(std::ranges::find(names, recompute) - names.begin());
   return layout;
 }

@@ -12,7 +12,7 @@ namespace {
 
 using Axis = int Axes::*;
 
-// The rank at each place.
+// Maps each coordinate of the mesh to its world rank.
 std::map<Axes, int> LocateAll(const Layout& layout, const Mesh& mesh) {
   std::map<Axes, int> ranks;
   for (int rank = 0; rank < layout.ranks(); ++rank) {
@@ -33,14 +33,15 @@ class Connector {
   Connector(int rank, const Backend& backend, const Rendezvous& rendezvous)
       : rank_(rank), backend_(backend), rendezvous_(rendezvous) {}
 
-  // `members` are world ranks, in the order of their numbers in the group.
+  // `members` lists the group's world ranks, ordered by their rank within the group.
   Group Connect(const std::string& name, const std::vector<int>& members) {
     const auto [place, is_new] = connected_.try_emplace(members);
-    if (is_new) place->second = ConnectApart(name, members);
+    if (is_new) place->second = ConnectUnshared(name, members);
     return place->second;
   }
 
-  Group ConnectApart(const std::string& name, const std::vector<int>& members) const {
+  // Opens a new communicator, even if another group has the same members.
+  Group ConnectUnshared(const std::string& name, const std::vector<int>& members) const {
     const auto size = static_cast<int>(members.size());
     if (size == 1) return {};
     const auto index = static_cast<int>(std::ranges::find(members, rank_) - members.begin());
@@ -65,7 +66,8 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
   std::iota(all.begin(), all.end(), 0);
   Group world = connector.Connect("world", all);
 
-  // The ranks that differ from this one only along `axes`; the other coordinates name the group.
+  // Connects the group of ranks whose coordinates differ from this rank's only along `axes`. The
+  // remaining coordinates go into the group's name.
   const auto along = [&](std::string name, const std::vector<Axis>& axes, bool shares = true) {
     Axes corner = place;
     for (const Axis axis : axes) corner.*axis = 0;
@@ -75,12 +77,13 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
       for (const Axis axis : axes) their_corner.*axis = 0;
       if (their_corner == corner) members.push_back(their_rank);
     }
-    // The numbering means nothing in a group of several axes, so the world's will do.
+    // Rank order does not matter in a group that spans several axes, so a group that has every rank
+    // can reuse the world group.
     if (shares && axes.size() > 1 && members.size() == all.size()) return world;
     for (const auto& [axis_name, axis] : kAxes) {
       if (std::ranges::count(axes, axis) == 0) absl::StrAppend(&name, "-", axis_name, place.*axis);
     }
-    return shares ? connector.Connect(name, members) : connector.ConnectApart(name, members);
+    return shares ? connector.Connect(name, members) : connector.ConnectUnshared(name, members);
   };
   const auto connect_ends = [&] {
     if (layout.size.pp == 1 || (place.pp > 0 && place.pp + 1 < layout.size.pp)) return Group();
@@ -93,8 +96,9 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
         absl::StrCat("ends-", place.dp, "-", place.sp, "-", place.cp, "-", place.tp),
         {at_stage(0), at_stage(layout.size.pp - 1)});
   };
-  // A communicator runs one call at a time. Without dp, the replicas are the ranks of sp and cp,
-  // whose attention must not queue behind the weights and gradients that travel in the background.
+  // A communicator runs one call at a time. Without dp, the replicas are exactly the sp and cp
+  // ranks. They then get a communicator of their own, so that attention's collectives do not queue
+  // behind the weights and gradients that are transferred in the background.
   const bool replicas_may_share = layout.size.dp > 1;
   return {.layout = layout,
           .place = place,

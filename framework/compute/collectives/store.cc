@@ -13,7 +13,7 @@ c10::intrusive_ptr<c10d::Store> TcpStore(const Rendezvous& rendezvous, bool serv
   options.isServer = serves;
   options.waitWorkers = false;
   options.timeout = rendezvous.timeout;
-  options.useLibUV = false;  // Not every libtorch has it.
+  options.useLibUV = false;  // Some builds of libtorch lack libuv.
   return c10::make_intrusive<c10d::TCPStore>(rendezvous.store_host, options);
 }
 
@@ -24,7 +24,7 @@ c10::intrusive_ptr<c10d::Store> OpenStore(const Rendezvous& rendezvous, const st
     return c10::make_intrusive<c10d::PrefixStore>(rendezvous.key_prefix + name,
                                                   TcpStore(rendezvous, /*serves=*/false));
   }
-  // With no count of workers, the store leaves its file for the folder's owner to remove.
+  // With a worker count of -1, the store does not delete its file. The folder's owner does.
   auto store = c10::make_intrusive<c10d::FileStore>((rendezvous.folder / name).string(), -1);
   store->setTimeout(rendezvous.timeout);
   return store;

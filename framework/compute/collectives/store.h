@@ -9,11 +9,13 @@
 
 namespace keel {
 
-// A connection of its own to the keys under `name`: a file for local ranks, or else the TCP store.
-// It throws if the store cannot be reached within the time-out.
+// Opens a new connection to the keys under `name`. Ranks that Keel launched use a file in the
+// rendezvous folder, and other ranks use the TCP store. This throws if the store cannot be reached
+// within the timeout.
 c10::intrusive_ptr<c10d::Store> OpenStore(const Rendezvous& rendezvous, const std::string& name);
 
-// Serves the TCP store, on all of this host's addresses, while the result lives.
+// Starts the TCP store's server on all of this host's addresses. The server runs until the returned
+// object is destroyed.
 c10::intrusive_ptr<c10d::Store> HostStore(const Rendezvous& rendezvous);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// The fused operators that ATen has only for GPUs.
+// Kernels that call the fused operators that ATen has only for GPUs.
 
 #include <ATen/ATen.h>
 
@@ -9,7 +9,8 @@
 namespace keel {
 namespace {
 
-// cuBLAS adds a bfloat16 product to a float32 sum, where the reference would widen both factors.
+// cuBLAS can accumulate a bfloat16 matmul into a float32 output. The reference has to convert both
+// inputs to float32 first.
 class MixedMatmul : public MatmulKernel {
  public:
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
@@ -37,7 +38,8 @@ class FusedNorm : public NormKernel {
 
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                       const at::Tensor& weight, const at::Tensor& weight_grad) const override {
-    // The operator would round the weight's gradient to the weight's type, in each micro-batch.
+    // The weight's gradient is computed here, because the operator would round it to the weight's
+    // type in every micro-batch.
     weight_grad.add_((x * scale).mul_(grad).sum(0));
     return std::get<0>(
         at::_fused_rms_norm_backward(grad, x, x.size(1), scale, weight, {true, false}));

@@ -1,4 +1,4 @@
-// Variable-length attention through the flash attention and the cuDNN in libtorch.
+// Variable-length attention through libtorch's flash attention and cuDNN operators.
 
 #include <algorithm>
 #include <bit>
@@ -12,21 +12,20 @@
 namespace keel {
 namespace {
 
-int Generation(const KernelUse& use) {
+int ComputeCapabilityMajor(const KernelUse& use) {
   return at::cuda::getDeviceProperties(use.device.index())->major;
 }
 
 std::string WhyUsuallyUnsupported(const KernelUse& use, int64_t widest_head) {
   if (use.type != at::kBFloat16) return "it is only for bfloat16";
-  if (Generation(use) < 8) return "it needs an A100 or later";
+  if (ComputeCapabilityMajor(use) < 8) return "it needs an A100 or later";
   if (std::ranges::any_of(use.head_dims,
                           [&](int64_t size) { return size % 8 != 0 || size > widest_head; }))
     return absl::StrCat("it needs a head_dim that is a multiple of 8, up to ", widest_head);
   return "";
 }
 
-// The backward operators want the forward one's random state, which without dropout they never
-// read.
+// The backward operators require the forward pass's RNG state, but never read it without dropout.
 at::Tensor NoRandomState(const at::Tensor& like, at::IntArrayRef shape, c10::ScalarType type) {
   return at::empty(shape, like.options().dtype(type));
 }
@@ -46,7 +45,8 @@ class Flash : public VarlenAttention {
                                : 0};
   }
 
-  // At 1 it takes a path for decoding, which reshapes grouped heads.
+  // With a maximum of 1 query, the operator takes a decoding path that reshapes grouped-query
+  // heads.
   static int64_t MostQueries(const Sequences& s) { return std::max<int64_t>(s.most_queries, 2); }
 
   Attended Attend(const Sequences& s) const override {
@@ -69,11 +69,13 @@ KEEL_REGISTER_KERNEL(AttentionKernel, "flash", Flash, c10::kCUDA, 1);
 
 class Cudnn : public VarlenAttention {
  public:
-  // Before 2.14, libtorch's ragged backward pass reads out of bounds. No check could survive that.
+  // Before 2.14, libtorch's ragged backward pass reads out of bounds. That could crash the
+  // self-test itself, so the version is checked here.
   std::string WhyUnsupported(const KernelUse& use) const override {
     if (TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR < 14) return "it needs libtorch 2.14";
     if (at::Context::versionRuntimeCuDNN() < 91800) return "it needs cuDNN 9.18";
-    if (Generation(use) != 9 && Generation(use) != 10) return "it needs an H100 or a B200";
+    if (ComputeCapabilityMajor(use) != 9 && ComputeCapabilityMajor(use) != 10)
+      return "it needs an H100 or a B200";
     if (at::globalContext().deterministicAlgorithms()) return "it needs run.deterministic = false";
     return WhyUsuallyUnsupported(use, 128);
   }
@@ -81,12 +83,13 @@ class Cudnn : public VarlenAttention {
  private:
   VarlenRules Rules(c10::Device /*device*/) const override { return {.wants_few_shapes = true}; }
 
-  // cuDNN also builds a graph for each new bound on the lengths, so there are to be few.
+  // cuDNN also builds a graph for each new maximum sequence length, so that is rounded up to a
+  // power of two.
   static int64_t Bound(int64_t most) {
     return static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>(most, 256)));
   }
 
-  // It takes neither grouped heads nor views.
+  // The operator supports neither grouped-query attention nor non-contiguous inputs.
   static Qkv Dense(const Qkv& in) {
     const int64_t group = in.q.size(1) / in.k.size(1);
     return {in.q.contiguous(), in.k.repeat_interleave(group, 1), in.v.repeat_interleave(group, 1)};

@@ -1,4 +1,4 @@
-// NVIDIA's GPUs.
+// The CUDA device, for NVIDIA's GPUs.
 
 #include <nccl.h>
 #include <nvtx3/nvToolsExt.h>
@@ -23,7 +23,7 @@
 namespace keel {
 namespace {
 
-// Packed micro-batches differ in size, and memory in segments of fixed sizes would fragment.
+// Packed micro-batches vary in size, which would fragment fixed-size allocator segments.
 void PreferExpandableSegments() {
   if (std::getenv("PYTORCH_ALLOC_CONF") == nullptr &&
       std::getenv("PYTORCH_CUDA_ALLOC_CONF") == nullptr)
@@ -91,7 +91,7 @@ class Cuda : public Device {
     try {
       return !c10::cuda::getDefaultCUDAStream(static_cast<c10::DeviceIndex>(index)).query();
     } catch (const c10::Error&) {
-      return false;  // It has failed, which the rank's own thread will report.
+      return false;  // The device has failed, which the rank's own thread will report.
     }
   }
 

@@ -1,4 +1,4 @@
-// A warp takes a row, and each of its threads is a lane of layer_math.h.
+// Launches the kernels in layer_math.h. Each warp handles one row, and each thread is one lane.
 
 #include <c10/util/BFloat16.h>
 
@@ -8,9 +8,9 @@
 namespace keel {
 namespace {
 
-constexpr int kWarps = 4;  // In a block.
+constexpr int kWarps = 4;  // The number of warps in a thread block.
 
-// Every lane gets the same bits, since at each level both partners add the same two numbers.
+// Every lane gets a bitwise identical sum, since at each level both partners add the same numbers.
 template <typename Wide>
 __device__ Wide SumOverWarp(Wide value) {
   for (int distance = kRowLanes / 2; distance > 0; distance /= 2)
@@ -21,7 +21,7 @@ __device__ Wide SumOverWarp(Wide value) {
 template <typename RowKernel>
 __global__ void __launch_bounds__(kWarps* kRowLanes) OnRows(const RowKernel kernel, int64_t rows) {
   const int64_t row = int64_t{blockIdx.x} * kWarps + threadIdx.y;
-  if (row >= rows) return;  // A whole warp leaves together.
+  if (row >= rows) return;  // All threads of a warp return together.
   const Lane lane = {static_cast<int>(threadIdx.x), kRowLanes};
   if constexpr (kSumsOverRow<RowKernel>) {
     kernel.Finish(row, lane, SumOverWarp(kernel.PartialSum(row, lane)));

@@ -1,4 +1,4 @@
-// The launch of the kernels in layer_math.h.
+// Launches the kernels in layer_math.h on a GPU.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -7,7 +7,8 @@
 
 namespace keel {
 
-// layers_launch.cu instantiates it for each kernel, element type and pack size.
+// Runs `kernel` on each of `rows` rows. layers_launch.cu instantiates this for each kernel, element
+// type and pack size.
 template <typename RowKernel>
 cudaError_t LaunchOnRows(const RowKernel& kernel, int64_t rows, cudaStream_t stream);
 

@@ -1,4 +1,4 @@
-// The head's softmax through Keel's own CUDA kernels.
+// The output head's softmax through Keel's own CUDA kernels.
 
 #include "framework/compute/kernels/softmax.h"
 

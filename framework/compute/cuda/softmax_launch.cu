@@ -1,4 +1,5 @@
-// A block takes a row, and each of its threads is a lane of softmax_math.h.
+// The CUDA kernels for softmax_math.h. Each thread block handles one row, and each thread is one
+// lane.
 
 #include <cuda_bf16.h>
 

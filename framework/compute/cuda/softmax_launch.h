@@ -1,4 +1,5 @@
-// The launches of the head's CUDA kernels. Nothing here needs libtorch, so nvcc never reads it.
+// Launches the output head's CUDA kernels. This header does not include libtorch, so that nvcc does
+// not have to parse libtorch's headers for them.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -16,7 +17,8 @@ struct DeviceLogits {
   int64_t columns;
 };
 
-// The other arguments are the data of SoftmaxKernel's tensors.
+// These implement SoftmaxKernel::Sum and SoftmaxKernel::Differentiate. The pointers are the device
+// memory of those functions' tensors.
 cudaError_t LaunchSum(DeviceLogits logits, void* sums, int64_t* top, cudaStream_t stream);
 cudaError_t LaunchDifferentiate(DeviceLogits logits, const void* row_grads, const int64_t* targets,
                                 cudaStream_t stream);

@@ -1,4 +1,4 @@
-// The host's processor, which all of its ranks share.
+// The CPU device, which all ranks on a host share.
 
 #include <ATen/Version.h>
 

@@ -1,4 +1,4 @@
-// The float types, as configs and command lines name them.
+// The names of the floating-point dtypes in configs and on command lines.
 #pragma once
 
 #include <algorithm>
@@ -16,7 +16,7 @@ inline constexpr std::array<std::pair<std::string_view, at::ScalarType>, 4> kFlo
      {"bfloat16", at::kBFloat16},
      {"float16", at::kHalf}}};
 
-// Both take only what is in that table.
+// The argument of these two functions must be in kFloatTypeNames. Neither checks that.
 inline std::string_view TypeName(at::ScalarType type) {
   return std::ranges::find(kFloatTypeNames, type, [](const auto& each) { return each.second; })
       ->first;

@@ -1,4 +1,4 @@
-// The named parts of a step, as profilers show them.
+// Labels the parts of a training step for profilers.
 #pragma once
 
 #include <cstdint>
@@ -7,17 +7,20 @@
 
 namespace keel {
 
-// It lasts until destruction, in libtorch's traces and in those of the device's own tools.
+// Marks a named range from its construction to its destruction. The range appears in libtorch's
+// traces and in the device's own profiler, for example as an NVTX range.
 class Phase {
  public:
   struct Marker {
     void (*push)(const char* name) = nullptr;
     void (*pop)() = nullptr;
   };
-  // For a device module, before main.
+  // Installs the functions that open and close a range in the device's profiler. A device module
+  // calls this during static initialisation.
   static bool MarkWith(Marker marker) noexcept;
 
-  // How many this process has begun. It stands still only while the host is blocked.
+  // Returns how many phases this process has begun. The count stops rising only while the host is
+  // blocked, so it serves as a sign of progress.
   static uint64_t Begun();
 
   explicit Phase(const char* name);

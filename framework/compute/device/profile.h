@@ -1,4 +1,4 @@
-// A Chrome trace, through libtorch's profiler.
+// Records a Chrome trace with libtorch's profiler.
 #pragma once
 
 #include <functional>
@@ -7,8 +7,8 @@
 
 namespace keel {
 
-// Records the phases and operators of `work`, and on a GPU its kernels. One thread of a process may
-// do so at a time.
+// Runs `work`, and writes a trace of its phases, operators and any GPU kernels to `file`. Only one
+// thread of a process may profile at a time.
 absl::Status Profile(const Device& kind, c10::Device device, const fs::path& file,
                      const std::function<absl::Status()>& work);
 

@@ -1,4 +1,4 @@
-// What NVIDIA's data sheets give for its GPUs.
+// The peak FLOPs of NVIDIA's GPUs, from their data sheets.
 #pragma once
 
 #include <array>
@@ -8,9 +8,10 @@
 
 namespace keel {
 
-// Operations a second in dense bfloat16 products, from the name that the driver gives.
+// Returns the peak FLOPs per second for dense bfloat16 matmuls, given the GPU's name as the driver
+// reports it. An unknown GPU gives nullopt.
 inline std::optional<double> RatedBfloat16Flops(std::string_view name) {
-  // The first that the name contains decides.
+  // The first entry that occurs in the name is used, so more specific entries come first.
   constexpr std::array<std::pair<std::string_view, double>, 8> kRatings = {
       {{"A100", 312e12},
        {"H100 PCIe", 756e12},
@@ -20,7 +21,7 @@ inline std::optional<double> RatedBfloat16Flops(std::string_view name) {
        {"H200", 989e12},
        {"NVIDIA B200", 2250e12},
        {"L40S", 362e12}}};
-  // A slice of a GPU has only a part of its speed, and the RTX A1000 is no A100.
+  // A MIG slice has only part of its GPU's speed, and "RTX A1000" must not match "A100".
   if (name.find("MIG") != name.npos || name.find("RTX") != name.npos) return std::nullopt;
   for (const auto& [model, flops] : kRatings) {
     if (name.find(model) != name.npos) return flops;

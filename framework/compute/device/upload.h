@@ -1,12 +1,13 @@
-// Moving data to a device without waiting for it.
+// Asynchronous host-to-device copies.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 
 namespace keel {
 
-// A copy from pageable memory would wait for all that the device has queued, so this one is from
-// pinned memory, which libtorch keeps until the copy is done. An undefined tensor stays so.
+// Copies `host` to `device` without blocking. A copy from pageable memory would wait for all work
+// queued on the device, so this copies from pinned memory, which libtorch keeps alive until the
+// copy is done. An undefined tensor is returned unchanged.
 inline at::Tensor Upload(const at::Tensor& host, c10::Device device) {
   if (!host.defined() || host.device() == device) return host;
   const bool pins = device.is_cuda() && host.is_cpu() && host.numel() > 0;

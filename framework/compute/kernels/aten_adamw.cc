@@ -1,4 +1,4 @@
-// AdamW through ATen's fused kernel, which on a GPU takes all slices in a few launches.
+// AdamW through ATen's fused kernel, which on a GPU updates all slices in a few launches.
 
 #include <ATen/ATen.h>
 
@@ -10,7 +10,7 @@ namespace {
 class AtenAdam : public AdamKernel {
  public:
   void Update(const Slices& slices, const Step& step) const override {
-    // The kernel can divide the gradients as it goes, but only by a float32 number.
+    // The fused kernel can clip by dividing the gradients, but its divisor must be float32.
     std::optional<at::Tensor> divisor;
     if (const at::Tensor& scale = step.guard.scale; scale.defined()) {
       if (slices.grads.front().scalar_type() == at::kFloat) {

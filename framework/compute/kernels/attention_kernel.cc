@@ -12,9 +12,10 @@ namespace {
 
 at::Tensor Rows(const at::Tensor& x, Range rows) { return x.narrow(0, rows.begin, rows.size()); }
 
-// Some of a block's queries with the keys that they can see, so that the scores stay small.
+// A strip is some of a block's queries with the keys that they can see. Working one strip at a time
+// bounds the size of the score matrix.
 struct Strip {
-  // [tokens, heads, ...] -> [key heads, tokens x the heads that share one, ...]
+  // [tokens, heads, ...] -> [key heads, tokens x query heads per key head, ...]
   at::Tensor Grouped(const at::Tensor& x, Range rows) const {
     return Widened(Rows(x, rows)).unflatten(1, {key_heads, -1}).transpose(0, 1).flatten(1, 2);
   }
@@ -26,10 +27,10 @@ struct Strip {
     at::Tensor scores =
         at::bmm(Grouped(in.q, queries), Grouped(in.k, keys).mT()).div_(std::sqrt(in.q.size(2)));
     if (!causal) return scores;
-    const at::Tensor hidden =
+    const at::Tensor mask =
         at::ones({queries.size(), keys.size()}, scores.options().dtype(at::kBool))
             .triu_(keys.size() - queries.size() + 1);
-    scores.unflatten(1, {queries.size(), -1}).masked_fill_(hidden.unsqueeze(1), -INFINITY);
+    scores.unflatten(1, {queries.size(), -1}).masked_fill_(mask.unsqueeze(1), -INFINITY);
     return scores;
   }
 
@@ -114,14 +115,15 @@ WholeAttention AttentionKernel::AttendAll(const Qkv& in, const AttentionPlan& pl
           }};
 }
 
-// A prompt that two responses share, a sequence of one token, and one that is longer than a tile.
+// The test covers a prompt that two responses share, a sequence of one token, and a sequence that
+// is longer than a tile.
 std::vector<at::Tensor> AttentionKernel::SelfTest(const KernelUse& use) const {
   const std::vector<AttentionBlock> blocks = {
       {{0, 19}, {0, 19}, true},   {{19, 22}, {19, 22}, true},   {{22, 23}, {22, 23}, true},
       {{23, 56}, {23, 56}, true}, {{56, 190}, {56, 190}, true}, {{19, 22}, {0, 19}},
       {{23, 56}, {0, 19}},        {{40, 56}, {60, 131}}};
-  // Sequences that share nothing. On a GPU one is long enough, among enough short ones, to get a
-  // backward call of its own.
+  // These sequences share no prompt. On a GPU, one of them is so long compared with the many short
+  // ones that it gets its own backward call.
   std::vector<int64_t> lengths = {7, 1, 32, 5};
   if (use.device.is_cuda()) {
     lengths[2] = 1200;
@@ -154,7 +156,8 @@ std::vector<at::Tensor> AttentionKernel::SelfTest(const KernelUse& use) const {
     Backward(in, plan, result, use.Sample(in.q.sizes(), 2), grads);
     results.insert(results.end(), {result.output, result.log_sum_exp, grads.q, grads.k, grads.v});
 
-    // The last block covers only a part of a sequence, as happens only around a ring.
+    // The last block is left out. It covers only part of a sequence, which happens only in ring
+    // attention.
     attend_all(in, std::span(blocks).first(blocks.size() - 1));
     attend_all(sample(unshared.back().queries.end), unshared);
   }

@@ -1,4 +1,4 @@
-// The kernels behind AttentionPlan.
+// The interface of the attention kernels, which AttentionPlan calls.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,8 @@
 
 namespace keel {
 
-// As in attention_plan.h, except that there is at least one block and one head.
+// The functions have the contracts of AttentionPlan's functions of the same names. A kernel may
+// also assume that there is at least one block and one head.
 class AttentionKernel : public Kernel {
  public:
   static constexpr std::string_view kName = "attention";
@@ -17,13 +18,14 @@ class AttentionKernel : public Kernel {
   virtual void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const;
   virtual void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                         const at::Tensor& output_grad, const Qkv& grads) const;
-  // By default, Forward and Backward with their float32 results.
+  // The default implementation calls Forward and Backward, whose results are float32 or wider.
   virtual WholeAttention AttendAll(const Qkv& in, const AttentionPlan& plan) const;
 
   std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 
  protected:
-  // Merges the attention over one more block into `merged`, whose queries are the same.
+  // Merges one block's attention into `merged`, weighting both by their log-sum-exp. Both must
+  // cover the same queries. With `is_first`, the block overwrites `merged`.
   static void Merge(const Attended& merged, const Attended& block, bool is_first);
 };
 

@@ -12,8 +12,8 @@ AttentionPlan::AttentionPlan(std::span<const AttentionBlock> blocks) {
   }
 }
 
-// ATen's CPU operator kills the process on an empty dimension, and is silently wrong for uneven
-// groups of heads.
+// These checks protect ATen's CPU attention operator. It crashes on an empty dimension, and
+// silently gives wrong results if the query heads are not a multiple of the key heads.
 bool AttentionPlan::HasWork(const Qkv& in) const {
   if (blocks().empty() || in.q.size(1) == 0) return false;
   KEEL_CHECK(in.q.size(1) % in.k.size(1) == 0);

@@ -1,4 +1,4 @@
-// The attention blocks of one micro-batch, which every layer and pass shares.
+// The attention blocks of one micro-batch. All layers share one plan, in both passes.
 #pragma once
 
 #include <functional>
@@ -13,31 +13,35 @@
 
 namespace keel {
 
-// Attention over all of the queries' blocks, with its backward pass.
+// The result of attention over all of the queries' blocks, together with its backward pass.
 struct WholeAttention {
   at::Tensor output;  // [queries, query_heads, head_dim], in the type of the inputs.
-  // From the output's gradient to those of the inputs, which may be of a wider type.
+  // Maps the output's gradient to the gradients of q, k and v, which may have a wider type.
   std::function<Qkv(const at::Tensor& output_grad)> backward;
 };
 
-// A kernel keeps here what it derives from the blocks, such as sequence offsets on the device, so
-// that this is done once for a micro-batch. Copies share that. One thread uses a plan.
+// Besides the blocks, a plan caches what a kernel derives from them, such as sequence offsets on
+// the device, so that this is computed once for each micro-batch. Copies of a plan share the cache.
+// A plan is not thread-safe.
 class AttentionPlan {
  public:
-  // Empty blocks are left out.
+  // Empty blocks are dropped.
   explicit AttentionPlan(std::span<const AttentionBlock> blocks);
 
   std::span<const AttentionBlock> blocks() const { return shared_->blocks; }
 
-  // As AttendBlocks and AttendBlocksBackward, for queries that have more blocks elsewhere.
+  // These work like AttendBlocks and AttendBlocksBackward. Use them when the queries also have
+  // blocks outside this plan, as in ring attention.
   void Forward(const Qkv& in, const Attended& result) const;
   void Backward(const Qkv& in, const Attended& result, const at::Tensor& output_grad,
                 const Qkv& grads) const;
 
-  // For queries whose blocks are all in this plan. A kernel may then need no float32 copies.
+  // Computes attention for queries whose blocks are all in this plan. Nothing is merged afterwards,
+  // so a kernel may be able to avoid float32 copies.
   WholeAttention AttendAll(const Qkv& in) const;
 
-  // Calls `make` only the first time for this kernel, number of heads and type of result.
+  // Returns the cached result of `make`, which is called only once for each combination of kernel,
+  // number of heads and result type.
   template <typename Make, typename Result = std::invoke_result_t<Make>>
   std::shared_ptr<const Result> Remember(const void* kernel, int64_t heads,
                                          const Make& make) const {

@@ -20,7 +20,8 @@ struct ClosureFunction : torch::autograd::Function<ClosureFunction> {
   static variable_list forward(AutogradContext* context, at::TensorList /*inputs*/,
                                const c10::intrusive_ptr<Closure>& closure) {
     context->saved_data["closure"] = c10::IValue::make_capsule(closure);
-    // New handles on the data: a closure that kept the graph's own output would never be freed.
+    // The outputs are new handles on the same data. If `backward` captured the graph's own output,
+    // the reference cycle would never be freed.
     variable_list outputs = std::exchange(closure->outputs, {});
     for (at::Tensor& output : outputs) output = output.tensor_data();
     return outputs;
@@ -31,7 +32,7 @@ struct ClosureFunction : torch::autograd::Function<ClosureFunction> {
         c10::static_intrusive_pointer_cast<Closure>(context->saved_data["closure"].toCapsule());
     KEEL_CHECK(closure->backward != nullptr);
     variable_list input_grads = std::exchange(closure->backward, nullptr)(grads);
-    input_grads.resize(input_grads.size() + 2);  // None for the anchor or the closure.
+    input_grads.resize(input_grads.size() + 2);  // The anchor and closure get no gradient.
     return input_grads;
   }
 };
@@ -47,7 +48,8 @@ std::vector<at::Tensor> WithJointBackward(const std::vector<at::Tensor>& outputs
   const auto closure = c10::make_intrusive<Closure>();
   closure->outputs = outputs;
   closure->backward = std::move(backward);
-  // The anchor puts the outputs into the graph even if no input is.
+  // The anchor is an empty extra input that requires a gradient. It puts the outputs into the
+  // autograd graph even if no real input requires one.
   std::vector<at::Tensor> anchored = inputs;
   anchored.push_back(at::empty({0}, outputs.front().options()).requires_grad_());
   return ClosureFunction::apply(at::TensorList(anchored), closure);

@@ -1,4 +1,4 @@
-// Hand-written backward passes, without autograd's headers.
+// Custom backward passes, which can be written without including autograd's headers.
 #pragma once
 
 #include <functional>
@@ -10,26 +10,30 @@
 
 namespace keel {
 
-// From the gradient of the output to those of the inputs. It runs once, with autograd off.
+// Maps the gradient of the output to the gradients of the inputs. It runs at most once, with
+// autograd off.
 using BackwardFunction = std::function<std::vector<at::Tensor>(const at::Tensor& grad)>;
 
-// Returns `output`, which was computed from detached `inputs`, as their differentiable function.
-// `backward` runs even with no inputs or no elements, so it may communicate or add to a parameter's
-// gradient. With autograd off this returns `output` as it is.
+// Attaches `backward` to `output`, as a torch.autograd.Function would, and returns the result. The
+// caller must have computed `output` from detached `inputs`. `backward` runs even if there are no
+// inputs or the tensors are empty, so it may run collectives or add to a parameter's gradient. With
+// autograd off, this returns `output` unchanged.
 at::Tensor WithBackward(const at::Tensor& output, const std::vector<at::Tensor>& inputs,
                         BackwardFunction backward);
 
-// The same for an operation with several outputs. `backward` gets a gradient for each.
+// WithJointBackward is WithBackward for an operation with several outputs. Its `backward` receives
+// one gradient for each output.
 using JointBackwardFunction =
     std::function<std::vector<at::Tensor>(const std::vector<at::Tensor>& grads)>;
 std::vector<at::Tensor> WithJointBackward(const std::vector<at::Tensor>& outputs,
                                           const std::vector<at::Tensor>& inputs,
                                           JointBackwardFunction backward);
 
-// The parameter's value, for use in any ATen expression. Its gradient is added to the parameter's.
+// Returns the parameter's value as a differentiable tensor, for use in any ATen expression. The
+// backward pass adds that tensor's gradient to `parameter.grad`.
 at::Tensor Use(Parameter& parameter);
 
-// The type in which sums of `type` are kept: float32 at the least.
+// Returns the accumulation type for `type`: float64 for float64, and float32 for narrower floats.
 inline at::ScalarType WideType(at::ScalarType type) { return c10::promoteTypes(type, at::kFloat); }
 
 inline at::Tensor Widened(const at::Tensor& x) { return x.to(WideType(x.scalar_type())); }

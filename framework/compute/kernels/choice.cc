@@ -21,7 +21,8 @@ absl::Status CheckOnce(const KernelFamily& family, const Kernel& kernel, const K
   return place->second;
 }
 
-// `wish` is empty for any.
+// Selects the kernel of one kind for one dtype, and returns its name. `override_name` is empty if
+// the user named no kernel.
 absl::StatusOr<std::string> ChooseOne(std::string_view kind, KernelFamily& family,
                                       const KernelUse& use, const std::string& override_name,
                                       KernelChoice& choice) {
@@ -67,7 +68,7 @@ absl::StatusOr<KernelChoice> ChooseKernels(const KernelUse& use, const KernelOve
     const auto found = overrides.find(std::string(kind));
     const std::string override_name = found == overrides.end() ? "" : found->second;
     const KernelUse& main = family.reference().takes_only_wide_types() ? wide : use;
-    // The wider type is incidental, so a wish holds for it only if it can.
+    // The wide type is secondary, so an override that does not support it is ignored for that type.
     const size_t fallbacks = choice.fallbacks.size();
     if (wide.type != main.type && !ChooseOne(kind, family, wide, override_name, choice).ok())
       KEEL_RETURN_IF_ERROR(ChooseOne(kind, family, wide, "", choice).status());

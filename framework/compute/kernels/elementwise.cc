@@ -9,7 +9,7 @@
 namespace keel {
 namespace {
 
-// The two halves of the last dimension, as views.
+// Returns the two halves of the last dimension, as views.
 std::pair<at::Tensor, at::Tensor> Halves(const at::Tensor& x) {
   const int64_t half = x.size(-1) / 2;
   return {x.narrow(-1, 0, half), x.narrow(-1, half, half)};

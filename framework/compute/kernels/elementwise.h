@@ -1,4 +1,4 @@
-// SwiGLU and the rotary embedding, as layers.h describes them.
+// The kernel interfaces for SwiGLU and the rotary embedding. layers.h defines both operations.
 #pragma once
 
 #include <string_view>
@@ -9,7 +9,7 @@
 
 namespace keel {
 
-// Tensors are contiguous, and may be empty.
+// All tensors are contiguous, and they may be empty.
 class SwiGluKernel : public Kernel {
  public:
   static constexpr std::string_view kName = "swiglu";

@@ -1,4 +1,5 @@
-// The one attention primitive: these queries over these keys, causal or not, merged by log-sum-exp.
+// The attention primitive on which all attention is built. It attends a range of queries to a range
+// of keys, and merges such partial results by their log-sum-exp.
 #pragma once
 
 #include <span>
@@ -9,23 +10,25 @@
 
 namespace keel {
 
-// Ranges of tokens. A causal block is square, and is the first block that each of its queries
-// meets.
+// A range of query tokens that attends to a range of key tokens. A causal block must be square, and
+// must come before every other block of its queries, because it initialises their result.
 struct AttentionBlock {
   Range queries;
   Range keys;
   bool causal = false;
 };
 
-// The query heads divide evenly among the key heads.
+// The number of query heads must be a multiple of the number of key heads.
 struct Qkv {
   at::Tensor q;  // [queries, query_heads, head_dim]
   at::Tensor k;  // [keys, key_heads, head_dim]
   at::Tensor v;  // [keys, key_heads, head_dim]
 };
 
-// The attention of some queries over the blocks seen so far, in float32 or wider.
+// The running attention result of some queries over the blocks merged so far. It is float32 or
+// wider.
 struct Attended {
+  // Allocates an uninitialised result for the queries `q`.
   static Attended Empty(const at::Tensor& q);
 
   at::Tensor output;       // [queries, query_heads, head_dim]
@@ -35,7 +38,8 @@ struct Attended {
 // Merges each block's attention into `result`.
 void AttendBlocks(const Qkv& in, std::span<const AttentionBlock> blocks, const Attended& result);
 
-// Adds each block's gradients to `grads`. `result` is the merge of all blocks of these queries.
+// Adds each block's gradients to `grads`. `result` must be the final forward result, merged over
+// all blocks of these queries.
 void AttendBlocksBackward(const Qkv& in, std::span<const AttentionBlock> blocks,
                           const Attended& result, const at::Tensor& output_grad, const Qkv& grads);
 

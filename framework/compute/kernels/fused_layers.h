@@ -1,12 +1,13 @@
-// Turns tensors into launches of the kernels in layer_math.h.
+// Adapts the fused kernels in layer_math.h to tensors.
 //
-// The GPU, the CPU and the tests' stand-in device each bring a `Launcher` with two static function
-// templates, and share all that is here:
+// The GPU, the CPU and the tests' mock device share all of this code. Each supplies a `Launcher`
+// type with two static function templates:
 //
-//   T* Data<T>(const at::Tensor&)            the tensor's memory; null for an undefined tensor
+//   T* Data<T>(const at::Tensor&)             returns the data, or null for an undefined tensor
 //   void Run(const RowKernel&, int64_t rows)  runs the kernel on each of one or more rows
 //
-// A plugin may call a layer with any shapes and types that broadcast. Those go to the reference.
+// A plugin may call a layer with any shapes and types that broadcast. Inputs that a fused kernel
+// does not support fall back to the reference.
 #pragma once
 
 #include <algorithm>
@@ -22,8 +23,9 @@
 
 namespace keel {
 
-// Calls `launch` with the element type of the first tensor, and with the widest pack that the
-// addresses of `tensors` and the `sizes`, in elements, allow.
+// Calls `launch<Stored, kPack>()`. `Stored` is the element type of the first tensor. `kPack`, the
+// number of elements in a vector load, is a full pack if all `tensors` are aligned to one and all
+// `sizes`, in elements, are multiples of one. Otherwise it is 1.
 template <typename Launch>
 void WithTypeAndPack(std::initializer_list<at::Tensor> tensors,
                      std::initializer_list<int64_t> sizes, const Launch& launch) {
@@ -42,7 +44,7 @@ void WithTypeAndPack(std::initializer_list<at::Tensor> tensors,
   with_type.template operator()<double>();
 }
 
-// Whether `x` is contiguous, with this shape and type, and on the device of `other`.
+// Returns whether `x` is contiguous, has this shape and type, and is on the device of `other`.
 inline bool IsDense(const at::Tensor& x, at::IntArrayRef shape, at::ScalarType type,
                     const at::Tensor& other) {
   return x.sizes() == shape && x.scalar_type() == type && x.is_contiguous() &&
@@ -53,7 +55,7 @@ template <typename Launcher>
 class FusedSwiGlu : public SwiGluKernel {
  public:
   at::Tensor Forward(const at::Tensor& gate_and_up) const override {
-    if (!Takes(gate_and_up)) return SwiGluKernel::Forward(gate_and_up);
+    if (!Supports(gate_and_up)) return SwiGluKernel::Forward(gate_and_up);
     const auto width = static_cast<int>(gate_and_up.size(1) / 2);
     at::Tensor y = gate_and_up.new_empty({gate_and_up.size(0), width});
     WithTypeAndPack({gate_and_up}, {width}, [&]<typename Stored, int kPack>() {
@@ -64,7 +66,7 @@ class FusedSwiGlu : public SwiGluKernel {
   }
 
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& gate_and_up) const override {
-    if (!Takes(gate_and_up)) return SwiGluKernel::Backward(grad, gate_and_up);
+    if (!Supports(gate_and_up)) return SwiGluKernel::Backward(grad, gate_and_up);
     const auto width = static_cast<int>(grad.size(1));
     at::Tensor input_grad = at::empty_like(gate_and_up);
     WithTypeAndPack({gate_and_up, grad}, {width}, [&]<typename Stored, int kPack>() {
@@ -77,7 +79,7 @@ class FusedSwiGlu : public SwiGluKernel {
   }
 
  private:
-  static bool Takes(const at::Tensor& x) {
+  static bool Supports(const at::Tensor& x) {
     return x.dim() == 2 && x.numel() > 0 && x.size(1) % 2 == 0;
   }
 };
@@ -119,26 +121,26 @@ template <typename Launcher>
 class FusedRmsNorm : public NormKernel {
  public:
   Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const override {
-    if (!Takes(x, weight)) return NormKernel::Forward(x, weight, eps);
+    if (!Supports(x, weight)) return NormKernel::Forward(x, weight, eps);
     return LaunchForward(x, {}, weight, eps).normed;
   }
 
   Summed AddAndForward(const at::Tensor& x, const at::Tensor& addend, const at::Tensor& weight,
                        double eps) const override {
-    if (!Takes(x, weight)) return NormKernel::AddAndForward(x, addend, weight, eps);
+    if (!Supports(x, weight)) return NormKernel::AddAndForward(x, addend, weight, eps);
     return LaunchForward(x, addend, weight, eps);
   }
 
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                       const at::Tensor& weight, const at::Tensor& weight_grad) const override {
-    if (!Takes(x, weight)) return NormKernel::Backward(grad, x, scale, weight, weight_grad);
+    if (!Supports(x, weight)) return NormKernel::Backward(grad, x, scale, weight, weight_grad);
     return BackwardAndAdd(grad, x, scale, weight, weight_grad, {});
   }
 
   at::Tensor BackwardAndAdd(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                             const at::Tensor& weight, const at::Tensor& weight_grad,
                             const at::Tensor& residual_grad) const override {
-    if (!Takes(x, weight))
+    if (!Supports(x, weight))
       return NormKernel::BackwardAndAdd(grad, x, scale, weight, weight_grad, residual_grad);
     const int64_t tokens = x.size(0);
     const auto width = static_cast<int>(x.size(1));
@@ -161,7 +163,7 @@ class FusedRmsNorm : public NormKernel {
   }
 
  private:
-  static bool Takes(const at::Tensor& x, const at::Tensor& weight) {
+  static bool Supports(const at::Tensor& x, const at::Tensor& weight) {
     return x.dim() == 2 && IsDense(weight, x.size(1), x.scalar_type(), x);
   }
 

@@ -9,7 +9,7 @@
 namespace keel {
 namespace {
 
-// Of a result's norm.
+// Returns the largest error allowed, relative to the norm of the reference's result.
 double Tolerance(c10::ScalarType type) {
   if (type == at::kBFloat16) return 2e-2;
   return type == at::kDouble ? 1e-11 : 2e-5;

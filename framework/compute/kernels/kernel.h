@@ -1,8 +1,9 @@
 // Fast kernels, and the plain references that they must agree with.
 //
-// A *kind* of kernel is a class whose virtual functions are the reference, in ATen operations that
-// run on any device. A fast kernel derives from it and is offered with KEEL_REGISTER_KERNEL. It is
-// used only once it has given the reference's results on this machine.
+// A *kind* of kernel, such as attention, is a class whose virtual functions are the reference
+// implementation, written in ATen operators that run on any device. A fast kernel derives from that
+// class and is registered with KEEL_REGISTER_KERNEL. It is used only after its self-test has
+// matched the reference's results on this machine.
 #pragma once
 
 #include <array>
@@ -21,10 +22,10 @@
 
 namespace keel {
 
-// What kernels are wanted for.
+// The device, dtype and attention head sizes that a job needs kernels for.
 struct KernelUse {
   at::TensorOptions options() const { return at::TensorOptions(device).dtype(type); }
-  // Made-up numbers from -1 to 1, the same at each call.
+  // Returns test data in [-1, 1] that depends only on the shape and the seed.
   at::Tensor Sample(at::IntArrayRef shape, int seed) const;
 
   c10::Device device = c10::kCPU;
@@ -36,28 +37,33 @@ class Kernel {
  public:
   virtual ~Kernel() = default;
 
-  // Why it cannot serve; empty if it can.
+  // Returns why this kernel does not support `use`, or an empty string if it does.
   virtual std::string WhyUnsupported(const KernelUse& /*use*/) const { return ""; }
 
-  // A kind for gradients and the optimizer's state says so. It only ever meets the WideType.
+  // A kind that works on gradients or optimizer state returns true here. It is only ever given
+  // tensors of the WideType.
   virtual bool takes_only_wide_types() const { return false; }
 
-  // A kind defines this: it calls each of its functions at awkward sizes, and returns all results.
+  // Calls each of the kind's functions on inputs of awkward sizes, and returns all results for
+  // comparison with the reference's. The kind implements this, and its fast kernels inherit it.
   virtual std::vector<at::Tensor> SelfTest(const KernelUse& use) const = 0;
 };
 
-// A kind's reference and its fast kernels. What is chosen holds for the whole process, since it is
-// a fact about the machine.
+// Holds one kind's reference and its fast kernels. The choice among them applies to the whole
+// process, since it depends on the machine.
 class KernelFamily {
  public:
   struct Candidate {
     std::string name;
-    std::optional<c10::DeviceType> device;  // Nothing for any.
-    int preference = 0;                     // The highest comes first. Below 0: only if named.
+    // The type of device that the kernel runs on, or nullopt if it runs on any.
+    std::optional<c10::DeviceType> device;
+    // The highest preference is tried first. A kernel whose preference is negative is used only if
+    // the user names it.
+    int preference = 0;
     std::shared_ptr<const Kernel> kernel;
   };
 
-  // By the names of their kinds.
+  // Returns all families, keyed by the name of their kind.
   static std::map<std::string_view, KernelFamily>& All();
 
   template <typename Kind>
@@ -72,14 +78,16 @@ class KernelFamily {
 
   const Kernel& reference() const { return *reference_; }
 
-  // Before main.
+  // Registers a kernel. This may only be called during static initialisation.
   bool Add(Candidate candidate);
   std::vector<Candidate> CandidatesFor(c10::DeviceType device) const;
 
-  // An error if a kernel throws, or if its results are further from the reference's than rounding.
+  // Runs the self-test of `kernel` and of the reference. It returns an error if the kernel throws,
+  // or if the results differ by more than rounding error.
   absl::Status Check(const Kernel& kernel, const KernelUse& use) const;
 
-  // Null stands for the reference, which is also what serves until a choice is made.
+  // Selects `kernel` for the device type and dtype of `use`. Null selects the reference, which is
+  // also used until a choice is made.
   void Choose(const KernelUse& use, const Kernel* kernel);
   const Kernel& For(const at::Tensor& x) const;
 
@@ -91,7 +99,7 @@ class KernelFamily {
   std::array<std::atomic<const Kernel*>, c10::COMPILE_TIME_MAX_DEVICE_TYPES * 4> chosen_{};
 };
 
-// The kernel for tensors on x's device and of its type.
+// Returns the selected kernel of this kind for the device and dtype of `x`.
 template <typename Kind>
 const Kind& KernelFor(const at::Tensor& x) {
   return static_cast<const Kind&>(KernelFamily::Of<Kind>().For(x));

@@ -1,4 +1,4 @@
-// The differentiable pieces of a decoder, other than its products and attention.
+// The differentiable layers of a decoder, other than its matmuls and attention.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -7,10 +7,10 @@
 
 namespace keel {
 
-// [tokens] -> [tokens, width]
+// Looks up the rows `ids` of `table`. [tokens] -> [tokens, width]
 at::Tensor Embedding(const at::Tensor& ids, Parameter& table);
 
-// x / sqrt(mean(x^2) + eps) * weight, over the last of two dimensions.
+// Returns x / sqrt(mean(x^2) + eps) * weight, for each row of the [tokens, width] tensor `x`.
 at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps);
 
 // The residual stream, and its RmsNorm.
@@ -19,29 +19,32 @@ struct NormedResidual {
   at::Tensor normed;
 };
 
-// Adds `update` to the residual stream, unless it is undefined, and normalises the result. On a GPU
-// that is one kernel, and so is the backward pass with its add of the two results' gradients.
+// Adds `update`, if it is defined, to the residual stream, and normalises the sum. On a GPU this is
+// one fused kernel. The backward pass likewise fuses the norm's gradient with the addition of the
+// residual's gradient.
 NormedResidual AddAndRmsNorm(const at::Tensor& residual, const at::Tensor& update,
                              Parameter& weight, double eps);
 
-// (x - mean(x)) / sqrt(variance(x) + eps) * weight + bias, over the last of two dimensions.
+// Returns (x - mean(x)) / sqrt(variance(x) + eps) * weight + bias, for each row of the
+// [tokens, width] tensor `x`.
 at::Tensor LayerNorm(const at::Tensor& x, Parameter& weight, Parameter& bias, double eps);
 
-// silu(gate) * up, for gate and up side by side. [tokens, 2 * width] -> [tokens, width]
+// Returns silu(gate) * up, where the input is gate and up concatenated.
+// [tokens, 2 * width] -> [tokens, width]
 at::Tensor SwiGlu(const at::Tensor& gate_and_up);
 
-// Each token's angles. [tokens, 1, head_dim / 2]
+// The cosines and sines of each token's rotary angles. Both are [tokens, 1, head_dim / 2].
 struct Rotation {
   at::Tensor cos;
   at::Tensor sin;
 };
 
-// Rotary position embedding: turns each pair (x[i], x[i + head_dim / 2]).
-// [tokens, heads, head_dim] -> the same
+// Applies the rotary position embedding, which rotates each pair (x[i], x[i + head_dim / 2]). Both
+// `x` and the result are [tokens, heads, head_dim].
 at::Tensor Rotate(const at::Tensor& x, const Rotation& rotation);
 
-// Rotates only the first `heads` heads. Queries, keys and values that lie side by side in `x` then
-// need not be taken apart first.
+// Rotates only the first `heads` heads, and copies the others. A tensor that holds concatenated
+// queries, keys and values therefore need not be split first.
 at::Tensor RotateLeadingHeads(const at::Tensor& x, int64_t heads, const Rotation& rotation);
 
 }  // namespace keel

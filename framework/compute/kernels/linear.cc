@@ -18,20 +18,21 @@ at::Tensor Linear(const Activation& x, const std::vector<Projection>& projection
   const at::Tensor input = x.value.detach();
   const at::Tensor y = input.new_empty({input.size(0), OutputWidth(projections)});
   LinearForward(input, projections, y);
-  return WithBackward(y, {x.value}, [again = KeptOrRemade(x), projections](const at::Tensor& grad) {
-    const at::Tensor kept = again();
-    const at::Tensor x_grad = kept.new_empty(kept.sizes());
-    LinearInputGrad(grad, projections, x_grad);
-    AddLinearWeightGrads(grad, kept, projections);
-    return std::vector{x_grad};
-  });
+  return WithBackward(y, {x.value},
+                      [saved_input = KeptOrRemade(x), projections](const at::Tensor& grad) {
+                        const at::Tensor kept = saved_input();
+                        const at::Tensor x_grad = kept.new_empty(kept.sizes());
+                        LinearInputGrad(grad, projections, x_grad);
+                        AddLinearWeightGrads(grad, kept, projections);
+                        return std::vector{x_grad};
+                      });
 }
 
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b) {
   const at::ScalarType wide = sum.scalar_type();
-  const bool as_they_are = a.scalar_type() == b.scalar_type() &&
-                           (a.scalar_type() == wide || WideType(a.scalar_type()) == wide);
-  Multiply(sum, as_they_are ? a : a.to(wide), as_they_are ? b : b.to(wide), /*adds=*/true);
+  const bool needs_no_cast = a.scalar_type() == b.scalar_type() &&
+                             (a.scalar_type() == wide || WideType(a.scalar_type()) == wide);
+  Multiply(sum, needs_no_cast ? a : a.to(wide), needs_no_cast ? b : b.to(wide), /*adds=*/true);
 }
 
 }  // namespace keel

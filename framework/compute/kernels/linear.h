@@ -1,4 +1,4 @@
-// Matrix products whose weight gradients are accumulated in place.
+// Linear layers that accumulate their weight gradients in place.
 #pragma once
 
 #include <functional>
@@ -11,28 +11,30 @@
 
 namespace keel {
 
+// The parameters of one linear layer. A Projection does not own them.
 struct Projection {
   Parameter* weight = nullptr;   // [outputs, inputs]
   Parameter* bias = nullptr;     // [outputs], or null.
-  std::optional<Range> outputs;  // If only these are wanted.
-  bool transposed = false;       // The weight is [inputs, outputs].
+  std::optional<Range> outputs;  // If set, only these output features are computed.
+  bool transposed = false;       // If true, the weight is [inputs, outputs].
 };
 
-// The input of a product, which the backward pass needs again.
+// The input of a matmul, which the backward pass needs again for the weight's gradient.
 struct Activation {
-  // cheap(source). With `recompute`, only `source` is kept for the backward pass.
+  // Returns the activation `cheap(source)`. With `recompute`, only `source` is saved, and the
+  // backward pass calls `cheap` again.
   static Activation Of(const std::function<at::Tensor(const at::Tensor&)>& cheap,
                        const at::Tensor& source, bool recompute);
 
   at::Tensor value;
-  std::function<at::Tensor()> remake;  // Unset: the value is kept.
+  std::function<at::Tensor()> remake;  // Recomputes `value`. If unset, `value` is saved.
 };
 
-// Applies each projection to `x` and puts the results side by side.
+// Applies each projection to `x` and concatenates the results.
 // [tokens, inputs] -> [tokens, all outputs]
 at::Tensor Linear(const Activation& x, const std::vector<Projection>& projections);
 
-// sum += a b, in the type of `sum`.
+// Computes sum += a @ b, accumulating in the type of `sum`.
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b);
 
 }  // namespace keel

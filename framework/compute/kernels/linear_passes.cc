@@ -10,26 +10,27 @@
 namespace keel {
 namespace {
 
-// The wanted outputs' rows of a weight, a bias or one of their gradients.
-at::Tensor Wanted(const Projection& projection, const at::Tensor& stored) {
+// Returns the rows of `stored` for the outputs that the projection computes. `stored` is its
+// weight, its bias or the gradient of either.
+at::Tensor SelectedRows(const Projection& projection, const at::Tensor& stored) {
   const at::Tensor x = projection.transposed ? stored.t() : stored;
   return projection.outputs ? x.slice(0, projection.outputs->begin, projection.outputs->end) : x;
 }
 
-// Whether `next` has the rows that come after those of `rows` in memory.
+// Returns whether the rows of `next` come directly after those of `rows` in memory.
 bool Follows(const at::Tensor& next, const at::Tensor& rows) {
   return next.is_alias_of(rows) && next.strides() == rows.strides() &&
          next.storage_offset() == rows.storage_offset() + rows.size(0) * rows.stride(0);
 }
 
-// The weights, the biases or the gradients of one or more neighbouring projections.
+// One view over the weights, biases or gradients of projections that are adjacent in memory.
 struct JoinedRows {
   at::Tensor ColumnsOf(const at::Tensor& y) const {
     return y.narrow(1, outputs.begin, outputs.size());
   }
 
   at::Tensor rows;
-  Range outputs;  // Among those of all projections.
+  Range outputs;  // Indices into the concatenated outputs of all projections.
 };
 
 std::vector<JoinedRows> Join(const std::vector<Projection>& projections,
@@ -37,9 +38,9 @@ std::vector<JoinedRows> Join(const std::vector<Projection>& projections,
   std::vector<JoinedRows> joined;
   Range outputs;
   for (const Projection& each : projections) {
-    outputs = {outputs.end, outputs.end + Wanted(each, each.weight->value).size(0)};
+    outputs = {outputs.end, outputs.end + SelectedRows(each, each.weight->value).size(0)};
     if (each.*parameter == nullptr) continue;
-    const at::Tensor next = Wanted(each, each.*parameter->*field);
+    const at::Tensor next = SelectedRows(each, each.*parameter->*field);
     if (joined.empty() || joined.back().outputs.end != outputs.begin ||
         !Follows(next, joined.back().rows)) {
       joined.push_back({next, outputs});
@@ -58,7 +59,8 @@ std::vector<JoinedRows> Join(const std::vector<Projection>& projections,
 
 int64_t OutputWidth(const std::vector<Projection>& projections) {
   int64_t width = 0;
-  for (const Projection& each : projections) width += Wanted(each, each.weight->value).size(0);
+  for (const Projection& each : projections)
+    width += SelectedRows(each, each.weight->value).size(0);
   return width;
 }
 

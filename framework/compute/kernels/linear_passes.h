@@ -1,7 +1,8 @@
 // The three matmuls of Linear, for callers that put communication between them. Autograd tracks
 // none of this.
 //
-// Projections whose weights lie end to end in memory take one matmul together, as do their biases.
+// Consecutive projections whose weights are adjacent in memory are computed by a single matmul.
+// Adjacent biases are combined in the same way.
 #pragma once
 
 #include <vector>
@@ -10,14 +11,14 @@
 
 namespace keel {
 
-// The outputs of all projections together.
+// Returns the total number of output features of the projections.
 int64_t OutputWidth(const std::vector<Projection>& projections);
 
-// Writes `y`. [tokens, inputs] -> [tokens, all outputs]
+// Writes the forward result to `y`. [tokens, inputs] -> [tokens, all outputs]
 void LinearForward(const at::Tensor& x, const std::vector<Projection>& projections,
                    const at::Tensor& y);
 
-// Writes `x_grad`, from the gradient of `y`.
+// Writes the input's gradient to `x_grad`, given the output's gradient.
 void LinearInputGrad(const at::Tensor& y_grad, const std::vector<Projection>& projections,
                      const at::Tensor& x_grad);
 
@@ -25,7 +26,8 @@ void LinearInputGrad(const at::Tensor& y_grad, const std::vector<Projection>& pr
 void AddLinearWeightGrads(const at::Tensor& y_grad, const at::Tensor& x,
                           const std::vector<Projection>& projections);
 
-// Returns a function that gives the value of `x` again in the backward pass.
+// Returns a function that gives the value of `x` in the backward pass. It recomputes the value if
+// `x.remake` is set, and otherwise returns the saved tensor.
 std::function<at::Tensor()> KeptOrRemade(const Activation& x);
 
 }  // namespace keel

@@ -17,7 +17,8 @@ void MatmulKernel::MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a
   out.add_(bias);
 }
 
-// Each matrix is a part of a larger one, and each is transposed in turn.
+// Each matrix is a view into a larger one. The eight variants cover every way to transpose the
+// three matrices.
 std::vector<at::Tensor> MatmulKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (int variant = 0; variant < 8; ++variant) {

@@ -1,4 +1,4 @@
-// The matrix product.
+// Matmul and the interface of its kernels.
 #pragma once
 
 #include <string_view>
@@ -12,22 +12,22 @@ class MatmulKernel : public Kernel {
  public:
   static constexpr std::string_view kName = "product";
 
-  // out = a b, or with `adds`, out += a b. None is empty, and each may be any view. `a` and `b` are
-  // of one type, and `out` of that or its WideType.
+  // Computes out = a @ b, or with `adds`, out += a @ b. The matrices are not empty, and may have
+  // any strides. `a` and `b` have the same type, and `out` has that type or its WideType.
   virtual void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                         bool adds) const;
 
-  // out = a b + bias, all of one type. `bias` is [columns].
+  // Computes out = a @ b + bias. All four have the same type, and `bias` is [columns].
   virtual void MultiplyAndAddBias(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                                   const at::Tensor& bias) const;
 
   std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
-// The same through the chosen kernel, for matrices that may be empty.
+// Calls Multiply on the selected kernel. Here the matrices may be empty.
 void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b, bool adds = false);
 
-// a b, in their type.
+// Returns a @ b, in the type of the inputs.
 at::Tensor Matmul(const at::Tensor& a, const at::Tensor& b);
 
 }  // namespace keel

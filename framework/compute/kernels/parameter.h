@@ -1,4 +1,4 @@
-// A weight tensor of a model, and how it is spread over the ranks.
+// A model's weight tensor, and how it is sharded over the tensor-parallel ranks.
 #pragma once
 
 #include <cstdint>
@@ -13,21 +13,22 @@
 
 namespace keel {
 
-// The part of a parameter that this rank's layers use. Gradient synchronisation, the norm, loading
-// and saving all read this one description.
+// Describes the shard of a parameter that this rank's layers use. Gradient synchronisation, the
+// gradient norm, loading and saving all rely on this description.
 struct ShardSpec {
-  // The dimension that is split over tp. With none, each tp rank has all of the parameter and a
-  // share of its gradient.
+  // The dimension that is sharded over tp. If it is unset, each tp rank holds the whole parameter
+  // and a partial gradient, which must be summed over tp.
   std::optional<int64_t> dim;
-  Range range;  // Along `dim`.
+  Range range;  // This rank's indices along `dim`.
 
-  // This rank's part of `whole`, as a view.
+  // Returns this rank's shard of `whole`, as a view.
   at::Tensor PartOf(const at::Tensor& whole) const {
     return dim ? whole.narrow(*dim, range.begin, range.size()) : whole;
   }
 };
 
-// Initial values are drawn from a normal distribution; with no deviation they are constant.
+// Initial values are drawn from a normal distribution with this mean and standard deviation. With a
+// standard deviation of 0, they all equal the mean.
 struct Initializer {
   double mean = 0;
   double deviation = 0;
@@ -40,21 +41,22 @@ struct Parameter {
     return local;
   }
   int64_t local_size() const { return c10::multiply_integers(local_shape()); }
-  // Norm weights and biases are the vectors, and never decay.
+  // Weight decay does not apply to one-dimensional parameters, which are norm weights and biases.
   bool decays() const { return shape.size() > 1; }
 
-  std::string name;            // As in Hugging Face's weight files.
-  std::vector<int64_t> shape;  // Of the whole.
+  std::string name;            // The tensor's name in Hugging Face's weight files.
+  std::vector<int64_t> shape;  // The unsharded shape.
   Initializer initializer;
   ShardSpec shard;
 
   // The parameter store sets these, and they are valid only while it has the parameter acquired.
-  // Neither is tracked by autograd: a kernel's backward pass adds to `grad` itself.
+  // Autograd tracks neither of them: a kernel's backward pass adds to `grad` directly.
   at::Tensor value;
   at::Tensor grad;
 };
 
-// Parameters that are used, and so acquired and released, together.
+// A bundle is a set of parameters that are used together, and so are acquired and released
+// together.
 using Bundle = std::vector<Parameter*>;
 
 }  // namespace keel

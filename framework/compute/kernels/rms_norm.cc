@@ -19,7 +19,8 @@ at::Tensor NormKernel::Backward(const at::Tensor& grad, const at::Tensor& x,
   const at::Tensor unit = Widened(x) * scale;
   const at::Tensor product = unit * grad;
   weight_grad.add_(product.sum(0));
-  // The part of the gradient along `unit` would only rescale x, which changes nothing.
+  // The gradient's component along `unit` is removed, because rescaling x does not change the
+  // output.
   const at::Tensor along = at::mv(product, Widened(weight)).div_(x.size(1));
   return (Widened(grad) * weight)
       .addcmul_(unit, along.unsqueeze(1), -1)
@@ -40,7 +41,7 @@ at::Tensor NormKernel::BackwardAndAdd(const at::Tensor& grad, const at::Tensor& 
   return Backward(grad, x, scale, weight, weight_grad).add_(residual_grad);
 }
 
-// A weight with an offset of 1 is not aligned, as may happen in a bucket.
+// An offset of 1 makes the weight unaligned, as it may be inside a flat parameter buffer.
 std::vector<at::Tensor> NormKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const auto& [tokens, width, offset] :

@@ -1,4 +1,4 @@
-// RMS norm, forward and backward.
+// The kernel interface for RMSNorm's forward and backward passes.
 #pragma once
 
 #include <string_view>
@@ -20,15 +20,17 @@ class NormKernel : public Kernel {
 
   virtual Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const;
 
-  // Returns the gradient of `x`, and adds to `weight_grad`, which is of the WideType.
+  // Returns the gradient of `x`, and adds the weight's gradient to `weight_grad`, which has the
+  // WideType. `scale` is the one that Forward returned.
   virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                               const at::Tensor& weight, const at::Tensor& weight_grad) const;
 
-  // The same two passes with the residual add, which a kernel may fuse with them. `addend` and
-  // `residual_grad` are contiguous, and have the shape and type of `x`.
+  // AddAndForward normalises x + addend, and BackwardAndAdd adds `residual_grad` to the result of
+  // Backward. A kernel may fuse these residual adds with the norm. `addend` and `residual_grad` are
+  // contiguous, and have the shape and type of `x`.
   struct Summed {
     at::Tensor sum;  // x + addend
-    Normed normed;   // Of the sum.
+    Normed normed;   // The norm of `sum`.
   };
   virtual Summed AddAndForward(const at::Tensor& x, const at::Tensor& addend,
                                const at::Tensor& weight, double eps) const;

@@ -29,7 +29,7 @@ void SoftmaxKernel::Differentiate(const at::Tensor& logits, const at::Tensor& ro
   logits.copy_(grad.scatter_add_(1, column, each[5] * (column == targets.unsqueeze(1))));
 }
 
-// The logits are rounded to quarters, so that many tie for the top.
+// The logits are rounded to multiples of 0.25, so that many of them tie for the maximum.
 std::vector<at::Tensor> SoftmaxKernel::SelfTest(const KernelUse& use) const {
   std::vector<at::Tensor> results;
   for (const int64_t columns : {1, 37, 1031, 5000}) {

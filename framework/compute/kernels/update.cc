@@ -7,7 +7,7 @@
 namespace keel {
 namespace {
 
-// Parts of one buffer, so that they start at odd places.
+// The slices are views of one buffer, so that they start at unaligned addresses.
 std::vector<at::Tensor> SampleSlices(const KernelUse& use, int seed) {
   KernelUse wide = use;
   wide.type = WideType(use.type);
@@ -16,7 +16,8 @@ std::vector<at::Tensor> SampleSlices(const KernelUse& use, int seed) {
 
 }  // namespace
 
-// A long float32 sum drops its small terms, so short rows are summed first, and those in float64.
+// A long float32 sum loses its small terms. So this sums short rows first, and adds up the rows'
+// results in float64.
 at::Tensor SquaresKernel::Sum(const std::vector<at::Tensor>& flats) const {
   constexpr int64_t kRow = 1024;
   at::Tensor total = at::zeros({}, flats.front().options().dtype(at::kDouble));
@@ -55,7 +56,7 @@ void AdamKernel::Update(const Slices& slices, const Step& step) const {
   }
 }
 
-// A step that is clipped, one that is skipped, and one that is neither.
+// The test takes a step that is clipped, one that is skipped, and one that is neither.
 std::vector<at::Tensor> AdamKernel::SelfTest(const KernelUse& use) const {
   Slices slices = {.values = SampleSlices(use, 0),
                    .means = SampleSlices(use, 1),

@@ -28,8 +28,8 @@ VarlenAttention::Sequences SequencesOf(const SequenceRun& run, const Qkv& packed
           causal};
 }
 
-// Adds up the gradients of the copies of each shared key, in float32. Keys and values go together,
-// because a deterministic scatter sorts its index.
+// Sums the gradients of the copies of each shared key, in float32 or wider. Keys and values are
+// scattered in one call, because each deterministic scatter has to sort its index.
 Qkv SumOverCopies(const PackedRows& keys, const Qkv& grads, int64_t tokens) {
   if (!keys.gathers()) return grads;
   const at::Tensor both = at::cat({grads.k, grads.v}, 1);

@@ -1,4 +1,5 @@
-// Attention for libraries that take many sequences of different lengths in one call.
+// The base class for attention kernels that call a variable-length (varlen) attention library,
+// which takes many sequences of different lengths in one call.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,8 @@
 
 namespace keel {
 
-// A subclass makes the library's two calls. varlen_calls.h decides what goes into each.
+// A subclass implements the library's forward and backward calls. varlen_calls.h decides which
+// sequences go into each call.
 class VarlenAttention : public AttentionKernel {
  public:
   void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const final;
@@ -16,10 +18,10 @@ class VarlenAttention : public AttentionKernel {
                 const at::Tensor& output_grad, const Qkv& grads) const final;
   WholeAttention AttendAll(const Qkv& in, const AttentionPlan& plan) const final;
 
-  // One call's sequences. None is empty. A causal one has as many keys as queries, or more if the
-  // rules allow it.
+  // The inputs of one call. No sequence is empty. A causal sequence has as many keys as queries,
+  // unless VarlenRules::aligns_bottom_right allows it more.
   struct Sequences {
-    Qkv in;                   // Each head's numbers are adjacent.
+    Qkv in;                   // The last dimension has stride 1.
     at::Tensor query_starts;  // [sequences + 1], int32, on the device.
     at::Tensor key_starts;
     int64_t most_queries = 0;
@@ -29,17 +31,19 @@ class VarlenAttention : public AttentionKernel {
 
  private:
   virtual VarlenRules Rules(c10::Device device) const = 0;
-  // The output is of the inputs' type, and the log-sum-exp is [heads, queries], as libraries have
-  // it.
+  // Runs the library's forward pass. The output has the type of the inputs, and the log-sum-exp is
+  // [heads, queries], which is the libraries' layout.
   virtual Attended Attend(const Sequences& sequences) const = 0;
-  // `merged`, in that form, and `grad` are contiguous.
+  // Runs the library's backward pass. `merged` has the layout that Attend returns. Both `merged`
+  // and `grad` are contiguous.
   virtual Qkv Differentiate(const Sequences& sequences, const Attended& merged,
                             const at::Tensor& grad) const = 0;
 
   VarlenTarget TargetOf(const Qkv& in) const;
   std::shared_ptr<const std::vector<VarlenCall>> MergedCalls(const Qkv& in,
                                                              const AttentionPlan& plan) const;
-  // `merged` and `grad` have the call's packed rows. The results have them without the padding.
+  // Runs the backward pass of one call. `merged` and `grad` hold the call's packed rows, including
+  // the padding. The returned gradients hold the packed rows without the padding.
   Qkv DifferentiateCall(const VarlenCall& call, const Qkv& in, const Attended& merged,
                         const at::Tensor& grad) const;
 };

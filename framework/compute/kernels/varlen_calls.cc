@@ -12,10 +12,10 @@
 namespace keel {
 namespace {
 
-// A call must save one multiprocessor this many query-key pairs to be worth its launches. That is
-// a causal sequence of 1,024 tokens.
+// A separate backward call is worth its launch overhead only if it saves a multiprocessor this many
+// query-key pairs, which is the work of a causal sequence of 1,024 tokens.
 constexpr int64_t kPairsWorthACall = 1 << 19;
-// With copied prompts, a call may have this many times as many keys as queries.
+// Copying shared prompts may give a call at most this many times as many keys as queries.
 constexpr int64_t kMostKeysPerQuery = 4;
 
 // Some queries, and all of the keys that they see in one call.
@@ -29,13 +29,14 @@ int64_t TotalSize(const std::vector<Range>& ranges) {
                                std::mem_fn(&Range::size));
 }
 
-// Where each sequence of one side starts, and where the last ends.
+// The cumulative sequence lengths (cu_seqlens) of a call's queries or of its keys.
 struct Offsets {
   void Add(int64_t length) { starts.push_back(starts.back() + length); }
   int64_t Length(int64_t sequence) const { return starts[sequence + 1] - starts[sequence]; }
 
-  // Adds short sequences until their count is a power of two, and the rows are one of eight sizes
-  // between two powers of two. Returns the rows that it added.
+  // Appends short padding sequences, so that the number of sequences is a power of two, and the
+  // number of rows is one of at most eight sizes between consecutive powers of two. Returns the
+  // number of rows added.
   int64_t PadToFewShapes() {
     constexpr int64_t kLeastAdded = 8;
     const int64_t sequences = std::ssize(starts) - 1;
@@ -102,8 +103,9 @@ VarlenCall CallOf(const std::vector<VarlenSequence>& sequences, bool causal,
   return call;
 }
 
-// Whether the longest sequence would take over twice as long as evenly spread work.
-bool IsLopsided(std::span<const int64_t> pairs, int64_t heads, int multiprocessors) {
+// Returns whether the longest sequence would take more than twice as long as perfectly balanced
+// work, and the difference is worth another call.
+bool IsImbalanced(std::span<const int64_t> pairs, int64_t heads, int multiprocessors) {
   if (pairs.size() < 2 || multiprocessors == 0) return false;
   const int64_t thread_blocks = DivideRoundingUp(multiprocessors, std::ssize(pairs) * heads);
   const int64_t slowest = std::ranges::max(pairs) / thread_blocks;
@@ -141,8 +143,8 @@ void PackedRows::AddTo(const at::Tensor& sum, const at::Tensor& rows) const {
   gathers() ? sum.index_add_(0, index_, Widened(rows)) : Select(sum).add_(rows);
 }
 
-// The blocks of a call are all causal or all not, and have no query in common. The causal ones come
-// first, since each is the first that its queries meet.
+// The blocks of one call are either all causal or all non-causal, and have no query in common. The
+// causal calls come first, since a causal block initialises the result of its queries.
 std::vector<VarlenCall> CallsToMerge(std::span<const AttentionBlock> blocks,
                                      const VarlenTarget& target) {
   std::vector<VarlenCall> calls;
@@ -188,7 +190,7 @@ std::optional<VarlenCall> SingleCall(std::span<const AttentionBlock> blocks, int
   }
   if (all_keys > kMostKeysPerQuery * tokens) return std::nullopt;
 
-  // A prompt and its first response are one ordinary sequence, which needs no copy.
+  // A prompt followed by its first response is one ordinary causal sequence, which needs no copy.
   std::vector<VarlenSequence> joined;
   for (const VarlenSequence& sequence : sequences) {
     if (joined.empty() ||
@@ -209,7 +211,7 @@ std::vector<Range> BackwardRuns(std::span<const int64_t> pairs, int64_t heads,
     const Range run = waiting.back();
     waiting.pop_back();
     const std::span<const int64_t> some = pairs.subspan(run.begin, run.size());
-    if (IsLopsided(some, heads, multiprocessors)) {
+    if (IsImbalanced(some, heads, multiprocessors)) {
       const int64_t longest = run.begin + (std::ranges::max_element(some) - some.begin());
       waiting.insert(waiting.end(),
                      {{longest + 1, run.end}, {longest, longest + 1}, {run.begin, longest}});

@@ -1,4 +1,4 @@
-// Lays a micro-batch's attention blocks out as calls to a variable-length attention library.
+// Groups a micro-batch's attention blocks into calls to a variable-length attention library.
 #pragma once
 
 #include <cstdint>
@@ -10,18 +10,22 @@
 
 namespace keel {
 
-// How a library wants to be called.
+// Describes what an attention library supports, and how it is best called.
 struct VarlenRules {
-  // A causal sequence may have more keys than queries, and its last query then sees the last key.
+  // If true, a causal sequence may have more keys than queries. The mask is then aligned so that
+  // the last query sees the last key.
   bool aligns_bottom_right = false;
-  // It builds a graph for each new count of tokens or sequences, so both are padded.
+  // If true, the library builds a graph for each new number of tokens or sequences, so both numbers
+  // are padded to one of a few sizes.
   bool wants_few_shapes = false;
-  // Above 0 for flash attention's deterministic backward pass; see BackwardRuns.
+  // The GPU's number of multiprocessors if flash attention's deterministic backward pass is in use,
+  // and otherwise 0. See BackwardRuns.
   int multiprocessors = 0;
 };
 
-// The queries or the keys of a call: some rows of a tensor, end to end, and then rows of zeros.
-// Where the rows already lie so, nothing is copied.
+// Packs the queries or the keys of a call: it concatenates some ranges of a tensor's rows, and
+// appends `padding` rows of zeros. If the ranges are already adjacent and there is no padding,
+// nothing is copied.
 class PackedRows {
  public:
   PackedRows(const std::vector<Range>& ranges, int64_t padding, c10::Device device);
@@ -31,9 +35,10 @@ class PackedRows {
   at::Tensor Padded(const at::Tensor& rows) const;
   at::Tensor Unpadded(const at::Tensor& rows) const { return rows.narrow(0, 0, count_); }
 
-  // Makes a change to the result of Select hold for `x`.
+  // Writes `rows`, a result of Select that the caller has modified, back into `x`. This does
+  // nothing if Select returns a view.
   void PutBack(const at::Tensor& x, const at::Tensor& rows) const;
-  // `rows` has the shape of Select's result.
+  // Adds `rows` to the selected rows of `sum`. `rows` has the shape of Select's result.
   void AddTo(const at::Tensor& sum, const at::Tensor& rows) const;
 
   bool gathers() const { return index_.defined(); }
@@ -45,9 +50,9 @@ class PackedRows {
   at::Tensor index_;
 };
 
-// Consecutive sequences of a call. None is empty.
+// A run of consecutive sequences of a call. None of them is empty.
 struct SequenceRun {
-  Range queries;  // Among the call's packed rows.
+  Range queries;  // Indices into the call's packed rows.
   Range keys;
   at::Tensor query_starts;  // [sequences + 1], int32, from 0, on the device.
   at::Tensor key_starts;
@@ -59,28 +64,31 @@ struct VarlenCall {
   PackedRows queries;
   PackedRows keys;
   bool causal = false;
-  SequenceRun forward;                // All sequences.
-  std::vector<SequenceRun> backward;  // The same, in one run or several.
+  SequenceRun forward;                // One run with all sequences.
+  std::vector<SequenceRun> backward;  // The same sequences, in one or more runs.
 };
 
-// What calls are laid out for.
+// The library, number of heads and device that calls are planned for.
 struct VarlenTarget {
   VarlenRules rules;
   int64_t query_heads = 0;
   c10::Device device = c10::kCPU;
 };
 
-// As few calls as can be, whose results are then merged in order by their log-sum-exp.
+// Covers the blocks with as few calls as possible. The caller must merge their results in order, by
+// log-sum-exp.
 std::vector<VarlenCall> CallsToMerge(std::span<const AttentionBlock> blocks,
                                      const VarlenTarget& target);
 
-// One causal call that leaves nothing to merge, and whose queries are all tokens in order. A
-// response that shares a prompt gets a copy of the prompt's keys in front of its own. Nothing if
-// the blocks or the library do not allow that, or if the copies would be too large.
+// Covers the blocks with one causal call, whose queries are all tokens in order and whose result
+// needs no merging. A response that shares a prompt gets a copy of the prompt's keys in front of
+// its own. This returns nullopt if the blocks or the library do not allow such a call, or if the
+// copies would be too large.
 std::optional<VarlenCall> SingleCall(std::span<const AttentionBlock> blocks, int64_t tokens,
                                      const VarlenTarget& target);
 
-// Splits sequences, given their numbers of query-key pairs, into runs for the backward pass.
+// Splits a call's sequences into runs, each of which gets its own backward call. `pairs` holds each
+// sequence's number of query-key pairs.
 //
 // Deterministic flash attention gives every sequence and head ceil(multiprocessors / (sequences x
 // heads)) thread blocks, whatever its length. A long sequence among short ones would leave most of

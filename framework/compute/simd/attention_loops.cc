@@ -19,18 +19,19 @@ namespace {
 using Rows = AttentionLoops::Rows;
 using Block = AttentionLoops::Block;
 
-// The scores of a tile are [keys, queries], so that a query's sums run down a lane. A tile of
-// queries is transposed once and meets all keys, which are read where they lie.
+// A tile's scores are stored as [keys, queries], so that each SIMD lane accumulates one query's
+// sums. A tile of queries is transposed once and then multiplied with all keys, which are read in
+// place.
 constexpr int64_t kQueries = 64;
 constexpr int64_t kKeys = 96;
 
-// Some queries, and room for working on them.
+// A tile of queries, and the scratch buffer for working on them.
 struct Tile {
   explicit Tile(const Block& whole)
       : block(whole),
         scratch(hwy::AllocateAligned<float>(kQueries * (2 * whole.size + 2 * kKeys + 3))) {}
 
-  // Moves on to the next queries, if there are any.
+  // Advances to the next tile of queries. Returns false if there are none left.
   bool Next() {
     first += count;
     count = std::min(kQueries, block.end_query - first);
@@ -56,7 +57,7 @@ struct Tile {
 
   int64_t visible_keys() const { return block.causal ? first + count : block.keys; }
 
-  // Of `keys` keys from `key` on, into `scores`.
+  // Writes the scores of `keys` keys, starting at `key`, to `scores`, and applies the causal mask.
   void Score(int64_t key, int64_t keys) const {
     TileMatmul{scores, kQueries, block.k[key], block.k.stride, 1, q, kQueries, block.size, false}
         .Run(keys, width);
@@ -71,13 +72,13 @@ struct Tile {
   const float scale = 1 / std::sqrt(static_cast<float>(block.size));
   int64_t first = block.first_query;
   int64_t count = 0;
-  int64_t width = 0;  // The count, in whole vectors.
+  int64_t width = 0;  // `count`, rounded up to a multiple of kLanes.
 
   hwy::AlignedFreeUniquePtr<float[]> scratch;
   float* const q = scratch.get();                             // [size, kQueries]
-  float* const output_grad = q + block.size * kQueries;       // The same.
+  float* const output_grad = q + block.size * kQueries;       // [size, kQueries]
   float* const scores = output_grad + block.size * kQueries;  // [kKeys, kQueries]
-  float* const scores_grad = scores + kKeys * kQueries;       // The same.
+  float* const scores_grad = scores + kKeys * kQueries;       // [kKeys, kQueries]
   float* const per_query = scores_grad + kKeys * kQueries;    // [3, kQueries]
 };
 
@@ -85,7 +86,8 @@ void Scale(float* row, int64_t size, float factor) {
   Across(size, [&](auto at) HWY_ATTR { at.Store(at.Load(row) * All(factor), row); });
 }
 
-// Turns the scores into exp(score - largest). `faded` is what that does to the earlier sums.
+// One step of the online softmax. It replaces the scores with exp(score - largest), and updates
+// `largest` and `total`. `rescale` receives the factor by which earlier outputs must be scaled.
 void Exponentiate(const Tile& tile, int64_t keys, float* largest, float* total, float* rescale) {
   Across(tile.width, [&](auto at) HWY_ATTR {
     Floats most = at.Load(largest);
@@ -109,7 +111,8 @@ void Attend(const Tile& tile) {
   float* const total = largest + kQueries;
   float* const rescale = total + kQueries;
   const Rows output = {block.output[tile.first], block.output.stride};
-  // What earlier blocks gave is a sum of 1 at their log-sum-exp.
+  // The result of earlier blocks enters the online softmax as a total of 1, with their log-sum-exp
+  // as the maximum.
   for (int64_t i = 0; i < tile.width; ++i) {
     const bool continues = !block.causal && i < tile.count;
     largest[i] = continues ? *block.log_sum_exp[tile.first + i] : -INFINITY;
@@ -162,9 +165,9 @@ void Differentiate(const Tile& tile, const AttentionLoops::Grads& grads) {
       const Floats shift = at.Load(log_sum_exp);
       const Floats mean = at.Load(row_dot);
       for (int64_t j = 0; j < keys; ++j) {
-        const Floats share = Exp(at.Load(p + j * kQueries) - shift);
-        at.Store(share, p + j * kQueries);
-        at.Store(share * scale * (at.Load(score_grads + j * kQueries) - mean),
+        const Floats probability = Exp(at.Load(p + j * kQueries) - shift);
+        at.Store(probability, p + j * kQueries);
+        at.Store(probability * scale * (at.Load(score_grads + j * kQueries) - mean),
                  score_grads + j * kQueries);
       }
     });

@@ -1,4 +1,4 @@
-// Flash attention for one head over one block, in float32.
+// SIMD loops that compute flash attention for one head over one block, in float32.
 #pragma once
 
 #include <cstdint>
@@ -7,10 +7,10 @@ namespace keel {
 
 class AttentionLoops {
  public:
-  // A head's size must be a multiple of this.
+  // The head size must be a multiple of this.
   static constexpr int64_t kSizeUnit = 16;
 
-  // A row for each token, `stride` numbers apart.
+  // A matrix with one row for each token. The rows start `stride` elements apart.
   struct Rows {
     float* operator[](int64_t token) const { return data + token * stride; }
 
@@ -18,31 +18,33 @@ class AttentionLoops {
     int64_t stride = 0;
   };
 
-  // A causal block is square, and starts `output` and `log_sum_exp`. Another is merged into them.
+  // A causal block is square, and overwrites `output` and `log_sum_exp`. A non-causal block is
+  // merged into them.
   struct Block {
-    int64_t keys = 0;
-    int64_t size = 0;
+    int64_t keys = 0;  // The number of keys.
+    int64_t size = 0;  // The head size.
     bool causal = false;
     Rows q, k, v;
     Rows output, log_sum_exp;
-    // Only these of its queries are worked on.
+    // Only the block's queries in [first_query, end_query) are computed.
     int64_t first_query = 0;
     int64_t end_query = 0;
   };
 
-  // All but the first are added to.
+  // Backward reads the gradient `output`, and adds to the gradients `q`, `k` and `v`.
   struct Grads {
     Rows output;
     Rows q, k, v;
   };
 
-  // For the widest vectors that this processor has.
+  // Returns the implementation for the widest SIMD instructions that this CPU supports.
   static const AttentionLoops& Best();
 
   virtual ~AttentionLoops() = default;
 
   virtual void Forward(const Block& block) const = 0;
-  // Its `output` and `log_sum_exp` are those of all of its queries' blocks.
+  // The block's `output` and `log_sum_exp` must be the final ones, merged over all blocks of its
+  // queries.
   virtual void Backward(const Block& block, const Grads& grads) const = 0;
 };
 

@@ -1,4 +1,4 @@
-// What the code that runs both on a GPU and in the CPU's tests is built from.
+// Building blocks for kernel code that runs both on a GPU and, for testing, on the CPU.
 //
 // Several lanes share a row of a tensor. On a GPU a lane is a thread, and on the CPU the lanes run
 // one after another. `Stored` is a tensor's element type, and `Wide` the type to compute in.
@@ -18,19 +18,20 @@ namespace keel {
 template <typename Stored>
 using WideOf = std::conditional_t<std::is_same_v<Stored, double>, double, float>;
 
-// One of `count` lanes that share a row. Each takes every count-th pack of the row's elements.
+// Identifies one of the `count` lanes that share a row. Each lane handles every count-th pack of
+// the row's elements.
 struct Lane {
   int index;
   int count;
 };
 
-// A GPU thread loads this many bytes at once, from an address that is a multiple of it.
+// A GPU thread can load this many bytes in one instruction, if the address is a multiple of it.
 inline constexpr int kFullPackBytes = 16;
 
 template <typename Stored>
 inline constexpr int kFullPack = kFullPackBytes / sizeof(Stored);
 
-// Adjacent elements that are loaded or stored together.
+// A pack: adjacent elements that are loaded or stored together.
 template <typename Stored, int kSize>
 struct alignas(kSize < kFullPack<Stored> ? sizeof(Stored) * kSize : kFullPackBytes) Packet {
   KEEL_ANYWHERE Stored& operator[](int i) { return values[i]; }

@@ -55,11 +55,12 @@ class Loops : public LayerLoops {
                       float* input_grad) const override {
     Across(width, [&](auto at) HWY_ATTR {
       const Floats gate = at.Load(gate_and_up);
-      const Floats open = Sigmoid(gate);
-      const Floats passed = at.Load(grad) * open;
-      at.Store(passed * at.Load(gate_and_up + width) * hn::MulAdd(gate, All(1) - open, All(1)),
-               input_grad);
-      at.Store(passed * gate, input_grad + width);
+      const Floats sigmoid = Sigmoid(gate);
+      const Floats gated_grad = at.Load(grad) * sigmoid;
+      at.Store(
+          gated_grad * at.Load(gate_and_up + width) * hn::MulAdd(gate, All(1) - sigmoid, All(1)),
+          input_grad);
+      at.Store(gated_grad * gate, input_grad + width);
     });
   }
 

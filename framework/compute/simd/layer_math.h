@@ -1,11 +1,12 @@
 // The fused kernels of a decoder layer: SwiGLU, the rotary embedding, and RMSNorm with the residual
 // add. All of their arithmetic and indexing is here, and the CPU runs the same code as the GPU.
 //
-// A kernel is a struct of pointers and sizes. kRowLanes lanes, a warp on a GPU, work on each row.
-// Most kernels have one phase, Run. One that needs a sum over the row has two: each lane returns
-// its share from PartialSum, and all then get the total in Finish. Every sum has a fixed order.
+// A kernel is a struct of pointers and sizes. Each row is shared by kRowLanes lanes, which form a
+// warp on a GPU. Most kernels have one phase, Run. A kernel that reduces over the row has two: each
+// lane returns its partial sum from PartialSum, and every lane then gets the total in Finish. Every
+// sum is taken in a fixed order.
 //
-// `kPack` elements move at once, so it must divide each width and stride.
+// `kPack` elements are loaded or stored at once, so `kPack` must divide every width and stride.
 #pragma once
 
 #include <cmath>
@@ -18,7 +19,7 @@ namespace keel {
 
 inline constexpr int kRowLanes = 32;
 
-// This is no concept because CMake 3.25.1 has nvcc read this file as C++17.
+// This trait is not a concept, because CMake 3.25.1 makes nvcc compile this file as C++17.
 template <typename RowKernel, typename = void>
 inline constexpr bool kSumsOverRow = false;
 template <typename RowKernel>
@@ -115,7 +116,8 @@ struct RotateHeads {
 
 // sum = x + addend, and y = RMSNorm(sum). Without an addend, y = RMSNorm(x). A row is a token.
 //
-// It rounds where separate operators would, so normalising `sum` again gives the same bits.
+// The kernel rounds wherever unfused operators would, so recomputing the norm from `sum` gives a
+// bitwise identical result.
 template <typename Stored, int kPack>
 struct RmsNormForward {
   using Wide = WideOf<Stored>;
@@ -152,7 +154,7 @@ struct RmsNormForward {
   }
 
   const Stored* x;       // [tokens, width]
-  const Stored* addend;  // The same, or null.
+  const Stored* addend;  // [tokens, width], or null.
   const Stored* weight;  // [width]
   Stored* sum;           // Null if `addend` is.
   Stored* y;
@@ -161,8 +163,8 @@ struct RmsNormForward {
   Wide eps;
 };
 
-// The gradient of the norm's input, plus that which reaches the input through the residual
-// connection. A row is a token.
+// Computes the gradient of the norm's input, and adds the gradient that reaches that input through
+// the residual connection. A row is a token.
 template <typename Stored, int kPack>
 struct RmsNormBackward {
   using Wide = WideOf<Stored>;
@@ -178,7 +180,7 @@ struct RmsNormBackward {
     return dot;
   }
 
-  // The part of the gradient along x would only rescale x, which the norm undoes.
+  // The gradient's component along x is removed, because rescaling x does not change the output.
   KEEL_ANYWHERE void Finish(int64_t row, Lane lane, Wide dot) const {
     const Wide row_scale = scale[row];
     const Wide along = dot * row_scale / width * row_scale;
@@ -197,16 +199,17 @@ struct RmsNormBackward {
   }
 
   const Stored* y_grad;         // [tokens, width]
-  const Stored* x;              // The same.
-  const Stored* residual_grad;  // The same, or null.
+  const Stored* x;              // [tokens, width]
+  const Stored* residual_grad;  // [tokens, width], or null.
   const Stored* weight;         // [width]
   const Wide* scale;            // [tokens]
   Stored* x_grad;
   int width;
 };
 
-// The norm weight's gradient from each tile of kTileTokens tokens, which is never rounded to
-// `Stored`. A row is as many columns of one tile as give each lane one pack.
+// Computes a partial sum of the norm weight's gradient for each tile of kTileTokens tokens. The
+// sums stay in `Wide`, and are never rounded to `Stored`. Here a row is not a token: it is
+// kRowColumns columns of one tile, which gives each lane one pack.
 template <typename Stored, int kPack>
 struct RmsNormWeightSums {
   using Wide = WideOf<Stored>;
@@ -230,7 +233,7 @@ struct RmsNormWeightSums {
   }
 
   const Stored* y_grad;  // [tokens, width]
-  const Stored* x;       // The same.
+  const Stored* x;       // [tokens, width]
   const Wide* scale;     // [tokens]
   Wide* sums;            // [tiles, width]
   int64_t tokens;

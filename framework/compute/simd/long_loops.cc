@@ -14,8 +14,9 @@ HWY_BEFORE_NAMESPACE();
 namespace keel::HWY_NAMESPACE {
 namespace {
 
-// A stretch that stays in the nearest cache between the two passes over it.
-RowSums<float> SumStretch(const float* logits, int64_t first, int64_t size, float largest_so_far) {
+// Sums one chunk of a row. The chunk is small enough to stay in the L1 cache between the two passes
+// over it.
+RowSums<float> SumChunk(const float* logits, int64_t first, int64_t size, float largest_so_far) {
   constexpr float kLowest = std::numeric_limits<float>::lowest();
   const float* x = logits + first;
   Floats most = All(kLowest);
@@ -33,7 +34,7 @@ RowSums<float> SumStretch(const float* logits, int64_t first, int64_t size, floa
     total = total + e;
     spread = hn::MulAdd(e, shifted, spread);
   });
-  // Only a stretch that takes the lead need say where its largest is.
+  // The argmax is searched for only if this chunk has a new maximum.
   const int64_t top = largest > largest_so_far ? std::find(x, x + size, largest) - x : 0;
   return {largest, SumOf(total), SumOf(spread), SumOf(sum), first + top};
 }
@@ -41,16 +42,16 @@ RowSums<float> SumStretch(const float* logits, int64_t first, int64_t size, floa
 class Loops : public LongLoops {
  public:
   RowSums<float> SumLogits(const float* logits, int64_t size) const override {
-    constexpr int64_t kStretch = 2048;
+    constexpr int64_t kChunk = 2048;
     auto sums = RowSums<float>::None();
-    for (int64_t first = 0; first < size; first += kStretch)
-      sums.Merge(SumStretch(logits, first, std::min(kStretch, size - first), sums.largest));
+    for (int64_t first = 0; first < size; first += kChunk)
+      sums.Merge(SumChunk(logits, first, std::min(kChunk, size - first), sums.largest));
     return sums;
   }
 
   void DifferentiateLogits(float* logits, int64_t size, const RowGrads<float>& row_grads,
                            int64_t target) const override {
-    const RowGrads<float> row = row_grads;  // A copy, which no store can change.
+    const RowGrads<float> row = row_grads;  // A local copy cannot alias the stores below.
     Across(size, [&](auto at) HWY_ATTR {
       const Floats log_p = at.Load(logits, row.largest) - All(row.largest) - All(row.log_total);
       at.Store(hn::MulAdd(Exp(log_p), hn::MulAdd(All(row.of_p_log_p), log_p, All(row.of_p)),
@@ -68,13 +69,13 @@ class Loops : public LongLoops {
 
   void UpdateAdam(const Adam& adam, const float* grad, int64_t size, float* value, float* mean,
                   float* square) const override {
-    const Adam step = adam;  // A copy, which no store can change.
+    const Adam step = adam;  // A local copy cannot alias the stores below.
     Across(size, [&](auto at) HWY_ATTR {
-      const Floats slope = at.Load(grad) * All(step.grad_scale);
+      const Floats scaled_grad = at.Load(grad) * All(step.grad_scale);
       const Floats new_mean =
-          hn::MulAdd(slope - at.Load(mean), All(step.mean_share), at.Load(mean));
-      const Floats new_square =
-          hn::MulAdd(slope * slope - at.Load(square), All(step.square_share), at.Load(square));
+          hn::MulAdd(scaled_grad - at.Load(mean), All(step.mean_share), at.Load(mean));
+      const Floats new_square = hn::MulAdd(scaled_grad * scaled_grad - at.Load(square),
+                                           All(step.square_share), at.Load(square));
       const Floats divisor = hn::MulAdd(hn::Sqrt(new_square), All(step.root_scale), All(step.eps));
       at.Store(
           hn::NegMulAdd(All(step.step_size), new_mean / divisor, at.Load(value) * All(step.kept)),

@@ -1,6 +1,6 @@
-// The head's softmax for one row of logits. The CPU's loops and the CUDA kernels both run this.
+// The output head's softmax for one row of logits. The CPU and the CUDA kernels share this code.
 //
-// `Stored` is the logits' type, and `Wide` that in which they are computed with.
+// `Stored` is the type of the logits, and `Wide` is the type to compute in.
 #pragma once
 
 #include <cmath>
@@ -10,10 +10,10 @@
 
 namespace keel {
 
-// Sums over some of a row's logits x, with e = exp(x - largest).
+// The online softmax statistics of some of a row's logits x. Below, e = exp(x - largest).
 template <typename Wide>
 struct RowSums {
-  // Of no logits.
+  // Returns the statistics of an empty set of logits.
   KEEL_ANYWHERE static RowSums None() { return {-INFINITY, 0, 0, 0, 0}; }
 
   KEEL_ANYWHERE void Add(Wide x, int64_t column) {
@@ -34,6 +34,7 @@ struct RowSums {
     sum += other.sum;
   }
 
+  // Rescales the sums so that they are relative to a new maximum.
   KEEL_ANYWHERE void Rebase(Wide new_largest, int64_t new_top) {
     if (total != 0) {
       const Wide shift = largest - new_largest;
@@ -45,7 +46,7 @@ struct RowSums {
     top = new_top;
   }
 
-  // In the order of SoftmaxKernel::Sums.
+  // Writes the statistics in the layout of SoftmaxKernel::Sums.
   KEEL_ANYWHERE void Store(Wide* sums, int64_t* top_column) const {
     sums[0] = largest;
     sums[1] = total;
@@ -55,14 +56,14 @@ struct RowSums {
   }
 
   Wide largest;
-  Wide total;   // Of e.
-  Wide spread;  // Of e (x - largest).
-  Wide sum;     // Of x.
-  int64_t top;  // The lowest column that has the largest.
+  Wide total;   // The sum of e.
+  Wide spread;  // The sum of e * (x - largest).
+  Wide sum;     // The sum of x.
+  int64_t top;  // The argmax. In a tie, it is the lowest column.
 };
 
-// With p the softmax, a logit's gradient is p (of_p + of_p_log_p log p) + constant, and the
-// target's has at_target more.
+// The coefficients of the gradient of one row of logits. With p = softmax(x), a logit's gradient is
+// p * (of_p + of_p_log_p * log(p)) + constant. The target's logit also gets at_target added.
 template <typename Wide>
 struct RowGrads {
   KEEL_ANYWHERE Wide Of(Wide x, bool is_target) const {
@@ -89,7 +90,7 @@ KEEL_ANYWHERE RowSums<Wide> SumLane(const Stored* row, int64_t columns, Lane lan
   return sums;
 }
 
-// In place.
+// Overwrites this lane's logits with their gradient.
 template <int kPack, typename Wide, typename Stored>
 KEEL_ANYWHERE void DifferentiateLane(Stored* row, int64_t columns, Lane lane,
                                      RowGrads<Wide> row_grads, int64_t target) {

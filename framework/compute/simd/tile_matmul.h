@@ -1,5 +1,5 @@
-// Products of matrices that are small enough to lie in the cache, and so are not packed first.
-// Included once for each instruction set, as lanes.h is.
+// Matmul for matrices that are small enough to stay in the cache, and so need no packing. Like
+// lanes.h, this header is included once for each instruction set.
 #if defined(KEEL_SIMD_TILE_MATMUL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef KEEL_SIMD_TILE_MATMUL_H
 #undef KEEL_SIMD_TILE_MATMUL_H
@@ -12,11 +12,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace keel::HWY_NAMESPACE {
 
-// c = a b, or c += a b. The rows of b and c are dense, and a has any strides.
+// Computes c = a @ b, or with `adds`, c += a @ b. The rows of b and c must be contiguous, and a may
+// have any strides.
 struct TileMatmul {
-  // `columns` is a multiple of kLanes.
+  // `rows` and `columns` are the shape of c. `columns` must be a multiple of kLanes.
   void Run(int64_t rows, int64_t columns) const {
-    // The sums must fit in the registers, of which AVX-512 has twice as many.
+    // The accumulators must fit in the vector registers, and AVX-512 has twice as many of those.
     constexpr int kWidest = kLanes == 16 ? 4 : 2;
     int64_t column = 0;
     for (; column + kWidest * kLanes <= columns; column += kWidest * kLanes)
@@ -68,11 +69,11 @@ struct TileMatmul {
   float* c;
   int64_t c_stride;
   const float* a;
-  int64_t a_stride;  // From row to row.
-  int64_t a_step;    // Along a row.
+  int64_t a_stride;  // The stride between rows.
+  int64_t a_step;    // The stride between columns.
   const float* b;
   int64_t b_stride;
-  int64_t depth;
+  int64_t depth;  // The inner dimension.
   bool adds;
 };
 

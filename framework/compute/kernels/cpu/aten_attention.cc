@@ -1,4 +1,4 @@
-// Attention through ATen's flash attention for the CPU, a block at a time.
+// Attention through ATen's flash attention for the CPU, with one call for each block.
 
 #include <ATen/ATen.h>
 
@@ -7,7 +7,8 @@
 namespace keel {
 namespace {
 
-// Some tokens of x in ATen's order, as a view. [tokens, heads, ...] -> [1, heads, tokens, ...]
+// Returns a view of some tokens of `x` in ATen's layout.
+// [tokens, heads, ...] -> [1, heads, tokens, ...]
 at::Tensor HeadsFirst(const at::Tensor& x, Range tokens) {
   return x.narrow(0, tokens.begin, tokens.size()).transpose(0, 1).unsqueeze(0);
 }

@@ -15,7 +15,8 @@ using Cluster = std::vector<AttentionBlock>;
 constexpr int64_t kStripe = 128;
 constexpr int64_t kTasksPerThread = 8;
 
-// For each block, the first of those that are linked to it by common queries or keys.
+// Clusters the blocks that are linked by common queries or keys, using union-find. Returns for each
+// block the index of the first block of its cluster.
 std::vector<size_t> Leaders(std::span<const AttentionBlock> blocks) {
   std::vector<size_t> leader(blocks.size());
   std::iota(leader.begin(), leader.end(), 0);
@@ -57,7 +58,7 @@ AttentionTasks::AttentionTasks(std::span<const AttentionBlock> blocks, int64_t h
     longest = std::max(longest, blocks[i].queries.size());
   }
   std::erase_if(clusters_, [](const Cluster& cluster) { return cluster.empty(); });
-  // The largest first, so that the threads finish together.
+  // The largest clusters run first, so that the threads finish at about the same time.
   std::ranges::stable_sort(clusters_, std::greater(), AttendedPairs);
 
   const int64_t threads = at::get_num_threads();

@@ -1,4 +1,5 @@
-// Shares attention's blocks among threads, so that no two work on one query of one head.
+// Divides attention blocks among threads, so that no two threads work on the same query of the same
+// head.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +11,9 @@
 
 namespace keel {
 
-// A task is one head over one cluster of blocks, such as an example's. Where that makes too few for
-// the threads, a cluster's queries are cut into stripes, which are dealt to several parts.
+// A cluster is a set of blocks that are linked by common queries or keys, such as the blocks of one
+// example. A task computes one head over one cluster. If that gives too few tasks for the threads,
+// each task is split into several parts, which take stripes of the queries round-robin.
 class AttentionTasks {
  public:
   using Visit =
@@ -19,11 +21,12 @@ class AttentionTasks {
 
   AttentionTasks(std::span<const AttentionBlock> blocks, int64_t heads);
 
-  // It depends only on the sizes and the number of threads.
+  // Returns how many parts each task is split into. This depends only on the sizes and the number
+  // of threads.
   int64_t parts() const { return parts_; }
 
-  // Calls of one head and part that have a query or a key in common come in the blocks' order, from
-  // one thread.
+  // Calls `visit` in parallel for every head and block. Calls with the same head and part that have
+  // a query or a key in common are made by one thread, in the order of the blocks.
   void Run(const Visit& visit) const;
 
  private:

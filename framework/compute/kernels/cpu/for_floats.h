@@ -1,4 +1,4 @@
-// What the CPU's float32 kernels share.
+// Helpers for the CPU's float32 kernels.
 #pragma once
 
 #include <string>
@@ -7,6 +7,7 @@
 
 namespace keel {
 
+// The base class for a kernel of this kind that supports only float32.
 template <typename Kind>
 class ForFloats : public Kind {
  public:
@@ -15,7 +16,7 @@ class ForFloats : public Kind {
   }
 };
 
-// The rows of a float32 tensor, by its first dimension.
+// Gives a pointer to each row of a float32 tensor, indexed along its first dimension.
 class FloatRows {
  public:
   explicit FloatRows(const at::Tensor& x) : data_(x.data_ptr<float>()), stride_(x.stride(0)) {}

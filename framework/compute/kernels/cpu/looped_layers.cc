@@ -1,5 +1,5 @@
-// The GPU's fused layer kernels on the CPU. They are there to be checked, and are slower than the
-// CPU's own, so a job uses them only if run.kernels names them.
+// Runs the GPU's fused layer kernels on the CPU, so that they can be tested without a GPU. They are
+// slower than the CPU's own kernels, so a job uses them only if run.kernels names them.
 
 #include "framework/compute/kernels/cpu/host_launcher.h"
 #include "framework/compute/kernels/fused_layers.h"

@@ -1,4 +1,4 @@
-// The head's softmax on the CPU, with a few lanes to a row as the CUDA kernels have many.
+// Runs the arithmetic of the CUDA softmax kernels on the CPU, with a few lanes for each row.
 
 #include <ATen/ATen.h>
 #include <ATen/Dispatch.h>

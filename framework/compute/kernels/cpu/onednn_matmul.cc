@@ -1,4 +1,4 @@
-// The matrix product through oneDNN. MKL, which libtorch uses, is slower on AMD's processors.
+// Matmul through oneDNN. libtorch uses MKL, which is slower on AMD's processors.
 
 #include <dlfcn.h>
 #include <oneapi/dnnl/dnnl.h>
@@ -22,9 +22,9 @@ bool IsAmd() {
 #endif
 }
 
-// libtorch has a copy of oneDNN, which it does not export. If the two were linked together, they
-// would share some templates' symbols, and the second would fall back to code that is seven times
-// slower.
+// oneDNN is loaded with dlopen because libtorch contains its own copy, which it does not export. If
+// the two were linked together, they would share the symbols of some templates, and this one would
+// fall back to code that is seven times slower.
 decltype(&dnnl_sgemm) Sgemm() {
   static void* const library = dlopen(KEEL_ONEDNN_LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_DEEPBIND);
   static void* const function = library != nullptr ? dlsym(library, "dnnl_sgemm") : nullptr;
@@ -33,7 +33,7 @@ decltype(&dnnl_sgemm) Sgemm() {
 
 constexpr const char* kDoesNotLoad = KEEL_ONEDNN_LIBRARY " does not load";
 
-// A matrix as BLAS takes it: rows or columns that are dense.
+// A matrix in a layout that BLAS accepts: either its rows or its columns are contiguous.
 struct Operand {
   explicit Operand(const at::Tensor& x)
       : tensor(HasDenseRows(x) || HasDenseRows(x.t()) ? x : x.contiguous()) {}
@@ -49,8 +49,8 @@ struct Operand {
 
 class OneDnnMatmul : public ForFloats<MatmulKernel> {
  public:
-  // Where it is the first choice, a missing library fails the check instead, so that the user is
-  // told.
+  // On AMD, where this kernel is the default, a missing library is left to fail the self-test, so
+  // that the user is told about it.
   std::string WhyUnsupported(const KernelUse& use) const override {
     if (!IsAmd() && use.type == at::kFloat && Sgemm() == nullptr) return kDoesNotLoad;
     return ForFloats::WhyUnsupported(use);
@@ -59,7 +59,7 @@ class OneDnnMatmul : public ForFloats<MatmulKernel> {
   void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b,
                 bool adds) const override {
     if (Sgemm() == nullptr) throw std::runtime_error(kDoesNotLoad);
-    // The strides of a single row or column mean nothing.
+    // The stride of a dimension of size 1 is arbitrary, so such matrices go to the reference.
     const bool is_thin = std::min({a.size(0), a.size(1), b.size(1)}) == 1;
     if (!is_thin && Operand::HasDenseRows(out)) return MultiplyIntoRows(out, a, b, adds);
     if (!is_thin && Operand::HasDenseRows(out.t()))

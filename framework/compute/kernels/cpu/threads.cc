@@ -7,7 +7,7 @@
 
 namespace keel {
 
-// at::parallel_for is a template that needs OpenMP, with which only this file is compiled.
+// at::parallel_for is a template that needs OpenMP, and only this file is compiled with OpenMP.
 void OnThreadsByRow(int64_t rows, int64_t width, const std::function<void(Range)>& body) {
   constexpr int64_t kLeastNumbers = 1 << 14;
   at::parallel_for(0, rows, DivideRoundingUp(kLeastNumbers, std::max<int64_t>(width, 1)),

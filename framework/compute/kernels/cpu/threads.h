@@ -1,4 +1,4 @@
-// Sharing a loop among libtorch's threads.
+// Parallel loops on libtorch's intra-op threads.
 #pragma once
 
 #include <cstdint>
@@ -8,11 +8,13 @@
 
 namespace keel {
 
-// Calls `body` with consecutive parts of the rows, on as many threads as rows of `width` numbers
-// are worth. The parts depend only on the sizes and the number of threads.
+// Splits [0, rows) into consecutive ranges, and calls `body` on them in parallel. `width` is the
+// number of elements in a row, and small inputs use fewer threads. The ranges depend only on the
+// sizes and the number of threads.
 void OnThreadsByRow(int64_t rows, int64_t width, const std::function<void(Range)>& body);
 
-// Calls `body` for each task, on whichever thread is free. Tasks must write to different places.
+// Calls `body` with each index in [0, tasks), on whichever thread is free. No two tasks may write
+// to the same memory.
 void OnThreadsByTask(int64_t tasks, const std::function<void(int64_t)>& body);
 
 }  // namespace keel

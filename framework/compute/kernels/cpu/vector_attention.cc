@@ -1,4 +1,4 @@
-// Attention in Keel's own tiles, on all threads.
+// Keel's own tiled flash attention, as a multithreaded SIMD kernel for the CPU.
 
 #include <algorithm>
 
@@ -12,15 +12,16 @@
 namespace keel {
 namespace {
 
-// One head's rows of a [tokens, heads, ...] tensor, from some token on.
+// Returns one head's rows of a [tokens, heads, ...] tensor, starting at `tokens.begin`.
 AttentionLoops::Rows HeadRows(const at::Tensor& x, int64_t head, Range tokens) {
   return {x.data_ptr<float>() + tokens.begin * x.stride(0) + head * x.stride(1), x.stride(0)};
 }
 
-// Each head's rows next to each other. Far apart, they would crowd into a few sets of the cache.
+// Makes each head's rows contiguous. With a large stride they would compete for a few cache sets.
 at::Tensor ByHead(const at::Tensor& x) { return x.transpose(0, 1).contiguous().transpose(0, 1); }
 
-// Calls `visit` with a number under heads x parts that no task on the same keys shares.
+// Calls `visit(head, slot, block, rows)` for each stripe of queries. The slot is an index below
+// heads x parts, and tasks that work on the same keys never have the same slot.
 template <typename Visit>
 void ForEachStripe(const Qkv& given, const AttentionTasks& tasks, const Attended& result,
                    const Visit& visit) {
@@ -47,17 +48,18 @@ class VectorAttention : public ForFloats<AttentionKernel> {
   }
 
   void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const override {
-    if (!Takes(in, result.output)) return AttentionKernel::Forward(in, plan, result);
+    if (!Supports(in, result.output)) return AttentionKernel::Forward(in, plan, result);
     const AttentionLoops& loops = AttentionLoops::Best();
     ForEachStripe(in, AttentionTasks(plan.blocks(), in.q.size(1)), result,
                   [&](int64_t /*head*/, int64_t /*slot*/, const AttentionBlock& /*block*/,
                       const AttentionLoops::Block& rows) { loops.Forward(rows); });
   }
 
-  // Each slot has its own sums for the keys and values, so that tasks never write to one place.
+  // Each slot has its own partial gradients for the keys and values, so that no two tasks write to
+  // the same memory.
   void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                 const at::Tensor& output_grad, const Qkv& grads) const override {
-    if (!Takes(in, result.output) || !Takes(in, grads.q))
+    if (!Supports(in, result.output) || !Supports(in, grads.q))
       return AttentionKernel::Backward(in, plan, result, output_grad, grads);
     const AttentionTasks tasks(plan.blocks(), in.q.size(1));
     const at::Tensor sums =
@@ -79,8 +81,8 @@ class VectorAttention : public ForFloats<AttentionKernel> {
   }
 
  private:
-  // A plugin may bring heads of another size than its model declares, or results of other strides.
-  static bool Takes(const Qkv& in, const at::Tensor& written) {
+  // A plugin may pass another head size than its model declares, or results with other strides.
+  static bool Supports(const Qkv& in, const at::Tensor& written) {
     return in.q.size(2) % AttentionLoops::kSizeUnit == 0 && written.stride(2) == 1;
   }
 };

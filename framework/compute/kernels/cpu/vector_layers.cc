@@ -1,4 +1,4 @@
-// A layer's cheap operations in one pass each, on all threads.
+// RMSNorm, SwiGLU and the rotary embedding as multithreaded SIMD kernels for the CPU.
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ namespace {
 class VectorNorm : public ForFloats<NormKernel> {
  public:
   Normed Forward(const at::Tensor& x, const at::Tensor& weight, double eps) const override {
-    if (!Takes(x, weight)) return NormKernel::Forward(x, weight, eps);
+    if (!Supports(x, weight)) return NormKernel::Forward(x, weight, eps);
     const Normed normed = {at::empty_like(x), x.new_empty({x.size(0), 1})};
     const LayerLoops& loops = LayerLoops::Best();
     const FloatRows in(x), y(normed.y), scale(normed.scale), weights(weight);
@@ -27,20 +27,20 @@ class VectorNorm : public ForFloats<NormKernel> {
     return normed;
   }
 
-  // Each bunch of tokens has its own sum for the weight, so that the threads do not change the
-  // result.
+  // Each group of kRowsPerTask tokens has its own partial sum of the weight's gradient, so that the
+  // result does not depend on the number of threads.
   at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, const at::Tensor& scale,
                       const at::Tensor& weight, const at::Tensor& weight_grad) const override {
-    if (!Takes(x, weight)) return NormKernel::Backward(grad, x, scale, weight, weight_grad);
+    if (!Supports(x, weight)) return NormKernel::Backward(grad, x, scale, weight, weight_grad);
     constexpr int64_t kRowsPerTask = 32;
     const int64_t width = x.size(1);
     at::Tensor x_grad = at::empty_like(x);
     const at::Tensor partial = x.new_zeros({DivideRoundingUp(x.size(0), kRowsPerTask), width});
     const LayerLoops& loops = LayerLoops::Best();
     const FloatRows grads(grad), in(x), scales(scale), weights(weight), out(x_grad), sums(partial);
-    OnThreadsByRow(partial.size(0), kRowsPerTask * width, [&](Range bunches) {
-      for (int64_t i = bunches.begin * kRowsPerTask;
-           i < std::min(bunches.end * kRowsPerTask, x.size(0)); ++i)
+    OnThreadsByRow(partial.size(0), kRowsPerTask * width, [&](Range tasks) {
+      for (int64_t i = tasks.begin * kRowsPerTask;
+           i < std::min(tasks.end * kRowsPerTask, x.size(0)); ++i)
         loops.NormBackward(grads[i], in[i], *scales[i], weights[0], width, out[i],
                            sums[i / kRowsPerTask]);
     });
@@ -49,8 +49,8 @@ class VectorNorm : public ForFloats<NormKernel> {
   }
 
  private:
-  // A plugin may bring any shapes and types that broadcast.
-  static bool Takes(const at::Tensor& x, const at::Tensor& weight) {
+  // A plugin may pass any shapes and types that broadcast. Unusual ones go to the reference.
+  static bool Supports(const at::Tensor& x, const at::Tensor& weight) {
     return x.dim() == 2 && weight.sizes() == x.sizes().slice(1) && weight.is_contiguous() &&
            weight.scalar_type() == at::kFloat;
   }

@@ -1,4 +1,4 @@
-// The head's softmax in vector loops, on all threads.
+// The output head's softmax as a multithreaded SIMD kernel for the CPU.
 
 #include <ATen/ATen.h>
 

@@ -1,4 +1,5 @@
-// The norm in one pass over the gradients, and AdamW with clipping in one more.
+// SIMD kernels for the CPU that compute the gradient norm in one pass over the gradients, and
+// clipping and AdamW together in a second pass.
 
 #include <cmath>
 #include <numeric>
@@ -15,7 +16,8 @@ namespace {
 
 constexpr int64_t kPiece = 4096;
 
-// Calls `body` with the number and the elements of each piece of a flat tensor.
+// Splits `size` elements into pieces, and calls `body` in parallel with each piece's index and
+// range.
 template <typename Body>
 void ForEachPiece(int64_t size, const Body& body) {
   OnThreadsByRow(DivideRoundingUp(size, kPiece), kPiece, [&](Range pieces) {
