@@ -61,7 +61,7 @@ std::string DescribeStages(const Job& job) {
   return absl::StrCat("chunks of ", absl::StrJoin(layers, ", "), " layers; the last runs the loss");
 }
 
-// Without instructions for it, bfloat16 is emulated.
+// A CPU without bfloat16 instructions emulates them, which is slow.
 std::optional<std::string> WarnOfSlowType(const Device& kind, at::ScalarType type) {
   if (type != at::kBFloat16 || !kind.is_host()) return std::nullopt;
   const double slowdown = MatmulFlopsPerSecond(kind, at::kFloat) / MatmulFlopsPerSecond(kind, type);

@@ -1,11 +1,12 @@
-// What a job says about itself before it starts.
+// The summary that a job prints before it starts.
 #pragma once
 
 #include "framework/runtime/job/job.h"
 
 namespace keel {
 
-// On standard output for training, and otherwise on standard error, clear of the result.
+// Prints to standard output when training. Otherwise it prints to standard error, so that standard
+// output holds only the result.
 void PrintBanner(const Job& job, Purpose purpose);
 
 }  // namespace keel

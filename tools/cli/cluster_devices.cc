@@ -12,7 +12,8 @@
 namespace keel {
 namespace {
 
-// From each rank's [identity, memory] to the least memory of a rank, and some that share a GPU.
+// Takes each rank's [GPU identity, memory] as JSON. Returns, as JSON, the smallest memory per rank
+// and one set of ranks that share a GPU, if there is any.
 std::string CompareDevices(const std::vector<std::string>& of_ranks) {
   std::map<std::pair<std::string, double>, std::vector<int>> ranks_of_device;
   for (int rank = 0; rank < std::ssize(of_ranks); ++rank) {

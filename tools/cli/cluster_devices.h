@@ -1,4 +1,4 @@
-// What the ranks of an outside launcher must know about each other's GPUs.
+// Lets the ranks that torchrun or Slurm started compare their GPUs.
 #pragma once
 
 #include "framework/runtime/job/settings.h"
@@ -6,9 +6,10 @@
 
 namespace keel {
 
-// Refuses ranks that share a GPU, unless their back end allows it. Counting GPUs would not do,
-// since Slurm may show each task only its own. Sets run.memory_gib, if the config leaves it open,
-// to the least that any rank has, so that all choose the same sizes. All ranks call it together.
+// Returns an error if ranks share a GPU, unless their back end allows it. Counting GPUs would not
+// detect this, since Slurm may show each task only its own. If run.memory_gib is unset, this sets
+// it to the smallest memory of any rank, so that all ranks choose the same batch sizes. All ranks
+// must call it together.
 absl::Status AgreeOnDevices(const Settings& settings, const OutsideLaunch& launch,
                             const Handshake& handshake, Config& config);
 

@@ -18,7 +18,8 @@
 namespace keel {
 namespace {
 
-// Gives dp what the other axes leave over, unless the config has it.
+// Unless the config sets parallel.dp, sets it to the launcher's rank count divided by the product
+// of the other axes.
 absl::StatusOr<Settings> FitLayout(Config& config, const OutsideLaunch& launch) {
   Config read = config;
   const bool has_dp = read.Section("parallel").Has("dp");
@@ -35,7 +36,8 @@ absl::StatusOr<Settings> FitLayout(Config& config, const OutsideLaunch& launch) 
   return FitLayout(config, launch);
 }
 
-// An outside launcher's ranks may be on several hosts, and so cannot meet in memory.
+// An outside launcher's ranks may be on several hosts, so they cannot use the shared-memory back
+// end.
 absl::Status FitBackend(Config& config, const ParallelSettings& parallel,
                         const OutsideLaunch& launch) {
   if (parallel.backend_name != kLocalBackend) return absl::OkStatus();
@@ -44,8 +46,8 @@ absl::Status FitBackend(Config& config, const ParallelSettings& parallel,
                     launch.launcher, " started these; use auto or gloo");
 }
 
-// What must outlive the work: the watchdog may yet use the connections, and the folder stays locked
-// until the process ends.
+// These must outlive the rank's work: the watchdog may still need the connections open, and the run
+// folder stays locked until the process ends.
 struct Held {
   std::optional<RunLock> lock;
   std::optional<Rank> rank;

@@ -6,7 +6,8 @@
 
 namespace keel {
 
-// It returns only with an error from before the ranks have met; after that, it ends the process.
+// Returns only for an error that occurs before the ranks have connected. After that, it ends the
+// process itself.
 absl::Status RunClusterRank(Task task, Config config, const OutsideLaunch& launch);
 
 }  // namespace keel

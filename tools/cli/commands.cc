@@ -32,8 +32,8 @@ absl::StatusOr<Job> LoadJob(const ConfigArguments& arguments, Purpose purpose) {
   return Job::Load(config, purpose);
 }
 
-// A reader that has gone, as in `keel train ... | head`, must not end the work, and a limit on the
-// size of files is an error like a full disk. Ranks inherit this.
+// Turns two fatal signals into write errors. A closed pipe, as in `keel train ... | head`, must not
+// end the job, and a file size limit should be reported like a full disk. Ranks inherit this.
 void SurviveFailedWrites() {
   for (const int signal : {SIGPIPE, SIGXFSZ}) static_cast<void>(std::signal(signal, SIG_IGN));
 }
@@ -91,7 +91,8 @@ absl::Status EvalCommand(const ConfigArguments& arguments) {
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify) {
   SurviveFailedWrites();
   KEEL_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
-  // From the first run on there are traces, as large as the model, to remove.
+  // From the first launch on, catch signals so that the traces, which are as large as the model,
+  // are removed before the process exits.
   std::optional<StopSignals> deferred;
   const auto launch = [&](Task task, const Job& job) {
     if (!deferred) deferred.emplace(StopSignals::Role::kLauncher);

@@ -41,13 +41,13 @@ absl::Status ListCommand(const std::string& kind, const std::string& name,
 absl::Status NewLossCommand(const std::string& name, const std::string& scope);
 absl::Status DoctorCommand();
 
-// The process of one rank, as the launcher starts it. It exits without returning.
+// Runs one rank in a process that the launcher started. It exits the process instead of returning.
 [[noreturn]] void RankCommand(const fs::path& folder, int task, int index);
 
 // Prints an error, and returns the exit status for it.
 int Conclude(const absl::Status& status);
 
-// "Keel 1.2.3 (libtorch 2.10.0)".
+// Returns text such as "Keel 1.2.3 (libtorch 2.10.0)".
 std::string Version();
 
 }  // namespace keel

@@ -49,7 +49,7 @@ class Doctor {
     return absl::StrCat("FAILED: ", status.message());
   }
 
-  // The ranks are threads.
+  // Tests the back end's collectives, with a thread for each rank.
   void ExamineBackend(const Device& kind, const std::string& name, int ranks) {
     const absl::Status status =
         OnThreads(ranks, [&](int rank, const fs::path& folder) -> absl::Status {

@@ -17,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kBetweenLooks(20);
+constexpr std::chrono::milliseconds kPollInterval(20);
 constexpr std::string_view kProbeFile = "run.probe";
 
 std::string NewName() {
@@ -25,9 +25,9 @@ std::string NewName() {
   return absl::StrFormat("%08x%08x", random(), random());
 }
 
-// c10d's errors about its store become ours.
+// Runs `call`, and rethrows c10d's store errors as CommunicationError.
 template <typename Call>
-auto InStore(const Call& call) {
+auto WithStoreErrors(const Call& call) {
   try {
     return call();
   } catch (const c10::DistError& error) {
@@ -60,13 +60,13 @@ absl::StatusOr<Handshake> Handshake::Join(const OutsideLaunch& launch,
 }
 
 // torchrun's store keeps the keys of earlier attempts, and its agents need not agree on the number
-// of this one. So the first rank makes up a name for the attempt, and each of the others asks for
-// it under a name that is new too.
+// of this one. So rank 0 picks a random key prefix for the attempt. Each other rank asks for that
+// prefix to be written under a fresh random key, so that it cannot read a stale answer.
 absl::Status Handshake::AwaitRanks(Clock::time_point deadline) {
   rendezvous_.key_prefix = absl::StrCat("keel-", NewName(), "/");
   std::vector<int> missing(launch_.ranks - 1);
   std::iota(missing.begin(), missing.end(), 1);
-  for (; Clock::now() < deadline; std::this_thread::sleep_for(kBetweenLooks)) {
+  for (; Clock::now() < deadline; std::this_thread::sleep_for(kPollInterval)) {
     std::erase_if(missing, [&](int rank) {
       const std::string asking = absl::StrCat("asking/", rank);
       if (!store_->check({asking})) return false;
@@ -87,7 +87,7 @@ void Handshake::Arrive() {
 }
 
 std::string Handshake::FromFirst(const std::string& topic, const std::string& own) const {
-  return InStore([&] {
+  return WithStoreErrors([&] {
     if (launch_.rank == 0) store_->set(rendezvous_.key_prefix + topic, own);
     return store_->get_to_str(rendezvous_.key_prefix + topic);
   });
@@ -96,7 +96,7 @@ std::string Handshake::FromFirst(const std::string& topic, const std::string& ow
 std::string Handshake::DecideOnFirst(const std::string& topic, const std::string& own,
                                      const Decision& decide) const {
   const auto key = [&](int rank) { return absl::StrCat(rendezvous_.key_prefix, topic, "/", rank); };
-  const std::string decided = InStore([&] {
+  const std::string decided = WithStoreErrors([&] {
     store_->set(key(launch_.rank), own);
     if (launch_.rank != 0) return std::string();
     std::vector<std::string> all(launch_.ranks);
@@ -126,7 +126,7 @@ absl::Status Handshake::CheckShared(const fs::path& folder) const {
   if (launch_.rank == 0) KEEL_RETURN_IF_ERROR(WriteFile(probe, mark));
   const std::string first = FromFirst("run.dir", folder.string());
   for (const Clock::time_point deadline = Clock::now() + kLag; Clock::now() < deadline;
-       std::this_thread::sleep_for(kBetweenLooks)) {
+       std::this_thread::sleep_for(kPollInterval)) {
     std::error_code ignored;
     const fs::directory_iterator refreshes_the_names(folder, ignored);
     if (ReadFile(probe).value_or("") == mark) return absl::OkStatus();

@@ -12,27 +12,28 @@
 
 namespace keel {
 
-// All ranks call each method together. One that waits for longer than the time-out throws a
-// CommunicationError.
+// All ranks must call each method together. A method that waits for longer than the time-out throws
+// a CommunicationError.
 class Handshake {
  public:
-  // The first rank names those that do not come.
+  // Connects to the job's store and meets the other ranks. If some do not arrive in time, rank 0's
+  // error names them.
   static absl::StatusOr<Handshake> Join(const OutsideLaunch& launch, std::chrono::seconds timeout);
 
   const Rendezvous& rendezvous() const { return rendezvous_; }
   bool hosts_store() const { return server_.defined(); }
 
-  // An error on each rank whose `own` differs from the first rank's.
+  // Returns an error on each rank whose `own` differs from rank 0's.
   absl::Status CheckSameAsFirst(const std::string& topic, const Identity& own) const;
 
-  // The first rank calls `decide` with every rank's `own`, in order, and all get its result.
+  // Rank 0 calls `decide` with every rank's `own`, in rank order, and all ranks get its result.
   using Decision = std::function<std::string(const std::vector<std::string>&)>;
   std::string DecideOnFirst(const std::string& topic, const std::string& own,
                             const Decision& decide) const;
 
-  // An error on each rank to which `folder` is not the folder that the first rank has made.
+  // Returns an error on each rank whose `folder` is not the same shared folder that rank 0 made.
   absl::Status CheckShared(const fs::path& folder) const;
-  // Removes the file that CheckShared left there. It is for the first rank alone.
+  // Removes the file that CheckShared left in `folder`. Only rank 0 calls this.
   static void RemoveProbe(const fs::path& folder);
 
  private:

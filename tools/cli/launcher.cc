@@ -20,7 +20,7 @@
 namespace keel {
 namespace {
 
-// The running ranks. Those left at destruction are killed and waited for.
+// The running rank processes. The destructor kills and reaps any that are left.
 class Processes {
  public:
   Processes(const Job& job, fs::path folder) : job_(job), folder_(std::move(folder)) {}
@@ -51,7 +51,8 @@ class Processes {
     return absl::OkStatus();
   }
 
-  // Returns when all have ended well or been interrupted, or with the cause of a failure.
+  // Waits until every rank has succeeded or been interrupted. If one fails, returns its error at
+  // once.
   absl::Status Wait(Task task) {
     absl::Status interruption;
     bool passed_on = false;
@@ -122,7 +123,7 @@ absl::Status CheckMemoryForRanks(const Settings& settings) {
 absl::Status LaunchLocalRanks(Task task, const Job& job) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
   KEEL_RETURN_IF_ERROR(WriteFile(JobFile(folder.path()), job.resolved_config));
-  // If this were ignored, as a parent can arrange, the ranks' exit statuses would be lost.
+  // A parent can leave SIGCHLD ignored, and the ranks' exit statuses would then be lost.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   Processes processes(job, folder.path());
   for (int rank = 0; rank < job.settings.parallel.layout.ranks(); ++rank) {

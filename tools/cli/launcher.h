@@ -1,15 +1,16 @@
-// Starts a job's ranks as processes on this machine, and sees all of them end.
+// Starts a job's ranks as processes on this machine, and waits for all of them to end.
 #pragma once
 
 #include "framework/runtime/job/rank.h"
 
 namespace keel {
 
-// A Launcher. When one rank fails the others are killed; so are all if this process dies. The
-// caller holds StopSignals: ranks that train are then asked to stop, and others are killed.
+// A Launcher that runs each rank as a process. When one rank fails, the others are killed, and all
+// are killed if this process dies. The caller must hold a StopSignals. On a stop signal, ranks that
+// are training are asked to stop, and ranks with any other task are killed.
 absl::Status LaunchLocalRanks(Task task, const Job& job);
 
-// Whether this machine has the memory and the devices for the layout's ranks.
+// Returns an error unless this machine has the memory and the devices for the layout's ranks.
 absl::Status CheckMemoryForRanks(const Settings& settings);
 
 int ThreadsPerRank(const Settings& settings);
@@ -17,7 +18,7 @@ int ThreadsPerRank(const Settings& settings);
 // Sets up the threads and the allocator of a process that will be a rank.
 void PrepareRankProcess(const Settings& settings);
 
-// For the watchdog: whether the device of that rank of this host has work queued.
+// Returns a function that tells the watchdog whether this local rank's device has work queued.
 std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host);
 
 }  // namespace keel

@@ -22,7 +22,7 @@ struct Listed {
 
 struct Kind {
   std::string name;
-  std::string_view key;  // That chooses a module; its options go in the same section.
+  std::string_view key;  // The key that selects a module, whose options share its section.
   std::vector<Listed> (*list)();
 };
 
@@ -67,7 +67,7 @@ void PrintOptions(const std::vector<Declaration>& options, std::string_view inde
   }
 }
 
-// The keys of a config that names no module, which include those of the default modules.
+// Prints the keys of a config that names no module, including the default modules' options.
 absl::Status PrintConfigKeys(const std::string& section) {
   Config config;
   config.SetString("model.path", "/");  // Leaves out the sizes, which are a model's own options.

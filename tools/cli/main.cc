@@ -19,85 +19,108 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", Version());
     app_.require_subcommand(0, 1);
-    app_.footer("Exit status: 0 for success, 2 for a wrong command line, config or file, else 1.");
+    app_.footer(
+        "Exit status: 0 for success, 2 for a wrong command line, config or file, 1 for any other "
+        "failure.");
 
-    AddJob("train", "Train, on as many local ranks as the layout has",
+    AddJob("train", "Train a model, on as many ranks as [parallel] asks for",
            [this] { return TrainCommand(config_); });
     AddJob("prepare", "Download the models and tokenise the data, without starting ranks",
            [this] { return PrepareCommand(config_); });
     AddJob("eval", "Evaluate on data.eval, and print the metrics as JSON",
            [this] { return EvalCommand(config_); });
 
-    CLI::App* verify = AddJob("verify", "Check that other layouts give one rank's numbers",
-                              [this] { return VerifyCommand(config_, verify_); });
+    CLI::App* verify =
+        AddJob("verify", "Check that parallel layouts give the same results as one rank",
+               [this] { return VerifyCommand(config_, verify_); });
     verify
-        ->add_option("--layout", verify_.layouts,
-                     "As in \"dp=2,zero=3,micro_batch_tokens=64\"; repeatable")
+        ->add_option(
+            "--layout", verify_.layouts,
+            "A layout to check, such as \"dp=2,zero=3,micro_batch_tokens=64\". May be repeated")
         ->allow_extra_args(false);
     verify
         ->add_option("--tolerance", verify_.tolerance,
-                     "Relative; 1e-10 in float64, 1e-3 in float32")
+                     "The largest relative difference that passes. The default is 1e-10 in "
+                     "float64, 1e-3 in float32, and no limit in bfloat16")
         ->check(CLI::NonNegativeNumber);
     verify->add_flag("--shrink,!--no-shrink", verify_.shrink,
-                     "By default, a job too big for the memory is shrunk");
+                     "Whether to check a scaled-down model and rows. By default, only a job that "
+                     "is too big for the memory is shrunk");
 
-    CLI::App* plan = AddJob("plan", "Estimate the layouts of some number of ranks, best first",
-                            [this]() -> absl::Status {
-                              KEEL_ASSIGN_OR_RETURN(plan_.memory_bytes, ParseBytes(memory_));
-                              return PlanCommand(config_, plan_);
-                            });
-    plan->add_option("--ranks", plan_.ranks, "How many")
+    CLI::App* plan =
+        AddJob("plan", "Estimate the memory and speed of each parallel layout, best first",
+               [this]() -> absl::Status {
+                 KEEL_ASSIGN_OR_RETURN(plan_.memory_bytes, ParseBytes(memory_));
+                 return PlanCommand(config_, plan_);
+               });
+    plan->add_option("--ranks", plan_.ranks, "The number of ranks to plan for")
         ->required()
         ->check(CLI::Range(1, Layout::kMostRanks));
-    plan->add_option("--memory", memory_, "Of each rank, as in 80GB or 24GiB")->required();
+    plan->add_option("--memory", memory_, "The memory of each rank, such as 80GB or 24GiB")
+        ->required();
     plan->add_option("--flops-per-byte", plan_.flops_per_byte,
-                     "Operations in the time of sending a byte")
+                     "The cost of communication: how many FLOPs a rank computes in the time it "
+                     "takes to send one byte")
         ->check(CLI::NonNegativeNumber)
         ->capture_default_str();
-    plan->add_flag("--all", plan_.all, "Show every layout, also those that do not fit");
+    plan->add_flag("--all", plan_.all, "Show every layout, including those that do not fit");
     plan->add_flag("--json", plan_.json, "Print every layout as a line of JSON");
 
-    CLI::App* inspect = AddJob("inspect", "Show examples with their scored tokens",
-                               [this] { return InspectCommand(config_, json_, count_); });
-    inspect->add_flag("--json", json_, "Print every example's ids, a line each");
-    inspect->add_option("--count", count_, "How many to show")->check(CLI::NonNegativeNumber);
+    CLI::App* inspect =
+        AddJob("inspect", "Show training examples, and which of their tokens the loss sees",
+               [this] { return InspectCommand(config_, json_, count_); });
+    inspect->add_flag("--json", json_, "Print every example's token ids as a line of JSON");
+    inspect->add_option("--count", count_, "The number of examples to show")
+        ->check(CLI::NonNegativeNumber);
 
     CLI::App* exports =
         Add("export", "Write a run's model as a Hugging Face folder", [this]() -> absl::Status {
           KEEL_ASSIGN_OR_RETURN(export_.shard_bytes, ParseBytes(shard_size_));
           return Export(export_, std::cerr);
         });
-    exports->add_option("RUN_DIR", export_.source, "A run, or one of its checkpoints")->required();
-    exports->add_option("OUT_DIR", export_.out, "A new or empty folder")->required();
+    exports->add_option("RUN_DIR", export_.source, "A run folder, or one of its checkpoint folders")
+        ->required();
+    exports->add_option("OUT_DIR", export_.out, "The folder to write, which must be new or empty")
+        ->required();
     exports->add_option("--step", export_.step,
-                        "By default the final model, or else the last checkpoint");
-    exports->add_option("--dtype", export_.type, "By default the type that was saved")
+                        "The step of the checkpoint to export. The default is the final model, or "
+                        "else the newest intact checkpoint");
+    exports
+        ->add_option("--dtype", export_.type,
+                     "The dtype of the exported weights. The default is the dtype that was saved")
         ->check(CLI::IsMember({"float32", "float64", "bfloat16", "float16"}));
-    exports->add_option("--shard-size", shard_size_, "Larger weights go into several files")
+    exports
+        ->add_option("--shard-size", shard_size_,
+                     "The size above which the weights are split into several files")
         ->capture_default_str();
 
-    CLI::App* report = Add("report", "Write one HTML page of runs' curves and differences",
-                           [this]() -> absl::Status {
-                             KEEL_RETURN_IF_ERROR(WriteReport(runs_, page_));
-                             std::cout << "The report is " << Printable(page_.string()) << "\n";
-                             return absl::OkStatus();
-                           });
-    report->add_option("RUN_DIR", runs_, "The others are compared with the first")->required();
-    report->add_option("--out", page_, "The page")->capture_default_str();
+    CLI::App* report =
+        Add("report", "Write an HTML page that plots and compares the metrics of runs",
+            [this]() -> absl::Status {
+              KEEL_RETURN_IF_ERROR(WriteReport(runs_, page_));
+              std::cout << "The report is " << Printable(page_.string()) << "\n";
+              return absl::OkStatus();
+            });
+    report->add_option("RUN_DIR", runs_, "One or more run folders. Each is compared with the first")
+        ->required();
+    report->add_option("--out", page_, "The HTML file to write")->capture_default_str();
 
     CLI::App* list = Add("list", "List the registered modules and their options",
                          [this] { return ListCommand(kind_, name_, plugins_); });
-    list->add_option("KIND", kind_, "Such as loss; config lists the general keys");
-    list->add_option("NAME", name_, "One module");
-    list->add_option("--plugin", plugins_, "Lists its modules too; repeatable")
+    list->add_option("KIND", kind_,
+                     "A kind of module, such as loss, or \"config\" for the general config keys");
+    list->add_option("NAME", name_, "The one module to show or, after \"config\", the one section");
+    list->add_option("--plugin", plugins_,
+                     "A plugin to load, so that its modules are listed too. May be repeated")
         ->allow_extra_args(false);
 
     CLI::App* new_loss = Add("new-loss", "Write a plugin project for a new loss",
                              [this] { return NewLossCommand(name_, scope_); });
-    new_loss->add_option("NAME", name_, "Of the loss, and of its new folder")->required();
+    new_loss->add_option("NAME", name_, "The name of the loss, and of the folder to create")
+        ->required();
     new_loss
         ->add_option("--scope", scope_,
-                     "Whether a value depends on one token or on whole sequences")
+                     "Whether each value of the loss depends on one token or on whole sequences")
         ->check(CLI::IsMember({"token", "sequence"}))
         ->capture_default_str();
 
@@ -141,8 +164,9 @@ class CommandLine {
 
   CLI::App* AddJob(const std::string& name, const std::string& help, Action action) {
     CLI::App* command = Add(name, help, std::move(action));
-    command->add_option("CONFIG", config_.file, "A TOML file")->required();
-    command->add_option("OVERRIDES", config_.overrides, "As in optimizer.lr=1e-4");
+    command->add_option("CONFIG", config_.file, "The job's TOML config file")->required();
+    command->add_option("OVERRIDES", config_.overrides,
+                        "Settings that override the file, such as optimizer.lr=1e-4");
     return command;
   }
 

@@ -40,7 +40,7 @@ absl::Status CheckName(const std::string& name) {
   return absl::OkStatus();
 }
 
-// The prefix keeps it from being the name of one of Keel's own classes.
+// The "My" prefix keeps the name from colliding with one of Keel's own classes.
 std::string ClassName(const std::string& name) {
   std::string joined = "My";
   for (const std::string_view word : absl::StrSplit(name, '_', absl::SkipEmpty())) {

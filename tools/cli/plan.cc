@@ -22,8 +22,8 @@ struct Candidate {
   double time = 0;
 };
 
-// A plan is often made on a machine without GPUs. There, bfloat16 says that the job is meant for
-// them, and they are taken to be H100s. Returns 0 for CPUs.
+// Returns the SM count to plan for, or 0 for CPUs. A plan is often made on a machine without GPUs.
+// There, run.device=cuda or bfloat16 shows that the job is meant for GPUs, and H100s are assumed.
 int MultiprocessorsOfPlan(const Settings& settings) {
   constexpr int kOfH100 = 132;
   const Device& kind = *settings.engine.device_kind;
@@ -60,7 +60,7 @@ std::vector<Candidate> Candidates(const Config& config, const Job& job, const Pl
       }
     }
   }
-  // Those that fit by speed, and then the others by how nearly they do.
+  // Layouts that fit come first, fastest first. The others follow in order of memory use.
   std::ranges::stable_sort(all, {}, [](const Candidate& each) {
     return std::tuple(!each.fits, each.fits ? each.time : 0, each.estimate.memory_bytes());
   });

@@ -29,7 +29,8 @@ RankExit ExitOf(const absl::Status& status) {
   return IsInterruption(status) ? RankExit::kInterrupted : RankExit::kFailed;
 }
 
-// Without destructors: closing a connection can wait for ranks that will never answer.
+// Exits without running destructors: closing a connection can wait for ranks that will never
+// answer.
 [[noreturn]] void Exit(const fs::path& folder, int rank, const absl::Status& status) {
   if (!status.ok() && !WriteFile(ErrorFile(folder, rank), status.message()).ok()) {
     std::cerr << Printable(status.message()) << "\n";
@@ -73,7 +74,7 @@ int ThreadsPerRank(const Settings& settings) {
 }
 
 std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host) {
-  // The driver may not answer while the rank's own thread waits for the device, which is then busy.
+  // The driver may block while the rank's own thread waits for the device, so no answer means busy.
   return TrueIfUnanswered([kind = settings.engine.device_kind,
                            index_on_host] { return kind->IsBusy(index_on_host % kind->Count()); },
                           std::chrono::milliseconds(500));
@@ -85,7 +86,7 @@ void PrepareRankProcess(const Settings& settings) {
 }
 
 void RankCommand(const fs::path& folder, int task, int index) {
-  prctl(PR_SET_NAME, "keel");  // Or ps would show "exe", the link that it was started by.
+  prctl(PR_SET_NAME, "keel");  // Otherwise ps would show "exe", from /proc/self/exe.
   setenv("HF_HUB_OFFLINE", "1", /*overwrite=*/1);  // The launcher has fetched all that is needed.
   const StopSignals signals(StopSignals::Role::kLocalRank);
   Exit(folder, index,

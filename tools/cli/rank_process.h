@@ -1,4 +1,5 @@
-// What the launcher and a rank's process agree on. They share a scratch folder.
+// The exit statuses and files through which the launcher and a rank's process communicate. The
+// files are in a scratch folder that they share.
 #pragma once
 
 #include <cstdint>
@@ -7,13 +8,13 @@
 
 namespace keel {
 
-// None is 0, so that a plugin which calls exit(0) is not taken to have finished.
+// Success is not 0, so that a plugin which calls exit(0) is not mistaken for a finished rank.
 enum class RankExit : uint8_t { kFailed = 1, kBadInput = 2, kInterrupted = 3, kDone = 100 };
 
 // The launcher writes the resolved config here.
 inline fs::path JobFile(const fs::path& folder) { return folder / "job.toml"; }
 
-// A rank writes the step that it is in here, in case it dies without a word.
+// A rank writes its current step here, so that the launcher can report it if the rank crashes.
 inline fs::path StepFile(const fs::path& folder, int rank) {
   return folder / absl::StrCat("step-", rank);
 }

@@ -31,8 +31,9 @@ void Say(std::string_view line) {
 }
 
 void OnSignal(int signal) {
-  // `timeout` and its kin signal a process and then its group, which is one request.
-  constexpr std::chrono::milliseconds kEcho(20);
+  // `timeout` and similar tools signal a process and then its group. Two signals this close
+  // together count as one request.
+  constexpr std::chrono::milliseconds kDuplicateWindow(20);
   using enum StopSignals::Role;
   const StopSignals::Role role = own_role;
   if (role == kLocalRank && !has_polled) _exit(StopSignals::kEarlyExit);
@@ -41,7 +42,7 @@ void OnSignal(int signal) {
   if (first_request.compare_exchange_strong(first, Clock::now())) {
     if (role == kTrainingLauncher || role == kOwnRank)
       Say("\nnote       finishing the step and saving; Ctrl-C now exits at once\n");
-  } else if (signal == SIGINT && Clock::now() - first > kEcho) {
+  } else if (signal == SIGINT && Clock::now() - first > kDuplicateWindow) {
     was_asked_twice = true;
     if (role == kOwnRank) Leave("keel: interrupted again; this step is not saved\n");
   }
@@ -51,7 +52,7 @@ void OnSignal(int signal) {
 
 StopSignals::StopSignals(Role role) {
   own_role = role;
-  struct sigaction note{};
+  struct sigaction note {};
   note.sa_handler = OnSignal;
   note.sa_flags = SA_RESTART;
   for (size_t i = 0; i < kSignals.size(); ++i) {
@@ -64,7 +65,7 @@ StopSignals::StopSignals(Role role) {
 }
 
 StopSignals::~StopSignals() {
-  if (asked()) return;  // The process is on its way out, and an echo must not cut that short.
+  if (asked()) return;  // The process is exiting, and a repeated signal must not kill it early.
   for (size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous_[i], nullptr);
 }
 

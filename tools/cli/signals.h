@@ -7,15 +7,16 @@
 
 namespace keel {
 
-// While one exists, those signals are only noted. One that was being ignored stays so, as under
-// nohup.
+// While an instance exists, these signals are recorded instead of killing the process. A signal
+// that was being ignored stays ignored, as under nohup.
 class StopSignals {
  public:
+  // What this process is, which decides how it reacts to a signal.
   enum class Role : uint8_t {
-    kLauncher,          // It watches asked() and insisted().
-    kTrainingLauncher,  // The same, and it tells the user that the step will be saved.
-    kLocalRank,         // Until the first Poll it exits at a request, with kEarlyExit.
-    kOwnRank,           // Nothing watches over it: it also exits if Ctrl-C insists, and says so.
+    kLauncher,          // A launcher, which polls asked() and insisted().
+    kTrainingLauncher,  // A launcher that also tells the user that the step will be saved.
+    kLocalRank,         // A launcher's rank. Before the first Poll, it exits with kEarlyExit.
+    kOwnRank,           // A rank with no Keel launcher. It exits itself if Ctrl-C follows a signal.
   };
   static constexpr int kEarlyExit = 4;
 
@@ -24,13 +25,16 @@ class StopSignals {
   StopSignals& operator=(const StopSignals&) = delete;
   ~StopSignals();
 
+  // Whether a stop signal has arrived.
   static bool asked();
   // Whether Ctrl-C came after an earlier request.
   static bool insisted();
-  // asked(), for a rank between steps. Before the first, there is nothing to save.
+  // Returns asked(). A rank calls this between steps. Until the first call there is nothing to
+  // save, so a signal ends the rank at once.
   static bool Poll();
 
-  // Around a fork. The child's signals wait, through exec, until it makes one of these.
+  // Call HoldBack before a fork, and LetThrough after it in the parent. The child's signals stay
+  // blocked, even across exec, until it constructs a StopSignals.
   static void HoldBack();
   static void LetThrough();
 

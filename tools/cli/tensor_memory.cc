@@ -26,7 +26,7 @@ void Free(void* block) { TheArena().Owns(block) ? TheArena().Free(block) : c10::
 
 class ArenaAllocator : public c10::Allocator {
  public:
-  // What the arena cannot give is left to libtorch's own allocation, which also reports a failure.
+  // If the arena cannot supply a block, libtorch's own allocator does, or reports the failure.
   c10::DataPtr allocate(size_t bytes) override {
     constexpr size_t kLarge = 16 << 10;
     void* block = bytes >= kLarge ? TheArena().Allocate(bytes) : nullptr;

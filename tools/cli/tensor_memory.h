@@ -1,9 +1,9 @@
-// Where a rank's process keeps its tensors.
+// The CPU tensor allocator of a rank's process.
 #pragma once
 
 namespace keel {
 
-// From now on, large CPU tensors come from one Arena.
+// Makes libtorch allocate large CPU tensors from one Arena from now on.
 void UseArenaForTensors();
 
 }  // namespace keel

@@ -13,8 +13,8 @@
 namespace keel {
 namespace {
 
-// One rank runs in this process, unless something must outlive it: to restart it, to time it, or to
-// explain that the system killed it for its memory.
+// A single rank runs in this process, unless a parent process is needed: to restart the rank, to
+// enforce a step time-out, or to explain that the system killed it for lack of memory.
 bool NeedsLauncher(const Job& job) {
   const Settings& settings = job.settings;
   return settings.parallel.layout.ranks() > 1 || settings.run.max_restarts > 0 ||
@@ -29,7 +29,7 @@ absl::Status TrainInThisProcess(Job& job) {
 }
 
 absl::Status TrainWithRestarts(const Job& job) {
-  KEEL_RETURN_IF_ERROR(IdentityOf(job).status());  // The ranks then find the digests remembered.
+  KEEL_RETURN_IF_ERROR(IdentityOf(job).status());  // Caches the digests for the ranks.
   const StopSignals signals(StopSignals::Role::kTrainingLauncher);
   const int most = job.settings.run.max_restarts;
   for (int restarts = 0;; ++restarts) {
@@ -66,7 +66,7 @@ void PrintWhereTheModelIs(const Job& job) {
   std::cout << "The final weights are in "
             << Printable(ModelFolderOfRun(job.settings.run.dir).string()) << "\n"
             << std::flush;
-  std::cout.clear();  // The result is the run folder, whatever became of the console.
+  std::cout.clear();  // The result is the run folder, so a failed console write is no error.
 }
 
 }  // namespace keel

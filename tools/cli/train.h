@@ -1,4 +1,4 @@
-// Training on this machine, and what a job on several shares with it.
+// Training on this machine, and the helpers that multi-host training shares with it.
 #pragma once
 
 #include "framework/output/run_folder/run_folder.h"
@@ -6,10 +6,10 @@
 
 namespace keel {
 
-// It starts the ranks, and starts them again after a failure as often as run.max_restarts allows.
+// Starts the ranks, and restarts them after a failure up to run.max_restarts times.
 absl::Status TrainLocally(Job& job);
 
-// It adds a note to the job where the lock cannot be enforced.
+// Locks run.dir. If the file system cannot enforce the lock, it adds a note to the job.
 absl::StatusOr<RunLock> LockRunFolder(Job& job);
 
 void PrintWhereTheModelIs(const Job& job);

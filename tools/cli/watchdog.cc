@@ -17,9 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto kPause = 100ms;
-// A rank that has not answered the alarm by then is taken for silent.
+// A rank that has not answered the alarm within this time counts as silent.
 constexpr auto kAnswerTime = 3s;
-// From a rank's failure to its end, if the store does not answer.
+// How long after a failure a rank exits anyway, if the store does not answer.
 constexpr auto kDiagnosisTime = 6s;
 
 }  // namespace
@@ -111,16 +111,17 @@ absl::Status Watchdog::Inquire() {
 void Watchdog::Listen() {
   try {
     const absl::Status diagnosis = Inquire();
-    if (setup_.hosts_store) std::this_thread::sleep_for(10 * kPause);  // For the others to read.
+    if (setup_.hosts_store) std::this_thread::sleep_for(10 * kPause);  // Lets the others read.
     EndProcess(diagnosis);
   } catch (const std::exception&) {
-    // The store also goes when a job ends well, so it is left to KeepTime to judge.
+    // The store also disappears when a job succeeds, so KeepTime decides whether this is a failure.
     const std::scoped_lock lock(mutex_);
     give_up_ = std::min(give_up_, Clock::now() + setup_.rendezvous.timeout + kDiagnosisTime);
   }
 }
 
-// It never touches the store, where a call can block for as long as a link is down.
+// Enforces the time limits. It never touches the store, where a call can block for as long as a
+// link is down.
 void Watchdog::KeepTime() {
   for (uint64_t phases = 0;; std::this_thread::sleep_for(kPause)) {
     std::unique_lock lock(mutex_);
@@ -135,7 +136,8 @@ void Watchdog::KeepTime() {
                absl::StrCat("it passed run.step_timeout_seconds = ", setup_.step_timeout.count())),
            /*was_waiting=*/false);
     }
-    // A device's queue is short, so a host that goes on to new work is not held up by a collective.
+    // A device's queue is short, so if the host has begun a new phase, no collective is stalling
+    // it.
     if (const uint64_t begun = Phase::Begun(); std::exchange(phases, begun) != begun)
       last_progress_ = Clock::now();
     const bool is_held_up = Clock::now() - last_progress_.load() > setup_.rendezvous.timeout;
@@ -154,7 +156,7 @@ absl::Status Watchdog::LostStore(int64_t step) const {
 }
 
 void Watchdog::EndProcess(const absl::Status& status) {
-  ending_.lock();  // Only one thread speaks.
+  ending_.lock();  // Never unlocked, so only one thread reports the outcome.
   setup_.end_process(status);
   std::abort();
 }

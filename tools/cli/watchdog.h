@@ -1,7 +1,7 @@
 // Ends a rank's process when the job fails anywhere, and finds out which rank is at fault.
 //
-// A rank that fails raises an alarm in the job's store. A thread of each living rank answers with
-// what its rank is doing, and all draw the same verdict from the answers.
+// A rank that fails raises an alarm in the job's store. A thread in each living rank answers with
+// what its rank is doing, and all ranks reach the same diagnosis from the answers.
 #pragma once
 
 #include <atomic>
@@ -16,30 +16,33 @@
 
 namespace keel {
 
-// Its threads run until the process ends, so it must never be destroyed.
+// A Watchdog's threads run until the process ends, so it must never be destroyed.
 class Watchdog {
  public:
   struct Setup {
     Rendezvous rendezvous;
     int rank = 0;
     int ranks = 1;
-    std::chrono::seconds step_timeout{};  // 0: none.
+    std::chrono::seconds step_timeout{};  // 0 means no limit.
     bool hosts_store = false;
-    // A GPU's collectives hold up the device, and the host then blocks in any call at all.
+    // Whether the device has work queued. A GPU collective stalls the device rather than the host,
+    // which may then block in any call, so such a wait cannot be seen from the back end.
     std::function<bool()> device_is_busy;
-    std::function<void(const absl::Status&)> end_process;  // It does not return.
+    std::function<void(const absl::Status&)> end_process;  // Must not return.
   };
 
   explicit Watchdog(Setup setup);
 
-  // The same back end, with its waits and failures made known here.
+  // Wraps a back end so that its waits and failures are reported to this watchdog.
   std::shared_ptr<const Backend> Watch(std::shared_ptr<const Backend> backend);
-  // Runs `wait` as time spent on other ranks. If it throws, so does this, after raising the alarm.
+  // Runs `wait`, and counts the rank as waiting for other ranks meanwhile. If `wait` throws a
+  // CommunicationError, this raises the alarm and rethrows.
   void WaitForOthers(const std::function<void()>& wait);
 
   void EnterStep(int64_t step);
 
-  // For the end of the rank's work, with any outcome.
+  // Ends the process when the rank's work is over. After a failure, it first waits for the
+  // diagnosis.
   [[noreturn]] void End(const absl::Status& status);
 
  private:
@@ -60,7 +63,7 @@ class Watchdog {
   std::atomic<Clock::time_point> last_progress_ = Clock::now();
   std::mutex ending_;
 
-  std::mutex mutex_;  // For the rest.
+  std::mutex mutex_;  // Guards the members below.
   RankReport report_;
   Clock::time_point step_start_;
   Clock::time_point give_up_ = Clock::time_point::max();

@@ -29,7 +29,7 @@ class WatchedCommunicator : public Communicator {
   }
 
  private:
-  // Starting may wait too, as when a back end connects at the first call.
+  // Starting a collective may also wait, as when a back end connects on its first call.
   Work Watch(const std::function<Work()>& start) const {
     Work work;
     runner_([&] { work = start(); });

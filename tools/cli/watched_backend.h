@@ -10,7 +10,8 @@ namespace keel {
 
 using WaitRunner = std::function<void(const std::function<void()>& wait)>;
 
-// Each call that may wait for another rank, connecting included, is made by `runner`.
+// Wraps a back end so that `runner` makes every call that may wait for another rank, including
+// Connect.
 std::shared_ptr<const Backend> WithWaitsThrough(std::shared_ptr<const Backend> backend,
                                                 WaitRunner runner);
 

@@ -74,7 +74,7 @@ enum class Shape : uint8_t { kResponse, kPair };
 
 class SortingTask {
  public:
-  // Call this first: it sets its prompts aside, and no later row has one of them.
+  // Call this first: it holds out its prompts, so that no later row repeats one of them.
   std::string EvaluationRows(Shape shape, int count) { return Rows(shape, count, true); }
   std::string TrainingRows(Shape shape, int count) { return Rows(shape, count, false); }
 
@@ -94,18 +94,19 @@ class SortingTask {
     const std::string prompt = "sort" + Spaced(digits) + ":";
     std::ranges::sort(digits);
     if (shape == Shape::kResponse) return {{"prompt", prompt}, {"response", Spaced(digits)}};
-    return {{"prompt", prompt}, {"chosen", Spaced(digits)}, {"rejected", Spaced(Spoilt(digits))}};
+    return {
+        {"prompt", prompt}, {"chosen", Spaced(digits)}, {"rejected", Spaced(WrongAnswer(digits))}};
   }
 
-  // Three to seven of them.
+  // Returns three to seven random digits.
   std::string Digits() {
     std::string digits(3 + Below(5), '0');
     for (char& digit : digits) digit = static_cast<char>('0' + Below(10));
     return digits;
   }
 
-  // Swaps two unequal neighbours, or leaves a digit out.
-  std::string Spoilt(std::string sorted) {
+  // Makes a wrong answer, by swapping two unequal neighbours or leaving a digit out.
+  std::string WrongAnswer(std::string sorted) {
     std::vector<size_t> rises;
     for (size_t i = 1; i < sorted.size(); ++i) {
       if (sorted[i - 1] != sorted[i]) rises.push_back(i);

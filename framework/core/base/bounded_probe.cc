@@ -17,7 +17,7 @@ std::function<bool()> TrueIfUnanswered(std::function<bool()> probe,
     std::unique_lock lock(latest->mutex);
     if (!latest->answer.valid() ||
         latest->answer.wait_for(std::chrono::seconds(0)) == std::future_status::ready) {
-      // Unlike that of std::async, this future does not wait for its thread when it is destroyed.
+      // Unlike a future from std::async, this one does not join its thread when it is destroyed.
       std::packaged_task<bool()> task(probe);
       latest->answer = task.get_future();
       std::thread(std::move(task)).detach();

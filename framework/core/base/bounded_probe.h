@@ -1,4 +1,4 @@
-// Asks a question whose answer may never come.
+// Puts a time limit on a yes-or-no check that may block forever.
 #pragma once
 
 #include <chrono>
@@ -6,9 +6,9 @@
 
 namespace keel {
 
-// Returns a function that runs `probe` on another thread, and gives its answer, or true if there is
-// none within `patience`. While one call of `probe` is blocked, no other is started. Any thread may
-// call the result. `probe` must not throw, and must own all that it uses.
+// Returns a thread-safe function that runs `probe` on another thread and returns its result, or
+// true if there is no result within `patience`. While one call of `probe` is blocked, no other is
+// started. `probe` must not throw. It may outlive its caller, so it must own all that it uses.
 std::function<bool()> TrueIfUnanswered(std::function<bool()> probe,
                                        std::chrono::milliseconds patience);
 

@@ -14,7 +14,8 @@
 namespace keel {
 namespace {
 
-// A note is a header, a name and a value, each padded to four bytes.
+// Returns the build id in these ELF notes, or "". A note is a header, a name and a value, each
+// padded to four bytes.
 std::string FindInNotes(std::string_view notes) {
   while (notes.size() >= sizeof(ElfW(Nhdr))) {
     ElfW(Nhdr) header;

@@ -1,11 +1,12 @@
-// Which build of Keel's library this is.
+// Identifies the build of Keel's library.
 #pragma once
 
 #include <string>
 
 namespace keel {
 
-// The linker's hash of the library's code, in hex. Installing or stripping it changes nothing.
+// Returns the linker's hash of the library's code, in hex. Installing or stripping the library does
+// not change it.
 std::string BuildId();
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// A fingerprint of some bytes, for keys of caches and for checksums. It is not cryptographic.
+// A fingerprint of some bytes, for cache keys and checksums. It is not cryptographic.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace keel {
 
-// XXH3, of 128 bits.
+// Computes a 128-bit XXH3 hash incrementally.
 class Digest {
  public:
   static constexpr size_t kHexLength = 32;
@@ -16,13 +16,13 @@ class Digest {
   Digest();
   ~Digest();
 
-  // The length counts too, so that "ab" then "c" differs from "a" then "bc".
+  // Hashes the length as well as the bytes, so that "ab" then "c" differs from "a" then "bc".
   Digest& Add(std::string_view bytes);
   template <typename Item>
   Digest& AddItems(std::span<const Item> items) {
     return Add({reinterpret_cast<const char*>(items.data()), items.size_bytes()});
   }
-  // The bytes alone, as other programs hash them.
+  // Hashes the bytes without their length, so that the result matches tools such as xxhsum.
   Digest& AddRaw(std::string_view bytes);
 
   std::string Hex() const;

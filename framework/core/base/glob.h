@@ -8,21 +8,23 @@
 
 namespace keel {
 
-// The names that a glob is matched against. The empty path is the folder where it starts.
+// The tree of paths that a glob is matched against. The empty path stands for the folder in which a
+// relative glob starts.
 class NameTree {
  public:
   virtual ~NameTree() = default;
 
   virtual bool Contains(const fs::path& path) const = 0;
-  // The names in a folder. There are none if `path` is no folder.
+  // Returns the names in a folder, or an empty list if `path` is not a folder.
   virtual absl::StatusOr<std::vector<fs::path>> NamesIn(const fs::path& path) const = 0;
-  // Whether `**` goes into this path.
+  // Whether `**` should recurse into this path.
   virtual bool Descends(const fs::path& path) const = 0;
 };
 
-// The matching paths, sorted by their bytes. `*`, `?` and `[...]` match within one part of a path,
-// and `**` matches any number of folders; none matches a leading dot. A name that is in the tree is
-// no pattern. A path with no pattern is returned whether it exists or not.
+// Returns the matching paths, sorted by their bytes. `*`, `?` and `[...]` match within one
+// component of a path, and `**` matches any number of folders. No wildcard matches a leading dot. A
+// component that exists in the tree under its literal name is not treated as a pattern. A path with
+// no pattern is returned whether it exists or not.
 absl::StatusOr<std::vector<fs::path>> ExpandGlob(const fs::path& glob, const NameTree& tree);
 
 }  // namespace keel

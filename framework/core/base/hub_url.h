@@ -5,7 +5,7 @@
 
 namespace keel {
 
-// Whether `text` is meant as an hf:// address, rightly spelled or not.
+// Whether `text` starts like an hf:// address. The rest of it is not validated.
 inline bool IsHubUrl(std::string_view text) { return text.starts_with("hf://"); }
 
 }  // namespace keel

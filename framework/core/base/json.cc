@@ -12,7 +12,7 @@
 namespace keel {
 namespace {
 
-// Looks at the text, because the parser would first build all of a value that is too deep.
+// Scans the raw text, because the parser would build the whole value before it could be checked.
 bool NestsTooDeeply(std::string_view text) {
   int64_t depth = 0;
   for (size_t at = 0; at < text.size() && depth <= kDeepestJsonNesting; ++at) {
@@ -41,7 +41,8 @@ size_t CountKeys(const Json& value) {
   return count;
 }
 
-// The library's message, less its error code and its echo of the input, which can be huge.
+// Returns the library's message without its error code and its copy of the input, which can be
+// huge.
 std::string Reason(const Json::exception& error) {
   std::string_view text = error.what();
   text.remove_prefix(text.find("] ") + 2);
@@ -81,8 +82,8 @@ absl::StatusOr<Json> ReadJsonObject(const fs::path& path) {
 std::vector<std::string> RepeatedJsonKeys(std::string_view text, const Json& parsed) {
   if (CountWrittenKeys(text) == CountKeys(parsed)) return {};
   std::set<std::string> repeated;
-  std::vector<std::set<std::string>> seen;  // For each open object.
-  std::vector<std::string> path;            // Likewise, its latest key.
+  std::vector<std::set<std::string>> seen;  // The keys of each open object.
+  std::vector<std::string> path;            // The latest key of each open object.
   std::string_view last_string;
   for (size_t at = 0; at < text.size(); ++at) {
     if (text[at] == '"') {

@@ -14,20 +14,21 @@ namespace keel {
 
 using Json = nlohmann::json;
 
-// Deeper values are refused, so that code may recurse over those that are not.
+// The parsers below reject deeper nesting, so code may safely recurse over what they return.
 inline constexpr int kDeepestJsonNesting = 64;
 
-// The error gives the place and the cause, but no file.
+// An error from these two gives the position and the cause, but no file name.
 absl::StatusOr<Json> ParseJson(std::string_view text);
 absl::StatusOr<Json> ParseJsonObject(std::string_view text);
 
 absl::StatusOr<Json> ReadJsonObject(const fs::path& path);
 
-// The keys that an object in `text` has more than once; `parsed` keeps only their last values. Each
-// is named by the keys that lead to it, joined with dots.
+// Returns the keys that occur more than once within one object of `text`, each as a dotted path.
+// `parsed` must be the result of parsing `text`, which keeps only the last value of such a key.
 std::vector<std::string> RepeatedJsonKeys(std::string_view text, const Json& parsed);
 
-// The place of the quote that closes the string which opens at `start`, or else `text.size()`.
+// Returns the index of the quote that closes the string which opens at `start`, or `text.size()` if
+// the string is not closed.
 size_t EndOfJsonString(std::string_view text, size_t start);
 
 }  // namespace keel

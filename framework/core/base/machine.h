@@ -1,17 +1,17 @@
-// What this machine offers the process.
+// The cores and memory that are available to this process.
 #pragma once
 
 #include <cstdint>
 
 namespace keel {
 
-// The cores that the affinity mask and the container's quota allow. At least 1.
+// Returns how many cores the affinity mask and the container's quota allow, which is at least 1.
 int AvailableCores();
 
-// The memory that can still be taken without swapping or passing the container's limit.
+// Returns the memory that can still be allocated without swapping, capped at the container's limit.
 int64_t AvailableMemoryBytes();
 
-// The most memory that this process has held.
+// Returns the peak resident memory of this process.
 int64_t PeakMemoryBytes();
 
 }  // namespace keel

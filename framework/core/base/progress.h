@@ -1,5 +1,5 @@
-// How far a task has come, on standard error: a bar on a terminal, and elsewhere a line now and
-// then. A quick task shows nothing.
+// Shows a task's progress on standard error: as a bar on a terminal, and otherwise as a line every
+// ten seconds. A task that finishes quickly shows nothing.
 #pragma once
 
 #include <chrono>

@@ -6,7 +6,8 @@
 
 namespace keel {
 
-// A stream named by a seed and a label, and read at any index (SplitMix64, seeded by FNV-1a).
+// A counter-based random stream. A seed and a label select the stream, and it can be read at any
+// index. The generator is SplitMix64, and the label is mixed in with FNV-1a.
 class RandomStream {
  public:
   RandomStream(uint64_t seed, std::string_view label) : key_(Mix(seed)) {
@@ -16,7 +17,7 @@ class RandomStream {
 
   uint64_t Bits(uint64_t index) const { return Mix(key_ + (index + 1) * 0x9e3779b97f4a7c15); }
 
-  // In (0, 1].
+  // Returns a number in (0, 1].
   double Uniform(uint64_t index) const {
     return static_cast<double>((Bits(index) >> 11) + 1) * 0x1p-53;
   }

@@ -16,13 +16,14 @@ struct Range {
   bool contains(int64_t index) const { return index >= begin && index < end; }
   bool operator==(const Range&) const = default;
 
-  // One of `parts` consecutive pieces, whose sizes differ by at most 1. Some may be empty.
+  // Splits the range into `parts` consecutive pieces whose sizes differ by at most 1, and returns
+  // piece number `index`. Some pieces may be empty.
   Range Part(int64_t index, int64_t parts) const {
     return {begin + size() * index / parts, begin + size() * (index + 1) / parts};
   }
 };
 
-// begin, begin + 1, and so on.
+// Returns begin, begin + 1, ..., end - 1.
 inline std::vector<int64_t> Indices(Range range) {
   std::vector<int64_t> indices(range.size());
   std::iota(indices.begin(), indices.end(), range.begin);

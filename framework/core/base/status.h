@@ -1,4 +1,5 @@
-// Errors. A Status carries what a user can get wrong; KEEL_CHECK guards what only a bug can.
+// Error handling. A Status reports a failure that a user can cause or meet. KEEL_CHECK guards a
+// condition that only a bug can violate.
 #pragma once
 
 #include <string_view>
@@ -10,13 +11,13 @@
 
 namespace keel {
 
-// A wrong command line, config or input file. The command exits with status 2.
+// Makes the error for a wrong command line, config or input file. The command exits with status 2.
 template <typename... Pieces>
 absl::Status InputError(const Pieces&... pieces) {
   return absl::InvalidArgumentError(absl::StrCat(pieces...));
 }
 
-// Any other failure, such as a full disk. The command exits with status 1.
+// Makes the error for any other failure, such as a full disk. The command exits with status 1.
 template <typename... Pieces>
 absl::Status RunError(const Pieces&... pieces) {
   return absl::InternalError(absl::StrCat(pieces...));
@@ -24,7 +25,7 @@ absl::Status RunError(const Pieces&... pieces) {
 
 inline bool IsInputError(const absl::Status& status) { return absl::IsInvalidArgument(status); }
 
-// Puts "context: " before the message of an error.
+// Puts "context: " before the message of an error. An OK status is returned unchanged.
 absl::Status WithContext(const absl::Status& status, std::string_view context);
 
 namespace internal {
@@ -33,7 +34,8 @@ namespace internal {
 
 }  // namespace keel
 
-// Throws std::logic_error, which ends the rank with the condition and its place.
+// If the condition is false, throws std::logic_error, which ends the rank with a message that gives
+// the condition, the file and the line.
 #define KEEL_CHECK(condition) \
   ((condition) ? void() : ::keel::internal::FailCheck(#condition, __FILE__, __LINE__))
 

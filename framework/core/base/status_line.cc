@@ -58,7 +58,7 @@ void StatusLine::Clear() {
   shown_ = false;
 }
 
-// A console that has gone away is no reason to stop training.
+// Write errors are ignored: a console that has gone away is no reason to stop training.
 void StatusLine::Write(std::string_view text) {
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stream_));
   static_cast<void>(std::fflush(stream_));

@@ -15,13 +15,13 @@ class StatusLine {
   StatusLine& operator=(const StatusLine&) = delete;
   ~StatusLine() { Clear(); }
 
-  // Elsewhere, Show does nothing.
+  // Whether the stream is a terminal. If it is not, Show and ShowCount do nothing.
   bool on_terminal() const { return on_terminal_; }
 
   // Draws "label [=====>    ] details", cut to the terminal's width.
   void Show(std::string_view label, double fraction, std::string_view details);
   void ShowCount(std::string_view label, int64_t done, int64_t total);
-  // Prints a line that stays.
+  // Erases the status line and prints a permanent line in its place.
   void Print(std::string_view line);
   void Clear();
 
@@ -33,8 +33,8 @@ class StatusLine {
   bool shown_ = false;
 };
 
-// A line for the user, such as "warning    TEXT", whose text starts in the same column whatever the
-// label is. Control characters in the text are escaped.
+// Formats a line for the user, such as "warning    TEXT". The label is padded so that texts line
+// up. Control characters in the text are escaped.
 std::string Labelled(std::string_view label, std::string_view text);
 
 // Whether `stream` is a terminal that understands escape codes.

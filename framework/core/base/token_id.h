@@ -1,4 +1,4 @@
-// The type of a token, which the tokenizer and the data share.
+// The type of a token id, which the tokenizer and the data pipeline share.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// A lock on a file, for processes that take turns at making the same thing.
+// A file lock, so that only one process at a time builds a shared result such as a cache entry.
 #pragma once
 
 #include <functional>
@@ -10,9 +10,9 @@
 
 namespace keel {
 
-// Creates the file and waits for its lock, which lasts until the descriptor closes or the process
-// dies. Calls `tell` once if the wait outlasts `silence`. Gives nothing where locks cannot be had,
-// as on some cluster file systems.
+// Creates the file and waits for an exclusive lock on it, which lasts until the descriptor closes
+// or the process dies. Calls `tell` once if the wait lasts longer than `silence`. Returns nullopt
+// if the file cannot be locked, as on some cluster file systems.
 std::optional<Descriptor> WaitForLock(const fs::path& path, absl::Duration silence,
                                       const std::function<void()>& tell);
 

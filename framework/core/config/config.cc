@@ -43,7 +43,8 @@ bool IsDeclared(const State& state, std::string_view key, const State::Given& gi
   });
 }
 
-// Looks in the key's own section, then for a misspelled section, then in the other sections.
+// Suggests what an unknown key was meant to be. It looks in the key's own section, then for a
+// misspelled section, then in the other sections.
 std::string SuggestKey(const State& state, std::string_view key) {
   std::vector<std::string> siblings;
   std::vector<std::string> namesakes;
@@ -169,8 +170,8 @@ absl::Status Config::CheckValues() const {
 }
 
 absl::Status Config::Check() const {
-  // Of several errors, the likeliest cause of the others: a wrong value can leave keys unread, and
-  // a misspelled key can leave a value missing.
+  // Of several errors, report the one most likely to have caused the others: a wrong value can
+  // leave keys unread, and a misspelled key can leave a value missing.
   KEEL_RETURN_IF_ERROR(state_->wrong_value);
   std::vector<std::string_view> unknown;
   for (const auto& [key, given] : state_->given) {

@@ -13,7 +13,7 @@
 
 namespace keel {
 
-// An option, as a module declared it. Values are spelled as in TOML.
+// An option, as a module declared it. `fallback` is its default. Values are written in TOML syntax.
 struct Declaration {
   std::string key;
   std::string type;
@@ -22,8 +22,8 @@ struct Declaration {
   std::string help;
 };
 
-// There is no schema: modules read their sections through Options, and Check then reports wrong
-// values and the keys that nobody asked for. Options must not outlive their config.
+// A config has no schema. Modules read their sections through Options, and Check then reports wrong
+// values and any keys that no module declared. An Options must not outlive its config.
 class Config {
  public:
   Config();
@@ -34,35 +34,38 @@ class Config {
   // Reads a TOML file and applies `key=value` overrides in order.
   static absl::StatusOr<Config> Load(const fs::path& file,
                                      const std::vector<std::string>& overrides = {});
-  // Relative paths in `toml` start at the folder of `file`, which also names it in messages.
+  // Parses TOML text as if it were the contents of `file`. Relative paths in it are resolved
+  // against that file's folder, and error messages name that file.
   static absl::StatusOr<Config> Parse(std::string_view toml, const fs::path& file);
-  // Lets a model's config.json be read as options. A null is an absent key.
+  // Lets a model's config.json be read as options. A key whose value is null counts as absent.
   static Config FromJson(const Json& object, const fs::path& file);
 
   // Applies "section.key=value". The value is TOML, except that strings need no quotes.
   absl::Status Override(std::string_view assignment);
-  // An override with a string that is taken as it stands.
+  // Overrides `key` with a literal string, which is not parsed as TOML.
   void SetString(std::string_view key, std::string_view value);
   // Removes a key, or a section with all of its keys.
   void Erase(std::string_view key);
-  // Removes the keys of a section that are not declared, and returns them without its name.
+  // Removes the keys of a section that no module has declared, and returns them with their values.
+  // The returned keys lack the section's prefix.
   Json TakeUndeclared(std::string_view section);
-  // Whether Override gave this key.
+  // Whether this key was set by Override or SetString, as opposed to the file.
   bool IsOverridden(std::string_view key) const;
 
-  // "" gives the top level.
+  // Returns the options of a section. The name "" gives the top level.
   Options Section(std::string_view name);
 
-  // The first wrong or missing value so far.
+  // Returns an error for the first wrong or missing value that has been recorded so far.
   absl::Status CheckValues() const;
-  // That, or a key that no module has declared.
+  // Like CheckValues, but also reports a key that no module has declared.
   absl::Status Check() const;
 
-  // In order of declaration.
+  // Returns every declared option, in order of declaration.
   std::vector<Declaration> declarations() const;
-  // Every declared option with the value in force, paths made absolute. Loading it gives this job.
+  // Returns TOML that has every declared option with its effective value, and with paths made
+  // absolute. Loading that TOML gives the same job.
   std::string ResolvedToml() const;
-  // The same for one section.
+  // Returns the effective values of one section as a JSON object.
   Json ResolvedJson(std::string_view section) const;
 
   struct State;

@@ -1,5 +1,5 @@
-// What Config and Options share. Internal: only this folder, and the loggers' reader of a run's
-// config, include it.
+// The state that Config and Options share. This header is internal: only this folder and
+// loggers/run_config.cc include it.
 #pragma once
 
 #include <map>
@@ -18,7 +18,7 @@ struct Config::State {
   struct Given {
     Json value;
     std::optional<std::string> text;  // An override as typed, for options that want a string.
-    fs::path folder;                  // Where a relative path starts.
+    fs::path folder;                  // The base of a relative path.
     std::string place;                // "file:line"; empty for the command line.
   };
 
@@ -35,30 +35,31 @@ struct Config::State {
     return found == given.end() ? nullptr : &found->second;
   }
 
-  // An error about `key`, led by the place that gave it.
+  // Makes an error about `key` that starts with the file and line where the key was set.
   absl::Status ErrorAt(std::string_view key, std::string_view message) const {
     const Given* entry = Find(key);
     const std::string& place = entry == nullptr ? fallback_place : entry->place;
     return place.empty() ? InputError(message) : InputError(place, ": ", message);
   }
 
-  std::map<std::string, Given, std::less<>>
-      given;  // By dotted key. An empty table is an entry too.
+  // The values that the config gives, by dotted key. An empty table is an entry too.
+  std::map<std::string, Given, std::less<>> given;
   std::vector<Declared> declared;
   std::set<std::string> nulls;
-  std::string fallback_place;  // Leads errors about keys that are not given.
-  // The first error about a key that is given, and the first about one that is not.
+  std::string fallback_place;  // The prefix of errors about keys that are not given.
+  // The first error about a key that the config gives, and the first about a key that it lacks.
   absl::Status wrong_value;
   absl::Status missing_value;
 };
 
-// The value of an override: `text` as TOML, or else as a string or a list of unquoted strings.
+// Parses the value of an override as TOML. Text that is not valid TOML becomes a string, or a list
+// of unquoted strings if it is in square brackets.
 Json ParseOverrideValue(std::string_view text);
 
 // Adds the keys of a TOML document to `state`.
 absl::Status AddToml(std::string_view toml, const fs::path& file, Config::State& state);
 
-// A scalar or a list, as TOML spells it.
+// Formats a scalar or a list in TOML syntax.
 std::string SpellAsToml(const Json& value);
 
 }  // namespace keel

@@ -18,7 +18,7 @@ namespace {
 using State = Config::State;
 using Given = State::Given;
 
-// Gives the option's value, or nothing if what was given is not of the option's type.
+// Returns the option's value, or nullopt if the given value is not of the option's type.
 using Reader = std::function<std::optional<Json>(const Given&)>;
 
 void RecordError(State& state, std::string_view key, std::string_view problem) {
@@ -84,7 +84,8 @@ std::string Absolute(const std::string& written, const Given& given) {
   const char* home = std::getenv("HOME");
   const bool at_home = written.starts_with("~/") && home != nullptr;
   const fs::path path = at_home ? home + written.substr(1) : (given.folder / written).string();
-  // Only the folder is resolved: in a cache of links, a file's own name says what it is.
+  // Resolve only the folder. In a cache of symlinks, such as Hugging Face's, the link's own name
+  // tells what kind of file it is.
   std::error_code error;
   const fs::path folder = fs::weakly_canonical(path.parent_path(), error);
   return error ? path.string() : (folder / path.filename()).string();

@@ -43,7 +43,7 @@ void AddTable(const toml::table& table, const std::string& prefix, const fs::pat
 
 std::optional<Json> ParseValue(std::string_view text) {
   try {
-    // In a list, a comment or a second line cannot hide the rest of the text.
+    // Parse the text inside a list, so that a comment or a second line cannot hide part of it.
     const toml::table table = toml::parse(absl::StrCat("value = [", text, "]"));
     const toml::array& list = *table["value"].as_array();
     if (table.size() == 1 && list.size() == 1 && !text.ends_with(',')) return ToJson(list[0]);
@@ -86,7 +86,7 @@ std::string SpellAsToml(const Json& value) {
   if (value.is_number_float() && !std::isfinite(value.get<double>())) {
     return ExactNumber(value.get<double>());
   }
-  // JSON's scalars are TOML's, but for DEL, which TOML wants escaped.
+  // A JSON scalar is also valid TOML, except that TOML requires DEL to be escaped.
   return absl::StrReplaceAll(value.dump(-1, ' ', false, Json::error_handler_t::replace),
                              {{"\x7f", "\\u007f"}});
 }

@@ -1,4 +1,4 @@
-// Makes the module that a key of the config names.
+// Constructs the module that a config key names.
 #pragma once
 
 #include <memory>
@@ -9,11 +9,13 @@
 
 namespace keel {
 
-// Makes the module that `key` names. It reads its own options from the same section.
+// Declares the option `key`, with the default `fallback`, and constructs the module of that name.
+// The module reads its own options from the same section.
 template <typename Base>
 absl::StatusOr<std::unique_ptr<Base>> MakeNamed(Options options, std::string_view key,
                                                 std::string_view fallback) {
-  const std::string name = options.String(key, fallback, absl::StrCat("The ", Base::kKind));
+  const std::string name =
+      options.String(key, fallback, absl::StrCat("The name of the ", Base::kKind, " to use"));
   return Registry<Base>::Make(name, options);
 }
 

@@ -1,4 +1,4 @@
-// The one way in which a name in a config becomes a module.
+// The registry, which maps a name in a config to the module that implements it.
 #pragma once
 
 #include <functional>
@@ -15,12 +15,14 @@
 namespace keel {
 
 namespace internal {
-// The one list of modules of a kind, made at the first call. It is kept in the library, so that a
-// plugin shares it however its symbols are bound.
+// Returns the process-wide table of the modules of one kind, which `make` creates on the first
+// call. The table lives in Keel's library, so that a plugin shares it however its symbols are
+// bound.
 void* EntriesOfKind(std::string_view kind, void* (*make)());
 }  // namespace internal
 
-// The modules that implement the interface `Base`, whose `kKind` names them in messages.
+// The modules that implement the interface `Base`. Messages call them by `Base::kKind`, such as
+// "loss".
 //
 // A module's constructor takes Options&, declares its options and does nothing costly: `keel list`
 // constructs every module. Registration happens before main and as plugins are loaded; after that
@@ -31,7 +33,7 @@ class Registry {
   struct Entry {
     std::string summary;
     std::unique_ptr<Base> (*make)(Options&);
-    bool ambiguous = false;  // Two modules took this name.
+    bool ambiguous = false;  // Two modules were registered under this name.
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
 
@@ -57,7 +59,8 @@ class Registry {
     return names;
   }
 
-  // Errors in the module's options are recorded in their config, not returned.
+  // Constructs the module `name`, which reads its options from `section`. Returns an error if the
+  // name is unknown or ambiguous. Errors in the options are recorded in the config, not returned.
   static absl::StatusOr<std::unique_ptr<Base>> Make(std::string_view name, const Options& section) {
     const auto found = entries().find(name);
     if (found == entries().end()) {
@@ -81,8 +84,8 @@ class Registry {
 
 }  // namespace keel
 
-// Registers `Module` under `name`, at namespace scope. A module without options needs no
-// constructor.
+// Registers `Module` under `name`. Use it at namespace scope. `keel list` prints `summary`. A
+// module without options needs no constructor.
 #define KEEL_REGISTER(Base, name, Module, summary)                               \
   [[maybe_unused]] static const bool KEEL_CONCAT(kKeelRegistered, __COUNTER__) = \
       ::keel::Registry<Base>::Add<Module>(name, summary)

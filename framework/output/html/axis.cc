@@ -10,11 +10,11 @@
 namespace keel {
 namespace {
 
-// Values beyond these are drawn as these, so that no span overflows or vanishes.
+// Magnitudes outside these limits are clamped, so that no span overflows or underflows.
 constexpr double kLargest = 1e300;
 constexpr double kSmallest = 1e-280;
 
-// 1, 2 or 5 times a power of ten.
+// Returns the smallest gap of at least `least` that is 1, 2 or 5 times a power of ten.
 double RoundGap(double least) {
   const double power = std::pow(10, std::floor(std::log10(least)));
   for (const double factor : {1, 2, 5}) {
@@ -23,7 +23,8 @@ double RoundGap(double least) {
   return 10 * power;
 }
 
-// With as many digits as tell it from a tick that is `gap` away, in a unit that suits `largest`.
+// Formats a tick with enough digits to tell it from one that is `gap` away, in a unit that suits
+// `largest`.
 std::string Label(double value, double gap, double largest) {
   if (value == 0) return "0";
   const auto power = [](double number) {

@@ -13,11 +13,11 @@ class Axis {
     std::string label;
   };
 
-  // Both take finite bounds. Ticks fall on round numbers, and for steps on whole ones.
+  // The bounds must be finite. Ticks fall on round numbers, which for steps are whole numbers.
   static Axis ForSteps(double first, double last);
   static Axis ForValues(double low, double high);
 
-  // From 0 to 1.
+  // Returns the position of `value` along the axis, from 0 to 1.
   double PlaceOf(double value) const;
   std::vector<Tick> Ticks() const;
 
@@ -26,7 +26,7 @@ class Axis {
 
   double low_;
   double high_;
-  double gap_;  // Between ticks.
+  double gap_;  // The distance between ticks.
 };
 
 }  // namespace keel

@@ -21,8 +21,8 @@ constexpr double kRight = kWidth - 16;
 constexpr double kLetterWidth = 6.2;
 constexpr size_t kMostDots = 30;
 
-// Okabe and Ito's colours, which colour-blind readers can tell apart. Dashes differ too, so that a
-// line shows through an equal one. There are 7 and 4 of them, so the first 28 pairs differ.
+// Okabe and Ito's colours, which colour-blind readers can tell apart. Dash patterns differ too, so
+// that two identical curves both show. With 7 colours and 4 patterns, the first 28 runs differ.
 constexpr std::array<std::string_view, 7> kColours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
                                                       "#56b4e9", "#d55e00", "#000000"};
 constexpr std::array<std::string_view, 4> kDashes = {"none", "7 4", "2 4", "9 4 1 4"};
@@ -99,7 +99,7 @@ std::string Trace(const Frame& frame, const Curve& curve, size_t run) {
       absl::StrAppendFormat(&dots, "M%.1f %.1fh0", x, y);
     }
   }
-  // A dash could fall on a spike and hide it, so a dense curve has none while colours last.
+  // A gap between dashes could hide a spike, so a dense curve is solid unless the colours repeat.
   const bool dense = curve.size() > kChartSpans / 4;
   return Path(dense ? "dense" : "line", run, line, !dense || run >= kColours.size()) +
          Path("dots", run, dots) + Path("crosses", run, crosses);

@@ -1,4 +1,4 @@
-// Curves as inline SVG, which holds nothing but numbers.
+// Draws curves as inline SVG. The SVG contains no text from a run, so it needs no escaping.
 #pragma once
 
 #include <string>
@@ -8,14 +8,14 @@
 
 namespace keel {
 
-// More than a chart has room to show. Curves are thinned to this many spans.
+// Curves are downsampled to this many spans of steps, which is more than a chart can resolve.
 inline constexpr int kChartSpans = 400;
 
-// A curve for each run, of which some may be empty but not all. A value that is not finite breaks
-// the line, and is marked with a cross above the chart.
+// Draws one curve for each run. At least one curve must have points. A value that is not finite
+// breaks the line, and is marked with a cross above the chart.
 std::string ChartSvg(const std::vector<Curve>& curves);
 
-// A sample of the line with which the run at this index is drawn.
+// Draws a short sample of the line style of the run at this index, for a legend.
 std::string SwatchSvg(size_t run);
 
 }  // namespace keel

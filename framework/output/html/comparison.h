@@ -10,16 +10,17 @@
 namespace keel {
 
 struct Comparison {
-  // Holds the whole logs of at most two runs at a time.
+  // Reads the run folders. At most two runs' full logs are in memory at a time.
   static absl::StatusOr<Comparison> Of(const std::vector<fs::path>& folders);
 
   struct Run {
     std::string name;
     fs::path folder;
-    LoggedRun log;  // Without its curves.
+    LoggedRun log;  // Its `curves` are empty; see `metrics`.
   };
 
-  // Each list has an entry for each run. Differences are from the first, and only outside perf/.
+  // Each vector has one entry for each run. Differences are taken from the first run, and are not
+  // computed for perf/ keys.
   struct Metric {
     std::string key;
     std::vector<Curve> curves;

@@ -11,17 +11,17 @@ struct Point {
   double value = 0;  // NaN where the log has null.
 };
 
-// In order of step.
+// The points are sorted by step.
 using Curve = std::vector<Point>;
 
-// Keeps the ends and, from each of `spans` equal spans of steps, the lowest point, the highest and
-// the first that is not finite.
+// Divides the steps into `spans` equal spans, and keeps from each its lowest point, its highest
+// point and its first point that is not finite. The curve's two ends are always kept.
 Curve Downsampled(const Curve& curve, int spans);
 
-// `curve` less `base`, at the steps that both have. Two nulls are equal.
+// Returns `curve` minus `base`, at the steps that both have. Two NaNs count as equal.
 Curve Difference(const Curve& curve, const Curve& base);
 
-// The first point that is not finite, or else the first of those farthest from 0.
+// Returns the first point that is not finite, or else the first point of the largest magnitude.
 std::optional<Point> Largest(const Curve& curve);
 
 }  // namespace keel

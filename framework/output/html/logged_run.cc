@@ -16,8 +16,8 @@
 namespace keel {
 namespace {
 
-// Takes a flat object of numbers and nulls, and stops the parser at anything else. Building a tree
-// for each line would take several times as long.
+// A SAX handler that accepts a flat object of numbers and nulls, and stops the parser at anything
+// else. Building a JSON tree for each line would take several times as long.
 class LineReader : public Json::json_sax_t {
  public:
   Metrics metrics;

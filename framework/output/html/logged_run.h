@@ -1,4 +1,4 @@
-// What a run folder says about its run.
+// The config and the metrics of a run, read back from its folder.
 #pragma once
 
 #include <cstdint>
@@ -12,18 +12,18 @@
 namespace keel {
 
 struct LoggedRun {
-  // The job may still be writing: a last line that is cut short is left out.
+  // The job may still be writing, so an incomplete last line is skipped, and `cut_short` is set.
   static absl::StatusOr<LoggedRun> Read(const fs::path& folder);
 
   std::map<std::string, std::string> config;
-  std::vector<std::string> keys;  // Those of `curves`, in the order of the log.
+  std::vector<std::string> keys;  // The keys of `curves`, in the order of the log.
   std::map<std::string, Curve> curves;
   int64_t last_step = 0;  // 0 if none is logged.
   bool cut_short = false;
   bool finished = false;
 };
 
-// For each folder, as little of the end of its path as tells it from the others.
+// Returns for each folder the shortest suffix of its path that tells it from the others.
 std::vector<std::string> ShortNames(const std::vector<fs::path>& folders);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// The frame of a report: its head and its style.
+// The outer HTML of a report: its head and its style sheet.
 #pragma once
 
 #include <string>
@@ -8,10 +8,11 @@ namespace keel {
 
 inline constexpr std::string_view kDoctype = "<!DOCTYPE html>";
 
-// `text` as HTML, for an element or a quoted attribute.
+// Escapes `text` for use in an HTML element or a quoted attribute.
 std::string Escaped(std::string_view text);
 
-// `title` is text and `body` is HTML. The page forbids itself scripts and outside resources.
+// Returns a whole page. `title` is plain text and `body` is HTML. The page's content security
+// policy forbids scripts and external resources.
 std::string Page(std::string_view title, std::string_view body);
 
 }  // namespace keel

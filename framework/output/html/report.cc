@@ -15,7 +15,7 @@
 namespace keel {
 namespace {
 
-// These functions return HTML. Their string parameters are HTML too, but for `caption` and `key`.
+// These functions return HTML. Their string parameters are HTML too, except `caption` and `key`.
 
 std::string Element(std::string_view tag, std::string_view inside, std::string_view kind = "") {
   return absl::StrCat("<", tag, kind.empty() ? "" : absl::StrCat(" class=\"", kind, "\""), ">",

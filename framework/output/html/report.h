@@ -8,8 +8,8 @@
 
 namespace keel {
 
-// The runs may be unfinished, and are compared with the first. Of what may be at `out` already,
-// only an HTML page or an empty file is replaced.
+// Writes a page that compares each run with the first. The runs may be unfinished. If `out` already
+// exists, it is replaced only if it is an HTML page or an empty file.
 absl::Status WriteReport(const std::vector<fs::path>& runs, const fs::path& out);
 
 }  // namespace keel

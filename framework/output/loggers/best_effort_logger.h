@@ -8,8 +8,8 @@
 
 namespace keel {
 
-// The first error from Start, Send, Store or Finish becomes a warning on standard error, and none
-// of them is called again.
+// Subclasses implement Start, Send, Store and Finish in place of Open, Log, Sync and Close. The
+// first error from any of them becomes a warning on standard error, and none is called again.
 class BestEffortLogger : public Logger {
  public:
   absl::Status Open(const Run& run) final;

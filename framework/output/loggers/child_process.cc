@@ -37,10 +37,10 @@ absl::StatusOr<SocketPair> MakeSocketPair() {
   return SocketPair{Descriptor(ends[0]), Descriptor(ends[1])};
 }
 
-// Runs in the child of a process with threads, so it makes system calls and nothing else.
-[[noreturn]] void Become(char* const* argv, pid_t parent, int input, int output, int errors) {
+// Runs after a fork in a multithreaded process, so it makes system calls and nothing else.
+[[noreturn]] void ExecInChild(char* const* argv, pid_t parent, int input, int output, int errors) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  setsid();  // It cannot prompt on the terminal, and its children can be killed with it.
+  setsid();  // The child cannot prompt on the terminal, and its own children die with it.
   if (getppid() == parent && dup2(input, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
       dup2(output, STDERR_FILENO) >= 0) {
     execvp(argv[0], argv);
@@ -69,7 +69,8 @@ absl::Status ChildProcess::Start(std::vector<std::string> words, const fs::path&
 
   const pid_t parent = getpid();
   pid_ = fork();
-  if (pid_ == 0) Become(argv.data(), parent, input.theirs.get(), file.get(), errors.theirs.get());
+  if (pid_ == 0)
+    ExecInChild(argv.data(), parent, input.theirs.get(), file.get(), errors.theirs.get());
   int error = pid_ < 0 ? errno : 0;
   errors.theirs = Descriptor();
   TEMP_FAILURE_RETRY(recv(errors.ours.get(), &error, sizeof(error), 0));  // An exec closes it.
@@ -112,7 +113,7 @@ absl::Status ChildProcess::Finish(absl::Duration patience) {
     }
     absl::SleepFor(absl::Milliseconds(5));
   }
-  // A socket that was closed with text unread has an error.
+  // If the child closed its end with text still unread, our end has a pending error.
   int error = 0;
   socklen_t size = sizeof(error);
   getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
@@ -120,14 +121,15 @@ absl::Status ChildProcess::Finish(absl::Duration patience) {
   return unsent_.empty() && error == 0 ? absl::OkStatus() : Failure("ended with input unread");
 }
 
-// A failure leaves the text waiting, so it shows as a program that has ended or stopped reading.
+// If send fails, the text stays queued. The failure then shows up as a child that has ended or
+// stopped reading.
 void ChildProcess::SendWhatFits() {
   const ssize_t count =
       send(socket_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
   if (count > 0) unsent_.erase(0, count);
 }
 
-// Leaves the process to be collected, so that its id is still ours to kill.
+// Does not reap the child, so its pid cannot be reused before Kill signals it.
 bool ChildProcess::HasEnded() const {
   siginfo_t info{};
   return pid_ <= 0 || waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
@@ -139,7 +141,7 @@ int ChildProcess::Kill() {
   if (pid <= 0) return 0;
   kill(-pid, SIGKILL);
   int outcome = 0;
-  // One that is stuck in the kernel, as on a lost network disk, is not waited for.
+  // Stop waiting for a child that is stuck in the kernel, as on a lost network disk.
   const absl::Time deadline = absl::Now() + absl::Seconds(1);
   while (waitpid(pid, &outcome, WNOHANG) == 0 && absl::Now() < deadline) {
     absl::SleepFor(absl::Milliseconds(1));

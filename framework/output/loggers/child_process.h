@@ -1,4 +1,4 @@
-// A program that is fed text, and can neither hold up this process nor outlive it.
+// A child process that is fed text, and can neither block this process nor outlive it.
 #pragma once
 
 #include <sys/types.h>
@@ -14,9 +14,9 @@
 
 namespace keel {
 
-// The program's standard input is a socket, on which it may also reply. It is killed on an error,
-// on destruction, and when the thread that started it ends. An error quotes its last line of
-// output.
+// The child's standard input is a socket, on which it may also reply. The child is killed on an
+// error, on destruction, and when the thread that started it ends. Error messages quote the last
+// line that it printed.
 class ChildProcess {
  public:
   static constexpr size_t kMostUnreadBytes = size_t{16} << 20;
@@ -26,22 +26,24 @@ class ChildProcess {
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() { Kill(); }
 
-  // Finds `words[0]` as a shell would, but uses none. What it prints replaces the file `output`.
+  // Runs the command `words` without a shell, searching PATH for `words[0]`. The child's standard
+  // output and standard error overwrite the file `output`.
   absl::Status Start(std::vector<std::string> words, const fs::path& output);
 
-  // Never waits: what the program has no room for is kept for the next call.
+  // Never blocks. Text that the socket cannot take yet is queued for the next call. It is an error
+  // if the child has ended, or if the queue grows past kMostUnreadBytes.
   absl::Status Send(std::string_view text);
 
-  // The whole lines that it has replied since the last call.
+  // Returns the complete lines that the child has sent back since the last call.
   std::vector<std::string> TakeReplies();
 
-  // Sends the rest, ends the input, and waits for the program to succeed.
+  // Sends the queued text, closes the child's input, and waits up to `patience` for it to succeed.
   absl::Status Finish(absl::Duration patience);
 
  private:
   void SendWhatFits();
   bool HasEnded() const;
-  // Returns its wait status.
+  // Kills the child's process group, and returns the child's wait status.
   int Kill();
   absl::Status Failure(std::string_view what) const;
 

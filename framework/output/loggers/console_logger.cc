@@ -27,7 +27,8 @@ std::string Fixed(double value) {
   return std::isnan(value) ? "nan" : absl::StrFormat("%.4f", value);
 }
 
-// The keys directly under `prefix`, less counts and a term that merely repeats the loss.
+// Formats the metrics whose keys start with `prefix`. It leaves out perf/ keys, nested eval/ keys,
+// counts, and a term that merely repeats the loss.
 std::string Describe(const Metrics& metrics, std::string_view prefix) {
   constexpr std::array<std::string_view, 4> kLeftOut = {"step", "loss_max", "examples", "tokens"};
   const auto& entries = metrics.entries();
@@ -101,7 +102,7 @@ class ConsoleLogger : public Logger {
   bool logged_ = false;
 };
 KEEL_REGISTER(Logger, "console", ConsoleLogger,
-              "A progress bar on a terminal, and plain lines otherwise");
+              "Prints a progress bar on a terminal, and otherwise a line for each logged step");
 
 }  // namespace
 }  // namespace keel

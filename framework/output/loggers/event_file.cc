@@ -51,7 +51,8 @@ std::string Record(double time, const std::string& fields) {
   return Frame(Field(kWallTime, kFixed64, LittleEndian(time)) + fields);
 }
 
-// Removes a record from `rest` and returns its event, unless the record is torn.
+// Removes a record from the front of `rest` and returns its event, or nullopt if the record is
+// incomplete or corrupt.
 std::optional<std::string_view> TakeEvent(std::string_view& rest) {
   uint64_t size = 0;
   constexpr size_t kHeadBytes = sizeof(size) + sizeof(uint32_t);
@@ -62,7 +63,7 @@ std::optional<std::string_view> TakeEvent(std::string_view& rest) {
   return event;
 }
 
-// The step follows the time. It is 0 if it is left out.
+// Reads the step field, which follows the time. Returns 0 if the event has none.
 uint64_t StepOf(std::string_view event) {
   constexpr size_t kTimeBytes = 1 + sizeof(double);
   event.remove_prefix(std::min(kTimeBytes, event.size()));

@@ -12,15 +12,15 @@ namespace keel {
 
 // Times are seconds since 1970.
 
-// What a file begins with: its version, and word that the run starts at `first_step`, on which a
-// TensorBoard that is watching the folder forgets that step and the later ones.
+// Returns the records that begin a file: the format's version, and a marker that the run starts at
+// `first_step`. On that marker, a running TensorBoard forgets that step and all later ones.
 std::string OpeningRecords(double time, int64_t first_step);
 
-// One step, with a float32 scalar for each key but "step".
+// Returns the record of one step, with a float32 scalar for each key except "step".
 std::string StepRecord(double time, const Metrics& metrics);
 
-// How many bytes of a file of such records come before the first that is torn, or is of `step` or
-// a later one.
+// Returns the length of the prefix of an event file to keep when a run resumes at `step`. It ends
+// before the first record that is incomplete, or that belongs to `step` or a later step.
 size_t BytesBeforeStep(std::string_view file, int64_t step);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// metrics.jsonl: a line for each logged step, written at once.
+// The jsonl logger, which appends a line to metrics.jsonl for each logged step, without buffering.
 
 #include <optional>
 
@@ -27,7 +27,8 @@ class JsonlLogger : public Logger {
  private:
   std::optional<OutputFile> file_;
 };
-KEEL_REGISTER(Logger, "jsonl", JsonlLogger, "Every metric at full precision, in metrics.jsonl");
+KEEL_REGISTER(Logger, "jsonl", JsonlLogger,
+              "Writes every metric at full precision to metrics.jsonl in the run folder");
 
 }  // namespace
 }  // namespace keel

@@ -9,8 +9,11 @@ namespace keel {
 absl::StatusOr<LogSettings> LogSettings::Read(Options log) {
   LogSettings settings;
   settings.every = log.Int("every", 1, {.min = 1},
-                           "Steps between logged steps; the last and any evaluated step also log");
-  const std::vector<std::string> names = log.Strings("to", {"console", "jsonl"}, "The loggers");
+                           "Log metrics every this many steps. The last step and every evaluated "
+                           "step are always logged");
+  const std::vector<std::string> names =
+      log.Strings("to", {"console", "jsonl"},
+                  "The loggers that receive the metrics; `keel list logger` shows the choices");
   for (const std::string& name : names) {
     if (std::ranges::count(names, name) > 1) log.Refuse("to", "names a logger twice");
     KEEL_ASSIGN_OR_RETURN(settings.loggers.emplace_back(), Registry<Logger>::Make(name, log));

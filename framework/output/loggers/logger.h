@@ -1,4 +1,4 @@
-// The extension point for where metrics go.
+// The extension point for sending metrics somewhere, such as the console or TensorBoard.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace keel {
 
-// Only the first rank opens and uses its loggers.
+// Only rank 0 opens and uses its loggers.
 class Logger {
  public:
   static constexpr std::string_view kKind = "logger";
@@ -18,20 +18,22 @@ class Logger {
   struct Run {
     fs::path folder;
     int64_t steps = 0;
-    // Above 1 when the run resumes, and above `steps` if none is left. This step and later ones may
-    // have been logged before the run stopped.
+    // The first step that will run. It is above 1 when the run resumes, and above `steps` if no
+    // step is left. This step and later ones may already have been logged before the run stopped.
     int64_t first_step = 1;
   };
 
   virtual ~Logger() = default;
 
+  // Called once, before the first step.
   virtual absl::Status Open(const Run& run) = 0;
+  // Called for each logged step. An error from Open, Log or Sync stops the run.
   virtual absl::Status Log(const Metrics& metrics) = 0;
   // Called as an evaluation works through its micro-batches.
   virtual void Evaluating(int64_t /*done*/, int64_t /*total*/) {}
-  // Called once the steps are over, also if they failed. It may wait, but only for a bounded time.
+  // Called when training ends, even if it failed. It may block, but only for a bounded time.
   virtual void Close() {}
-  // Called before each checkpoint. What was logged is on the disk when it returns.
+  // Called before each checkpoint. Everything logged so far must be on disk when it returns.
   virtual absl::Status Sync() { return absl::OkStatus(); }
 };
 

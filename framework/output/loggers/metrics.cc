@@ -45,7 +45,7 @@ double Metrics::At(std::string_view key) const {
   throw std::out_of_range(absl::StrCat("no metric is named ", key));
 }
 
-// A loss's names are checked to have no character that JSON would escape.
+// Keys are not escaped. A loss's metric names are checked to have no character that would need it.
 std::string Metrics::ToJson() const {
   std::string json = "{";
   for (const auto& [key, value] : entries_) {

@@ -11,7 +11,7 @@
 
 namespace keel {
 
-// Keeps its keys in the order in which they were first set.
+// Maps names to numbers, and keeps the names in the order in which they were first set.
 class Metrics {
  public:
   using Entry = std::pair<std::string, double>;
@@ -20,23 +20,23 @@ class Metrics {
   void SetAll(const Metrics& other, std::string_view prefix = "");
 
   std::optional<double> Find(std::string_view key) const;
-  // The key must be there.
+  // Throws std::out_of_range if the key is missing.
   double At(std::string_view key) const;
 
   const std::vector<Entry>& entries() const { return entries_; }
 
-  // One flat object, at full precision. JSON has no word for a number that is not finite, so that
-  // is null.
+  // Returns one flat JSON object, at full precision. JSON cannot represent NaN or infinity, so
+  // these become null.
   std::string ToJson() const;
 
  private:
   std::vector<Entry> entries_;
 };
 
-// Reads a file of such objects, a line each. A null becomes NaN.
+// Reads a file with one ToJson object on each line. A null becomes NaN.
 absl::StatusOr<std::vector<Metrics>> ReadMetrics(const fs::path& path);
 
-// Whether a key may depend on the layout or the machine.
+// Whether a key measures performance, so that its value may depend on the layout or the machine.
 inline bool IsPerformanceKey(std::string_view key) { return key.starts_with("perf/"); }
 
 }  // namespace keel

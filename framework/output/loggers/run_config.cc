@@ -7,7 +7,7 @@
 namespace keel {
 namespace {
 
-// Nothing is declared, so a run opens without the plugins that it used.
+// No module is constructed, so a run can be read without the plugins that it used.
 absl::StatusOr<Config::State> ReadKeys(const fs::path& run) {
   const fs::path file = run / "config.toml";
   KEEL_ASSIGN_OR_RETURN(const std::string toml, ReadTextFile(file));

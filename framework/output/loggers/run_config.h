@@ -9,10 +9,10 @@
 
 namespace keel {
 
-// The values in the folder's config.toml, by dotted key, as TOML spells them.
+// Returns the values in the folder's config.toml by dotted key, each in TOML syntax.
 absl::StatusOr<std::map<std::string, std::string>> ReadRunConfig(const fs::path& run);
 
-// The same as an object with an object for each section.
+// Returns the folder's config.toml as a JSON object, with a nested object for each section.
 absl::StatusOr<Json> ReadRunConfigAsJson(const fs::path& run);
 
 }  // namespace keel

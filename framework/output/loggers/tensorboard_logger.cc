@@ -1,4 +1,5 @@
-// An event file in the run's tensorboard/, with each logged step written at once.
+// The tensorboard logger, which appends each logged step to an event file in the run's tensorboard/
+// folder, without buffering.
 
 #include <algorithm>
 #include <map>
@@ -17,13 +18,15 @@ namespace keel {
 namespace {
 
 constexpr std::string_view kFolder = "tensorboard";
-// Between these stands a stamp, in seconds since 1970. TensorBoard reads in the order of the names.
+// A file's name has a Unix timestamp between these two parts. TensorBoard reads files in name
+// order.
 constexpr std::string_view kNameStart = "events.out.tfevents.";
 constexpr std::string_view kNameEnd = ".keel";
 
 double Now() { return absl::ToDoubleSeconds(absl::Now() - absl::UnixEpoch()); }
 
-// TensorBoard joins all files in a folder into one curve, so old ones follow their attempt's log.
+// TensorBoard joins all files in a folder into one curve, so the events of an earlier attempt move
+// to the attempt-N/ folder that holds its log.
 absl::Status MoveEarlierEventsAside(const fs::path& run) {
   if (!IsFolder(run / kFolder)) return absl::OkStatus();
   const auto attempt = [&](int number) { return run / absl::StrCat("attempt-", number); };
@@ -33,7 +36,7 @@ absl::Status MoveEarlierEventsAside(const fs::path& run) {
   return Rename(run / kFolder, attempt(latest) / kFolder);
 }
 
-// Keel's event files, by their stamps.
+// Returns Keel's event files, keyed by their timestamps.
 absl::StatusOr<std::map<int64_t, fs::path>> ListEventFiles(const fs::path& folder) {
   std::map<int64_t, fs::path> files;
   std::error_code error;
@@ -85,7 +88,8 @@ class TensorBoardLogger : public BestEffortLogger {
 
   std::optional<OutputFile> file_;
 };
-KEEL_REGISTER(Logger, "tensorboard", TensorBoardLogger, "TensorBoard's events, in tensorboard/");
+KEEL_REGISTER(Logger, "tensorboard", TensorBoardLogger,
+              "Writes TensorBoard event files to tensorboard/ in the run folder");
 
 }  // namespace
 }  // namespace keel

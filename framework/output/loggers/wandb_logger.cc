@@ -16,7 +16,8 @@
 namespace keel {
 namespace {
 
-// WANDB_RUN_ID, or else the id in `file`, or else a new one. The file then holds it.
+// Returns WANDB_RUN_ID if it is set, or else the id in `file`, or else a new id. It also writes the
+// id to `file`, so that a resumed job continues the same W&B run.
 absl::StatusOr<std::string> KeepRunId(const fs::path& file) {
   const char* given = std::getenv("WANDB_RUN_ID");
   std::string id = given == nullptr ? "" : given;
@@ -36,11 +37,17 @@ class WandbLogger : public BestEffortLogger {
  public:
   explicit WandbLogger(Options& options)
       : BestEffortLogger("wandb"),
-        project_(options.String("project", "", "The W&B project; else WANDB_PROJECT, or keel")),
-        name_(options.String("run_name", "", "The W&B run; else WANDB_NAME, or run.dir's name")),
-        python_(options.String("python", "python3", "A Python that has the wandb package")),
+        project_(options.String("project", "",
+                                "The W&B project. If empty, it is WANDB_PROJECT, or else keel")),
+        name_(options.String(
+            "run_name", "",
+            "The name of the W&B run. If empty, it is WANDB_NAME, or else the run folder's name")),
+        python_(options.String(
+            "python", "python3",
+            "The Python interpreter that runs the W&B client. It must have the wandb package")),
         patience_(absl::Seconds(options.Positive(
-            "finish_seconds", 60, "The longest wait for W&B's client after the last step"))) {}
+            "finish_seconds", 60,
+            "How many seconds to wait for the W&B client to finish after the last step"))) {}
 
  private:
   absl::Status Start(const Run& run) override {
@@ -79,7 +86,8 @@ class WandbLogger : public BestEffortLogger {
   absl::Duration patience_;
   ChildProcess client_;
 };
-KEEL_REGISTER(Logger, "wandb", WandbLogger, "Weights & Biases, through its Python client");
+KEEL_REGISTER(Logger, "wandb", WandbLogger,
+              "Sends metrics to Weights & Biases through its Python client");
 
 }  // namespace
 }  // namespace keel

@@ -1,12 +1,12 @@
 """Passes a run's metrics to the Weights & Biases client. Keel runs this text with `python -c`.
 
-Standard input is a socket. It brings JSON objects, a line each: the run, then each logged step.
+Standard input is a socket. Each line is a JSON object: first the run, then each logged step.
 A line written back is shown to the user, as is the last line printed before a failure.
 """
 
 import sys
 
-# The working folder may hold anything, such as a folder named wandb.
+# Do not import from the working directory, which may hold a folder named wandb.
 if "" in sys.path:
     sys.path.remove("")
 
@@ -20,7 +20,7 @@ from typing import Any
 
 
 def open_run(job: dict[str, Any]) -> Any:  # noqa: ANN401
-    """Keel's options come first, then the client's own variables, then Keel's defaults."""
+    """Starts the W&B run. Keel's options override WANDB_* variables, which override defaults."""
     try:
         import wandb
     except ModuleNotFoundError as error:
@@ -35,7 +35,8 @@ def open_run(job: dict[str, Any]) -> Any:  # noqa: ANN401
         config=job["config"],
         allow_val_change=True,
     )
-    # The client drops a row whose own step goes back, as after a restart, so Keel's is a metric.
+    # The client drops a row whose step goes backwards, as it does after a restart, so Keel's step
+    # is logged as a metric instead.
     run.define_metric("step")
     run.define_metric("*", step_metric="step")
     return run
@@ -54,7 +55,7 @@ def relay() -> None:
     elif run.settings.mode != "disabled":
         tell_user(str(run.url))
     step = job["first_step"] - 1
-    # W&B cannot forget the steps that followed the checkpoint, so those that it has stand.
+    # W&B cannot delete the steps logged after the checkpoint, so they are not sent again.
     last_stored = run.summary.get("step", 0) if step > 0 and run.resumed else 0
     for line in sys.stdin.buffer:
         metrics = json.loads(line)

@@ -12,7 +12,8 @@
 namespace keel {
 namespace {
 
-// The length of the whole lines for steps up to `done`. The steps rise, so it reads from the end.
+// Returns the length of the log's complete lines for the steps up to `done`. Steps are in ascending
+// order, so it scans from the end.
 size_t LengthThrough(std::string_view log, int64_t done) {
   log = log.substr(0, log.rfind('\n') + 1);
   while (!log.empty()) {
@@ -24,7 +25,7 @@ size_t LengthThrough(std::string_view log, int64_t done) {
   return log.size();
 }
 
-// What a job that was killed had begun to write.
+// Removes the partial models and checkpoints that a killed job left behind.
 void RemoveLeftovers(const fs::path& run) {
   std::vector<fs::path> leftovers;
   for (const fs::directory_entry& entry : fs::directory_iterator(run)) {
@@ -37,7 +38,7 @@ void RemoveLeftovers(const fs::path& run) {
   for (const fs::path& leftover : leftovers) fs::remove_all(leftover, ignored);
 }
 
-// The folder is made when the first thing moves.
+// An attempt-N/ folder, which is created when the first file moves into it.
 class Archive {
  public:
   explicit Archive(fs::path run) : run_(std::move(run)) {}

@@ -1,4 +1,4 @@
-// Taking a run folder back to the step from which a job goes on.
+// Rewinds a run folder to the step from which a job resumes.
 #pragma once
 
 #include <cstdint>
@@ -9,9 +9,10 @@
 
 namespace keel {
 
-// Stores the config, and moves into a new attempt-N/ all that the steps after `done` would replace:
-// their log lines, their checkpoints, a final model and another config. Returns that folder, or an
-// empty path if nothing moved. It may be cut short at any point, and called again.
+// Moves into a new attempt-N/ folder all that the steps after `done` would replace: their log
+// lines, their checkpoints, a final model and the old config. It then stores `resolved_config`.
+// Returns the new folder, or an empty path if nothing moved. It is safe to interrupt this at any
+// point and call it again.
 absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
                                       std::string_view resolved_config);
 

@@ -43,7 +43,7 @@ absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep) 
   KEEL_RETURN_IF_ERROR(SyncFolder(CheckpointsOfRun(run)));
   KEEL_RETURN_IF_ERROR(SyncFolder(run));
 
-  // An old one loses its name first, so that a half-removed one is never taken for a checkpoint.
+  // Rename an old checkpoint before removing it, so that a half-removed one is never loaded.
   for (std::vector<int64_t> steps = ListCheckpoints(run); std::ssize(steps) > keep;
        steps.pop_back()) {
     const fs::path leaving = PartialCheckpoint(run, steps.back());

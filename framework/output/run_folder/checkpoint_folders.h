@@ -1,4 +1,4 @@
-// Where a run's checkpoints lie, and how they come and go.
+// The paths of a run's checkpoints, and how checkpoints are published and removed.
 #pragma once
 
 #include <cstdint>
@@ -12,14 +12,14 @@ namespace keel {
 fs::path CheckpointsOfRun(const fs::path& run);
 fs::path CheckpointFolder(const fs::path& run, int64_t step);
 
-// The steps of the published checkpoints, newest first.
+// Returns the steps of the published checkpoints, newest first.
 std::vector<int64_t> ListCheckpoints(const fs::path& run);
 
-// Where a checkpoint is written. Nothing reads a folder of such a name.
+// Returns the temporary folder in which a checkpoint is written. Readers ignore such folders.
 fs::path PartialCheckpoint(const fs::path& run, int64_t step);
 
-// Gives the partial checkpoint its name in one step, and only then removes all but the newest
-// `keep`. Its files must be on the disk.
+// Atomically renames the partial checkpoint to its final name, and only then removes all but the
+// newest `keep` checkpoints. The caller must already have synced its files to disk.
 absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep);
 
 }  // namespace keel

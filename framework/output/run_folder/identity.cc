@@ -6,7 +6,7 @@ namespace keel {
 
 std::string_view Difference::kind() const {
   using Rule = std::pair<std::string_view, std::string_view>;
-  // The first that starts the key decides.
+  // The first prefix that matches the key decides.
   constexpr std::array<Rule, 8> kRules = {{{"model.", "model"},
                                            {"reference.", "reference"},
                                            {"data.", "data"},

@@ -1,4 +1,4 @@
-// What decides a job's numbers, and how two jobs differ in it.
+// A job's identity, which is the settings and inputs that determine its results.
 #pragma once
 
 #include <array>
@@ -9,15 +9,16 @@
 
 namespace keel {
 
-// By dotted key: options as a config spells them, and digests for files.
+// Maps a dotted key to an option's value in TOML syntax, or to the digest of an input's files.
 using Identity = std::map<std::string, std::string>;
 
-// The changes that a run goes on through only if checkpoint.allow_changes names them.
+// A run resumes after one of these kinds of change only if checkpoint.allow_changes names it.
 inline constexpr std::array<std::string_view, 7> kKindsOfChange = {
     "model", "reference", "data", "loss", "batch", "trainer", "optimizer"};
 
 struct Difference {
-  // One of kKindsOfChange, or empty for what may change freely, such as the learning rate.
+  // Returns one of kKindsOfChange, or "" for a key that may change freely, such as the learning
+  // rate.
   std::string_view kind() const;
 
   std::string key;
@@ -25,8 +26,8 @@ struct Difference {
   std::string second;
 };
 
-// A key that only one has is no difference: it belongs to another module, whose name differs, or
-// to a later release.
+// Returns the keys whose values differ. A key that only one side has is ignored: it belongs either
+// to a later release, or to another module, in which case the modules' names differ.
 std::vector<Difference> Differences(const Identity& first, const Identity& second);
 
 }  // namespace keel

@@ -21,7 +21,7 @@ absl::Status Damage(const Pieces&... pieces) {
   return absl::DataLossError(absl::StrCat(pieces...));
 }
 
-// As xxhsum prints it.
+// Formats the manifest's checksum as xxhsum prints it.
 std::string ChecksumLine(std::string_view manifest) {
   return absl::StrCat(Digest().AddRaw(manifest).Hex(), "  ", kManifestFile, "\n");
 }
@@ -67,7 +67,7 @@ Manifest ToManifest(const Json& json) {
   return manifest;
 }
 
-// Files are read, and exported, under these names.
+// Files are read and exported under these names, so a name must not lead out of the folder.
 bool StaysInside(const StoredFile& file) {
   const fs::path name = file.name;
   return name.is_relative() && name == name.lexically_normal() && !file.name.starts_with("..") &&
@@ -76,7 +76,7 @@ bool StaysInside(const StoredFile& file) {
 
 }  // namespace
 
-// Not mapped, so that a failing disk gives an error and no signal.
+// The file is read rather than mapped, so that a failing disk gives an error and not SIGBUS.
 absl::StatusOr<StoredFile> StoredFile::Of(const fs::path& folder, const std::string& name) {
   std::ifstream stream(folder / name, std::ios::binary);
   StoredFile file = {.name = name};
@@ -116,7 +116,7 @@ absl::StatusOr<Manifest> Manifest::Read(const fs::path& folder) {
   if (!text.ok()) return Damage(text.status().message());
   absl::StatusOr<Json> json = ParseJsonObject(*text);
   if (!json.ok()) return Damage(path, " is cut short or altered: ", json.status().message());
-  // Ahead of the checksum, which a later format may keep in another way.
+  // Check the version before the checksum, which a later format may store in another way.
   if (const Json& version = (*json)[kVersionKey];
       version.is_number() && version > kCheckpointFormat) {
     return InputError(path, " gives ", kVersionKey, " ", version.dump(),

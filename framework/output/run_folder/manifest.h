@@ -17,33 +17,35 @@ namespace keel {
 
 inline constexpr std::string_view kManifestFile = "manifest.json";
 
-// Some elements of a parameter: a block of it is flattened, and a stretch is taken from that.
+// The elements of a parameter that one shard holds. To find them, take the range `block` along the
+// dimension `dim`, flatten the result, and take the range `elements` of that.
 struct Region {
   std::optional<int64_t> dim;  // Without one, the block is the whole parameter.
   Range block;                 // Along `dim`.
   Range elements;
 };
 
+// The manifest's entry for one file of a checkpoint.
 struct StoredFile {
-  // Reads folder/name for its size and checksum.
+  // Reads folder/name to compute its size and checksum.
   static absl::StatusOr<StoredFile> Of(const fs::path& folder, const std::string& name);
   static StoredFile FromText(std::string_view text);
   std::string ToText() const;
 
-  // An error that IsDamage, unless the file is as it was written.
+  // Returns an error for which IsDamage is true if the file's size or checksum has changed.
   absl::Status Check(const fs::path& folder) const;
 
   std::string name;
   int64_t bytes = 0;
   std::string checksum;
-  std::map<std::string, Region> regions;  // In a shard, by parameter.
+  std::map<std::string, Region> regions;  // By parameter name. Only shards have regions.
 };
 
-// Where a run's batches lie in the order of the data. Both are 0 until the run goes on with other
-// data or another batch size.
+// Maps a run's batches onto the data's order (see BatchOrder). Both fields are 0 unless the run has
+// resumed with other data, another batch size or other trainer settings.
 struct DataOrigin {
-  int64_t batch_shift = 0;  // The run's batch n is the order's n + batch_shift.
-  int64_t first_draw = 0;   // The batch that holds this draw starts at it.
+  int64_t batch_shift = 0;  // The run's batch n is batch n + batch_shift of the order.
+  int64_t first_draw = 0;   // The batch that contains this draw skips the earlier ones.
 };
 
 struct NamedShape {
@@ -54,7 +56,8 @@ struct NamedShape {
 };
 
 struct Manifest {
-  // A manifest that is missing or altered is an error that IsDamage; one of a later format is not.
+  // If the manifest is missing or altered, IsDamage is true of the error. A manifest in a newer
+  // format gives an input error instead.
   static absl::StatusOr<Manifest> Read(const fs::path& folder);
   absl::Status Write(const fs::path& folder) const;
 
@@ -65,12 +68,12 @@ struct Manifest {
   Identity identity;
 
   std::vector<NamedShape> parameters;
-  std::vector<std::string> optimizer_state;  // The names of what it keeps for each weight.
+  std::vector<std::string> optimizer_state;  // The names of the optimizer's per-weight tensors.
   std::map<std::string, double> optimizer_counters;
   std::vector<StoredFile> files;
 };
 
-// Whether an error says that a checkpoint is not whole, so that an older one may serve.
+// Whether an error means that a checkpoint is damaged, so that an older one may be tried instead.
 inline bool IsDamage(const absl::Status& status) { return absl::IsDataLoss(status); }
 
 }  // namespace keel

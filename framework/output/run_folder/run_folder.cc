@@ -42,8 +42,8 @@ absl::Status RunLock::Lock(const fs::path& run, Descriptor file) {
   return absl::OkStatus();
 }
 
-// A lock on the folder leaves no trace in one that is refused, but NFS keeps it within one host.
-// The lock on the file reaches all hosts.
+// This takes two locks. The one on the folder leaves no file behind in a folder that is rejected,
+// but NFS enforces it only within one host. The one on run.lock holds across hosts.
 absl::StatusOr<RunLock> RunLock::Take(const fs::path& run) {
   if (run.empty()) return InputError("run.dir is empty");
   if (const absl::Status made = CreateFolders(run); !made.ok()) {

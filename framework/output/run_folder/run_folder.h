@@ -15,11 +15,11 @@ inline constexpr std::string_view kConfigFile = "config.toml";
 inline constexpr std::string_view kSkippedFile = "skipped.jsonl";
 inline constexpr std::string_view kTrainerStateFile = "trainer_state.safetensors";
 
-// The right to write a run folder, held until destruction.
+// Exclusive write access to a run folder, held until destruction.
 class RunLock {
  public:
-  // Makes the folder if there is none. Refuses one that another job is using, or whose files a run
-  // would replace without having written them.
+  // Creates the folder if needed, and locks it. Fails if another job is using the folder, or if it
+  // is not a run folder and holds files that a run would overwrite.
   static absl::StatusOr<RunLock> Take(const fs::path& run);
 
   // False on a file system without locks, where nothing keeps a second job out.
@@ -34,20 +34,22 @@ class RunLock {
 
 bool IsRunFolder(const fs::path& path);
 
-// Whether `run` is a run folder that this release can read.
+// Returns an error unless `run` is a run folder that this release can read.
 absl::Status CheckRunFormat(const fs::path& run);
 
-// Where a run's final model belongs.
+// Returns the path of a run's final model, whether or not it exists yet.
 fs::path ModelFolderOfRun(const fs::path& run);
 
-// The step that the final model is of, which is noted just before it is written. 0 if unknown.
+// These read and write the final model's step number, which is recorded just before the model is
+// saved. The step reads as 0 if it is unknown.
 int64_t StepOfFinalModel(const fs::path& run);
 absl::Status NoteStepOfFinalModel(const fs::path& run, int64_t step);
 
-// That folder, once it is known that `run` is a finished run that this release can read.
+// Returns the final model's folder, or an error unless `run` is a finished run that this release
+// can read.
 absl::StatusOr<fs::path> FinishedModelOfRun(const fs::path& run);
 
-// Has `fill` write a folder, which then appears at `path` in one step.
+// Calls `fill` to write a temporary folder, and then atomically renames that folder to `path`.
 absl::Status PublishFolder(const fs::path& path,
                            const std::function<absl::Status(const fs::path&)>& fill);
 

@@ -64,7 +64,8 @@ at::Tensor Checkpoint::Read(std::string_view prefix, const NamedShape& parameter
     shard.DropPages();
   }
   at::Tensor flat = TakeRegion(whole, region);
-  KEEL_CHECK(!flat.isnan().any().item<bool>());  // None was written, so the shards left a gap.
+  // A checkpoint never holds NaN, so a NaN here is an element that no shard covers.
+  KEEL_CHECK(!flat.isnan().any().item<bool>());
   return flat;
 }
 

@@ -14,23 +14,25 @@
 
 namespace keel {
 
-// In a shard, a tensor's name is one of these and then its parameter's.
+// A tensor's name in a shard is one of these two prefixes, followed by its parameter's name.
 inline constexpr std::string_view kWeightsPrefix = "weights/";
 inline std::string OptimizerPrefix(std::string_view state) {
   return absl::StrCat("optimizer/", state, "/");
 }
 
-// Starts the names of the files that go beside the weights in a Hugging Face folder.
+// The prefix of the files that go beside the weights in a Hugging Face folder, such as config.json.
 inline constexpr std::string_view kModelFilesPrefix = "model_files/";
 
 using Warn = std::function<void(std::string_view)>;
 
 class Checkpoint {
  public:
-  // The ranks share out the checking of the files, and all get the same error.
+  // Opens a checkpoint and verifies its checksums. All of `ranks` must call this together: they
+  // divide the files among them, and all get the same error.
   static absl::StatusOr<Checkpoint> Open(const fs::path& folder, const Group& ranks = {});
 
-  // The first of a run's `steps` whose checkpoint is whole. It warns of each that is not.
+  // Tries the checkpoints of `steps` in order, and opens the first that is intact. Calls `warn` for
+  // each damaged one that it skips.
   static absl::StatusOr<Checkpoint> OpenFirstWhole(const fs::path& run,
                                                    const std::vector<int64_t>& steps,
                                                    const Group& ranks, const Warn& warn);
@@ -41,7 +43,8 @@ class Checkpoint {
     return shards_.begin()->second.tensors().begin()->second.scalar_type();
   }
 
-  // A region of a parameter's weights, or of its optimizer state, as a flat tensor.
+  // Reads a region of a parameter as a flat tensor. `prefix` selects the weights or one of the
+  // optimizer's states.
   at::Tensor Read(std::string_view prefix, const NamedShape& parameter, const Region& region) const;
 
   absl::StatusOr<std::map<std::string, at::Tensor>> ReadTrainerState() const;
@@ -52,7 +55,7 @@ class Checkpoint {
 
   fs::path folder_;
   Manifest manifest_;
-  std::map<size_t, SafetensorsFile> shards_;  // By place among the manifest's files.
+  std::map<size_t, SafetensorsFile> shards_;  // By index in manifest_.files.
 };
 
 }  // namespace keel

@@ -8,12 +8,14 @@ namespace keel {
 CheckpointSettings CheckpointSettings::Read(Options options) {
   const std::vector<std::string> kinds(kKindsOfChange.begin(), kKindsOfChange.end());
   CheckpointSettings checkpoint = {
-      .every =
-          options.Int("every", 0, {.min = 0},
-                      "Steps between checkpoints; one is also saved at the end and on a signal"),
-      .keep = options.Int("keep", 2, {.min = 0}, "How many of the newest are kept; 0 writes none"),
+      .every = options.Int("every", 0, {.min = 0},
+                           "Save a checkpoint every this many steps; 0 saves none periodically. A "
+                           "checkpoint is also saved at the end, and when a signal stops the job"),
+      .keep = options.Int("keep", 2, {.min = 0},
+                          "How many of the newest checkpoints to keep; 0 turns checkpoints off"),
       .allowed_changes = options.Strings(
-          "allow_changes", {}, "What may differ from the checkpoint: " + ListOf(kinds, "or"))};
+          "allow_changes", {},
+          "The kinds of change to accept when resuming from a checkpoint: " + ListOf(kinds, "or"))};
   if (checkpoint.keep == 0 && checkpoint.every > 0)
     options.Refuse("keep", "writes no checkpoints, and checkpoint.every asks for them");
   for (const std::string& change : checkpoint.allowed_changes) {

@@ -18,8 +18,8 @@ struct CheckpointSettings {
     return std::ranges::count(allowed_changes, change) > 0;
   }
 
-  int64_t every = 0;  // 0: at the end only.
-  int64_t keep = 0;   // 0: none is written.
+  int64_t every = 0;  // 0 saves only at the end, or on a signal.
+  int64_t keep = 0;   // 0 turns checkpoints off.
   std::vector<std::string> allowed_changes;
 };
 

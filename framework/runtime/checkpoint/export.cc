@@ -100,7 +100,8 @@ absl::Status Export(const ExportRequest& request, std::ostream& notes) {
                             request.type.empty() ? stored.type : TypeNamed(request.type),
                             request.shard_bytes);
   };
-  // A folder that exists may be a mount point, or someone's working folder, so it is not replaced.
+  // An existing folder may be a mount point or someone's working directory, so it is filled in
+  // place and not replaced.
   return Exists(out) ? fill(out) : PublishFolder(out, fill);
 }
 

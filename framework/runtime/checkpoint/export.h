@@ -1,4 +1,4 @@
-// `keel export`: from what a run has stored to a Hugging Face folder, without ranks.
+// `keel export`: writes a run's stored weights as a Hugging Face folder, without starting ranks.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,12 @@ namespace keel {
 struct ExportRequest {
   fs::path source;  // A run folder, or one of its checkpoints.
   fs::path out;
-  std::optional<int64_t> step;  // By default the final model, or else the newest whole checkpoint.
-  std::string type;             // By default the one that is stored.
+  std::optional<int64_t> step;  // If unset, the final model or else the newest intact checkpoint.
+  std::string type;             // The dtype to write. If empty, the stored dtype is kept.
   double shard_bytes = 0;
 };
 
-// It tells `notes` which checkpoint it chose.
+// If the run is unfinished, a note on `notes` says which checkpoint was chosen.
 absl::Status Export(const ExportRequest& request, std::ostream& notes);
 
 }  // namespace keel

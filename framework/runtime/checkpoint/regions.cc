@@ -8,7 +8,8 @@
 namespace keel {
 namespace {
 
-// With the dimensions before `dim` as rows and the others as columns, a block is a band of columns.
+// View a parameter as a matrix, with the dimensions before `dim` as rows and the others as columns.
+// A region's block is then a band of columns.
 struct Band {
   static Band Of(const Region& region, at::IntArrayRef shape) {
     const int64_t width = c10::multiply_integers(shape.slice(region.dim.value_or(0)));
@@ -17,7 +18,7 @@ struct Band {
     return {width, {region.block.begin * inner, region.block.end * inner}};
   }
 
-  // Where an element of the block is in the flattened whole.
+  // Maps an index in the flattened block to an index in the flattened parameter.
   int64_t Place(int64_t element) const {
     return element / columns.size() * width + columns.begin + element % columns.size();
   }
@@ -28,8 +29,8 @@ struct Band {
 
 bool Overlap(Range a, Range b) { return std::max(a.begin, b.begin) < std::min(a.end, b.end); }
 
-// A stretch of a band is the end of a row, whole rows, and the start of a row. `visit` gets each of
-// these as a view of `whole` and as one of `flat`.
+// A range of a band's elements is up to three rectangles: the end of a row, some whole rows, and
+// the start of a row. `visit` gets each as a view of `whole` and as a view of `flat`.
 void ForEachRectangle(const at::Tensor& whole, const Region& region, const at::Tensor& flat,
                       const std::function<void(const at::Tensor&, const at::Tensor&)>& visit) {
   const auto [width, columns] = Band::Of(region, whole.sizes());

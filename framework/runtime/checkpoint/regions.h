@@ -1,4 +1,4 @@
-// Moving a region's elements between a whole parameter and a flat tensor.
+// Copies a region's elements between a whole parameter and a flat tensor.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -8,15 +8,17 @@
 
 namespace keel {
 
-// These elements of this rank's part of a parameter.
+// Returns the region for `elements` of this rank's flattened part of a parameter.
 inline Region RegionOf(const Parameter& parameter, Range elements) {
   return {parameter.shard.dim, parameter.shard.range, elements};
 }
 
-// False only if the two have no element in common.
+// Returns false only if the regions have no element in common. It may return true even if they have
+// none.
 bool MayOverlap(const Region& a, const Region& b, at::IntArrayRef shape);
 
-// `whole` is contiguous, and `flat` has the region's size.
+// PutRegion copies `flat` into the region of `whole`, and TakeRegion copies the region out. `whole`
+// must be contiguous, and `flat` must have the region's size.
 void PutRegion(const at::Tensor& whole, const Region& region, const at::Tensor& flat);
 at::Tensor TakeRegion(const at::Tensor& whole, const Region& region);
 

@@ -13,7 +13,7 @@
 namespace keel {
 namespace {
 
-// Returns the shard's entry in the manifest, as text; or none if the rank has nothing to write.
+// Returns the shard's entry in the manifest as text, or "" if the rank has nothing to write.
 absl::StatusOr<std::string> WriteShard(const Snapshot& snapshot, const fs::path& folder, int rank) {
   if (snapshot.tensors.empty()) return "";
   for (const auto& [name, tensor] : snapshot.tensors) {
@@ -68,7 +68,7 @@ absl::Status Snapshot::Write(const fs::path& run, int64_t keep, const Group& ran
     if (status.ok()) status = WriteTheRest(*this, folder, shards);
     if (status.ok()) status = PublishCheckpoint(run, manifest.step, keep);
     std::error_code ignored;
-    fs::remove_all(folder, ignored);  // On a full disk, this gives the room back.
+    fs::remove_all(folder, ignored);  // On a full disk, this frees the space.
   }
   status = Agree(ranks, status);
   if (status.ok()) return status;

@@ -14,18 +14,19 @@ namespace keel {
 
 // One rank's share of a checkpoint.
 struct Snapshot {
-  // Copies the tensors to the host, so that training can go on while they are written.
+  // Copies the tensors to host memory, so that training can continue while they are written.
   void Detach();
 
-  // All ranks call this together, and get the same error. On one, the run's other checkpoints are
-  // as they were.
+  // Writes and publishes the checkpoint, and keeps the newest `keep`. All ranks must call this
+  // together, and all get the same error. After an error, the run's other checkpoints are
+  // unchanged.
   absl::Status Write(const fs::path& run, int64_t keep, const Group& ranks) const;
 
-  std::map<std::string, Region> regions;      // By parameter.
-  std::map<std::string, at::Tensor> tensors;  // Flat, of one type, by their names in the shard.
+  std::map<std::string, Region> regions;      // By parameter name.
+  std::map<std::string, at::Tensor> tensors;  // Flat tensors of one dtype, by name in the shard.
 
-  // These are taken from the first rank.
-  Manifest manifest;  // Without its files.
+  // Only rank 0's values of these fields are written.
+  Manifest manifest;  // Write adds the list of files.
   std::map<std::string, at::Tensor> trainer_state;
   std::map<std::string, std::string> model_files;
 };

@@ -12,7 +12,8 @@
 namespace keel {
 namespace {
 
-// The part of a slice that this rank writes. Replicas that each hold all of it share it out.
+// Returns the part of a slice that this rank writes. If every replica holds the whole slice, they
+// divide it among them.
 Range ShareOf(const ModelRunner& runner, const OwnedSlice& slice) {
   if (!IsFirstCopy(runner, *slice.parameter)) return {};
   const Group& replicas = runner.state().replicas;
@@ -65,7 +66,7 @@ absl::Status Checkpointer::Save(const TrainingLoop& loop, const Trainer::State& 
     });
   };
   if (!in_background) return write(snapshot);
-  // The copy is let go of as soon as it is written, and not when the future is.
+  // Free the copy as soon as it is written, rather than when the future is destroyed.
   writing_ = std::async(std::launch::async, [write, snapshot = std::move(snapshot)]() mutable {
     return write(std::exchange(snapshot, {}));
   });

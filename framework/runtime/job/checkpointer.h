@@ -11,16 +11,19 @@ namespace keel {
 // All ranks call Save and Wait together, and get the same errors.
 class Checkpointer {
  public:
-  // `writers` has all ranks, and is used for nothing else, since another thread talks on it.
+  // `writers` must contain all ranks and be used for nothing else, because a background thread runs
+  // collectives on it.
   Checkpointer(const Job& job, const Engine& engine, Identity identity, Group writers)
       : job_(job), engine_(engine), identity_(std::move(identity)), writers_(std::move(writers)) {}
 
-  // Waits for the checkpoint before this one. In the background, the rank's share is copied first.
+  // Waits for the previous checkpoint, then saves a new one. With `in_background`, it copies this
+  // rank's share to the host and returns while another thread writes it.
   absl::Status Save(const TrainingLoop& loop, const Trainer::State& trainer_state,
                     bool in_background);
+  // Waits for the background write, if there is one, and returns its status.
   absl::Status Wait();
 
-  // Whether Wait would give an error at once. It is no collective.
+  // Whether the background write has already failed. This is not a collective.
   bool has_failed() const;
 
  private:

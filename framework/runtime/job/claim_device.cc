@@ -36,7 +36,8 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
   const Device& kind = *engine.device_kind;
   // The launchers have refused ranks that would share a GPU, unless their back end allows it.
   engine.device = kind.Claim(index_on_host % kind.Count(), job.settings.run.deterministic);
-  // Autograd would hand a device's backward passes to another thread, and they communicate.
+  // By default autograd runs a GPU's backward pass on another thread. Keel's backward passes run
+  // collectives, so they must stay on this one.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 
   KernelUse use = {engine.device, engine.type, {job.shapes.front().head_dim}};

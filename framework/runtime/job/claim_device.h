@@ -5,9 +5,9 @@
 
 namespace keel {
 
-// Claims the device of the rank that is number `index_on_host` on its host, and chooses the kernels
-// for it. Every rank warns of a kernel that fails its check. On a GPU, rank 0 also prints which
-// kernels the job uses, and why it does not use a faster one.
+// Selects the device for the rank whose local rank is `index_on_host`, and chooses the kernels for
+// that device. Every rank warns about a kernel that fails its self-test. On a GPU, rank 0 also
+// prints which kernels the job uses, and why it does not use a faster one.
 absl::Status ClaimDevice(int rank, int index_on_host, Job& job);
 
 // For a float32 job on a GPU, times a matmul in float32 and in bfloat16, and prints the ratio.

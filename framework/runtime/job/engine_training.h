@@ -1,4 +1,4 @@
-// A job and its engine, as a trainer sees them.
+// Implements Training, the interface that a trainer uses, on top of a job and its engine.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@ namespace keel {
 
 class EngineTraining : public Training {
  public:
-  // Both must outlive it. `evaluating` is told of each evaluation's progress.
+  // `job` and `engine` must outlive this object. `evaluating` receives each evaluation's progress.
   EngineTraining(const Job& job, Engine& engine, Progress evaluating);
 
   const Dataset& train_data() const override { return job_.train.examples; }
@@ -31,18 +31,20 @@ class EngineTraining : public Training {
   void Note(std::string_view text) override;
   void Warn(std::string_view text);
 
-  // These call the trainer's hooks, and check what it did.
+  // These call the trainer's Step and Evaluate hooks, and check that it kept their contracts.
   absl::StatusOr<Metrics> RunStep(int64_t step, StepRequest request);
   absl::StatusOr<Metrics> RunEvaluation();
 
   // The rows that the last step trained on.
   const std::vector<int64_t>& trained_rows() const { return trained_rows_; }
 
-  // The end of the furthest batch that the trainer has asked for, in the order of the data.
+  // How far into the data's order the trainer has read: the end of the furthest batch that it has
+  // asked for.
   int64_t examples_drawn() const { return examples_drawn_; }
 
   Engine& engine() const { return engine_; }
-  // What the loop asks of this step. It can be taken once.
+  // Returns the training loop's request for the current step. Throws if it is called outside a
+  // step, or twice in one.
   StepRequest TakeRequest();
 
  private:

@@ -1,4 +1,4 @@
-// Where exceptions, libtorch's above all, become errors.
+// Converts exceptions, mainly libtorch's, to Status errors.
 #pragma once
 
 #include <functional>
@@ -7,11 +7,11 @@
 
 namespace keel {
 
-// A CommunicationError becomes an error that IsSecondaryFailure, and a failed allocation one that
-// IsOutOfMemory.
+// Runs `work`, and returns any exception as an error. IsSecondaryFailure is true of the error for a
+// CommunicationError, and IsOutOfMemory of the error for a failed allocation.
 absl::Status Guarded(const std::function<absl::Status()>& work);
 
-// Whether an error may be no more than the effect of one on another rank.
+// Whether an error may merely be the consequence of a failure on another rank.
 inline bool IsSecondaryFailure(const absl::Status& status) { return absl::IsAborted(status); }
 
 inline bool IsOutOfMemory(const absl::Status& status) { return absl::IsResourceExhausted(status); }

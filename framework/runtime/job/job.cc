@@ -108,7 +108,7 @@ bool Job::EndsEpoch(int64_t step) const {
          (step / repeats + origin.batch_shift) % Order().steps_per_epoch() == 0;
 }
 
-// A trainer that goes over a round again may ask for a batch from before the order began.
+// A trainer that replays a round of steps may ask for a batch from before the order began.
 Range Job::DrawsOfBatch(int64_t number) const {
   KEEL_CHECK(number >= 1);
   Range draws = Order().Draws(std::max<int64_t>(number + origin.batch_shift, 1));

@@ -16,38 +16,40 @@
 
 namespace keel {
 
-// What a job is loaded for, which decides what it must have.
+// What a job is loaded for. This decides which files are read and which checks are made.
 enum class Purpose : uint8_t {
   kTrain,
-  kEvaluate,  // No training data.
-  kPrepare,   // Every file, but the layout and the loss are not checked.
-  kInspect,   // No weights and no evaluation data, and the layout is not checked.
-  kPlan,      // Nothing but config.json.
+  kEvaluate,  // Skips the training data.
+  kPrepare,   // Reads every file, but does not check the layout or the loss.
+  kInspect,   // Skips the weights, the evaluation data and the layout check.
+  kPlan,      // Reads only the models' config.json.
 };
 
 struct Job {
-  // Finds all that can be wrong with the input short of reading the weights' values.
+  // Loads the job, and makes every check on its input that does not need the weights' values.
   static absl::StatusOr<Job> Load(Config config, Purpose purpose);
 
-  // All ranks call this together. `weights` stand in for those that the model starts with.
+  // All ranks must call this together. If `weights` is given, it replaces the model's initial
+  // weights, as when a run resumes.
   absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const ParallelState& state,
                                                      const WeightSource& weights = nullptr) const;
 
-  // The weight files stay mapped while the result lives.
+  // Opens a model's weights. The files stay mapped for as long as the result lives.
   absl::StatusOr<Engine::ModelInput> Open(const ModelSource& source) const;
 
   // Loads the tokenizer at the first call.
   absl::StatusOr<const Tokenizer*> GetTokenizer();
 
-  // Whether the reference model stays in memory for the steps.
+  // Whether the reference model stays in memory during training.
   bool keeps_reference() const;
   BatchOrder Order() const;
   int64_t steps() const;
   bool EndsEpoch(int64_t step) const;
-  // Which of the order's draws the run's batch `number` holds.
+  // Returns the draws (positions in the data's order) that make up the run's batch `number`, which
+  // counts from 1.
   Range DrawsOfBatch(int64_t number) const;
   Batch EvaluationBatch() const;
-  // What the loss and the trainer read from the rows.
+  // Returns the numeric columns that the loss and the trainer read from the rows.
   std::vector<NumberColumn> NumberColumns() const;
   LayoutLimits layout_limits() const {
     return {shapes, settings.engine.schedule->chunks_per_stage()};
@@ -58,16 +60,17 @@ struct Job {
   std::vector<Declaration> options;
   ModelSource model;
   std::optional<ModelSource> reference;
-  std::vector<ModelShape> shapes;  // Of both.
+  std::vector<ModelShape> shapes;  // The model's shape, then the reference's if there is one.
   fs::path tokenizer_folder;       // Empty if there is none.
   std::shared_ptr<const Tokenizer> tokenizer;
-  // The tokenizer's and generation files by name, read now so that saving cannot fail for them.
+  // The contents of the tokenizer's files and generation_config.json, by name. They are read at the
+  // start, so that saving the model cannot fail because one has gone.
   std::map<std::string, std::string> side_files;
 
   LoadedData train;
   LoadedData eval;
   DataOrigin origin;
-  std::vector<std::string> notes;  // For the user.
+  std::vector<std::string> notes;  // Messages to show the user.
 };
 
 }  // namespace keel

@@ -23,14 +23,14 @@ bool DecidesNumbers(std::string_view key) {
                               "trainer.eval_", "trainer.head_", "trainer.cache_reference"});
 }
 
-// Paths may differ between hosts, and what they name is compared in another way.
+// Paths may differ between hosts. What they point to is compared in other ways, such as by digest.
 bool MayDifferBetweenHosts(std::string_view key) {
   return StartsWithAny(
       key, {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops", "model.path",
             "reference.path", "data.train", "data.eval", "data.tokenizer", "data.cache_dir"});
 }
 
-// Hugging Face configs spell the rotary settings in several ways, which must meet under one key.
+// Hugging Face configs spell the rotary settings in several ways, which are mapped to one key here.
 absl::Status AddModel(const Job& job, const std::string& role, const ModelSource& model,
                       Identity& identity) {
   const Json flat = model.options().flatten();
@@ -68,8 +68,8 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
 absl::StatusOr<Identity> CommonGroundOf(const Job& job) {
   KEEL_ASSIGN_OR_RETURN(Identity identity, IdentityOf(job));
   identity["data.eval"] = Describe(job, job.eval);
-  identity["parallel.backend"] =
-      job.settings.parallel.backend_name;  // With auto, it tells the device.
+  // When the back end is auto, its resolved name also tells which device the rank uses.
+  identity["parallel.backend"] = job.settings.parallel.backend_name;
   for (const Declaration& option : job.options) {
     if (!MayDifferBetweenHosts(option.key)) identity.emplace(option.key, option.value);
   }

@@ -1,4 +1,4 @@
-// What a job is, for comparing it with a checkpoint's or with another rank's.
+// Describes a job, so that it can be compared with a checkpoint or with another rank's job.
 #pragma once
 
 #include "framework/output/run_folder/identity.h"
@@ -6,10 +6,11 @@
 
 namespace keel {
 
-// What decides the numbers of the steps. Files count by their contents, wherever they lie.
+// Returns the settings and inputs that determine the training results. Files are identified by
+// their contents, not their paths.
 absl::StatusOr<Identity> IdentityOf(const Job& job);
 
-// That, and all else that the ranks of one job must have in common.
+// Returns IdentityOf(job), plus everything else on which the ranks of one job must agree.
 absl::StatusOr<Identity> CommonGroundOf(const Job& job);
 
 }  // namespace keel

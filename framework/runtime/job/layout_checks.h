@@ -9,10 +9,10 @@ namespace keel {
 
 // Whether the back end needs a device for each rank, as NCCL does.
 bool NeedsDevicePerRank(const Settings& settings);
-// Whether it does, and this host has too few for all of them.
+// Whether the back end needs a device for each rank, and this host has fewer devices than ranks.
 bool LacksDevices(const Settings& settings);
 
-// Whether models of these shapes can run on the settings' layout.
+// Returns an error unless models of these shapes can run on the settings' layout.
 absl::Status CheckLayoutOf(const Settings& settings, const std::vector<ModelShape>& shapes);
 
 }  // namespace keel

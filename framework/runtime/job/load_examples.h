@@ -7,14 +7,15 @@
 
 namespace keel {
 
-// Sets `train` and `eval`, as far as the purpose needs them.
+// Sets `job.train` and `job.eval`, each only if the purpose needs it.
 absl::Status LoadExamples(Job& job, Purpose purpose);
 
-// An error if a sequence is longer than `model` allows. `role` names the model in the message.
+// Returns an error if a sequence is longer than `model` allows. `role` names the model in the
+// message.
 absl::Status CheckLengths(const Job& job, const ModelSource& model, std::string_view role);
 
-// The share of the tokens that are scored. It is taken from a few rows, evenly spread, so that the
-// start does not grow with the data.
+// Estimates the fraction of tokens that are scored. It samples a few evenly spaced rows, so that
+// start-up time does not grow with the data.
 double ScoredShare(const Dataset& rows);
 
 }  // namespace keel

@@ -15,7 +15,8 @@ absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& p
   return ModelSource::Open(*folder);
 }
 
-// A config that gives sizes may be pointed at a model of those sizes, such as its own result.
+// Checks the sizes given beside model.path against the saved model. This lets a config that defines
+// a model by its sizes be pointed at a model of those sizes, such as its own result.
 absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
   std::map<std::string, Json> actual = {{"name", model.type()}};
   std::vector<std::string> keys = {"path"};

@@ -1,4 +1,4 @@
-// How much memory a job takes, and what to do if that is too much.
+// Estimates a job's memory use, and suggests how to reduce it.
 #pragma once
 
 #include <string>
@@ -7,11 +7,11 @@
 
 namespace keel {
 
-// For all ranks of `settings` together, if every example were as long as the longest of some
-// thousands that are spread over the data.
+// Estimates the bytes that all ranks of `settings` need together. It assumes that every example is
+// as long as the longest in a sample of some thousands, spread evenly over the data.
 double MemoryNeeded(const Job& job, const Settings& settings);
 
-// The settings that would save memory, as a sentence.
+// Returns a sentence for the user that lists the settings which would save memory.
 std::string MemoryAdvice(const Job& job);
 
 }  // namespace keel

@@ -12,7 +12,7 @@ extern "C" [[gnu::visibility("hidden")]] const char keel_build_stamp[];
 namespace keel {
 namespace {
 
-// The system's loader would crash on a file that is cut short. Its section headers come last.
+// dlopen would crash on a truncated file. The section headers come last, so check that they fit.
 absl::Status CheckWhole(std::string_view file) {
   Elf64_Ehdr header{};
   if (file.size() < sizeof(header) || !file.starts_with(ELFMAG))

@@ -6,8 +6,8 @@
 
 namespace keel {
 
-// Refuses one that was built against another Keel or libtorch, before any of its code runs. A
-// plugin stays loaded, and loading it again does nothing.
+// Loads a plugin. One that was built against another Keel or libtorch is rejected before any of its
+// code runs. A plugin stays loaded, and loading it again does nothing.
 absl::Status LoadPlugin(const fs::path& path);
 
 }  // namespace keel

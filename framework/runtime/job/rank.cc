@@ -9,7 +9,7 @@
 namespace keel {
 namespace {
 
-// Each rank reads the files by itself, so they differ if one was written to meanwhile.
+// Each rank reads the data files by itself, so the ranks can differ if a file changed meanwhile.
 absl::Status CheckSameData(const Job& job, const Group& world) {
   const uint64_t hash = RandomStream(0, job.train.digest + job.eval.digest).Bits(0) >> 1;
   const at::Tensor extremes =
@@ -47,7 +47,7 @@ absl::Status Rank::RunUnguarded(Task task, Job& job) {
     KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine(state_));
     status = task == Task::kEvaluate ? PrintEvaluation(job, *engine) : RecordTrace(job, *engine);
   }
-  // No rank hangs up on one that is still listening.
+  // The barrier keeps a rank from closing its connections while another is still using them.
   if (status.ok() || IsInterruption(status)) state_.world.Barrier();
   return status;
 }

@@ -1,4 +1,4 @@
-// The life of one rank.
+// Runs one rank of a job, from claiming its device to finishing its task.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +11,15 @@
 namespace keel {
 
 enum class Task : uint8_t {
-  kTrain,     // Into run.dir, which the caller has locked.
-  kEvaluate,  // Prints the metrics.
+  kTrain,     // Trains into run.dir, which the caller has locked.
+  kEvaluate,  // Evaluates, and prints the metrics.
   kTrace,     // Trains, and leaves in run.dir what `keel verify` compares.
 };
 
 class Rank {
  public:
-  // One rank needs no rendezvous. Its time-out is the job's.
-  // `index_on_host` picks its device, and is by default `index`.
+  // A job with a single rank needs no rendezvous. The rendezvous's time-out is replaced with the
+  // job's. `index_on_host` is the local rank, which selects the device. It defaults to `index`.
   explicit Rank(int index, Rendezvous rendezvous = {}, RankHooks hooks = {},
                 std::optional<int> index_on_host = {})
       : index_(index),
@@ -27,7 +27,8 @@ class Rank {
         rendezvous_(std::move(rendezvous)),
         hooks_(std::move(hooks)) {}
 
-  // The connections outlive the call, so that a failure can be told before other ranks notice it.
+  // The connections stay open after this returns, so that the caller can report a failure before
+  // the other ranks notice it as a broken connection.
   absl::Status Run(Task task, Job& job);
 
  private:
@@ -41,7 +42,7 @@ class Rank {
   Group writers_;
 };
 
-// Runs a task on all ranks of the job's layout, and gives the error that started any failure.
+// Runs a task on all ranks of the job's layout. If any fail, it returns the root cause.
 using Launcher = std::function<absl::Status(Task task, const Job& job)>;
 
 inline Purpose PurposeOf(Task task) {

@@ -18,8 +18,8 @@ struct Contents {
   int64_t model_step = 0;
 };
 
-// As the first rank sees it: a network file system may show the others an older listing.
-Contents LookInto(const fs::path& run, const Group& world) {
+// Returns rank 0's view of the folder: a network file system may show the others a stale listing.
+Contents ListRunFolder(const fs::path& run, const Group& world) {
   const Json own = {ListCheckpoints(run), Exists(ModelFolderOfRun(run)), StepOfFinalModel(run)};
   const Json first = Json::parse(GatherText(world, own.dump()).front());
   return {first[0], first[1], first[2]};
@@ -45,7 +45,7 @@ absl::Status CheckSameParameters(const Job& job, const Checkpoint& checkpoint) {
 absl::StatusOr<Resumption> Resumption::Find(Job& job, const Identity& identity, const Group& world,
                                             const Warn& warn) {
   const fs::path& run = job.settings.run.dir;
-  const auto [steps, has_model, model_step] = LookInto(run, world);
+  const auto [steps, has_model, model_step] = ListRunFolder(run, world);
   Resumption found;
   if (steps.empty()) {
     if (!has_model) return found;
@@ -100,7 +100,8 @@ bool Resumption::ChangesBatches() const {
   return changes_.contains("data") || changes_.contains("batch") || changes_.contains("trainer");
 }
 
-// Other data starts at its beginning. Other batches start at the first example not yet drawn.
+// If the data has changed, the run starts at its beginning. If only the batching has changed, the
+// run continues from the first example that was not yet drawn.
 void Resumption::PlaceInData(Job& job, const Manifest& manifest) const {
   job.origin = manifest.origin;
   if (!ChangesBatches()) return;
@@ -155,7 +156,7 @@ absl::Status Resumption::RestoreOptimizer(const Job& job, const Engine& engine,
   return absl::OkStatus();
 }
 
-// A trainer's state may be about batches that are no longer the same.
+// If the batches have changed, the trainer's state is dropped, since it may refer to the old ones.
 absl::Status Resumption::RestoreTrainer(const Job& job, Training& training) const {
   if (!checkpoint_ || ChangesBatches()) return absl::OkStatus();
 

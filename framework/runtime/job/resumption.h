@@ -1,4 +1,5 @@
-// Going on from the checkpoint in a run folder. All ranks call these together.
+// Resumes a run from the checkpoint in its folder. All ranks must call the methods that return a
+// status together.
 #pragma once
 
 #include <cstdint>
@@ -16,23 +17,23 @@ namespace keel {
 
 class Resumption {
  public:
-  // Finds the newest whole checkpoint, if there is any, and refuses one that this job must not go
-  // on from. It sets the job's origin, and changes no file.
+  // Finds the newest intact checkpoint, if there is one. Returns an error if this job may not
+  // resume from it. Sets `job.origin`, and changes no file.
   static absl::StatusOr<Resumption> Find(Job& job, const Identity& identity, const Group& world,
                                          const Warn& warn);
 
-  // With the checkpoint's weights and optimizer state.
+  // Makes the engine, with the checkpoint's weights and optimizer state if there is a checkpoint.
   absl::StatusOr<std::unique_ptr<Engine>> MakeEngine(const Job& job, const ParallelState& state);
   absl::Status RestoreTrainer(const Job& job, Training& training) const;
 
-  // Whether the folder holds the result of this very job.
+  // Whether the folder already holds the final model of this same job.
   bool is_finished() const { return is_finished_; }
   int64_t step() const { return checkpoint_ ? checkpoint_->manifest().step : 0; }
   int64_t skipped_in_a_row() const {
     return checkpoint_ ? checkpoint_->manifest().skipped_in_a_row : 0;
   }
   const Trainer::State& trainer_state() const { return trainer_state_; }
-  // For the user: what has changed since the checkpoint.
+  // Messages that tell the user what has changed since the checkpoint.
   const std::vector<std::string>& notes() const { return notes_; }
 
  private:
@@ -43,7 +44,7 @@ class Resumption {
 
   std::optional<Checkpoint> checkpoint_;
   Trainer::State trainer_state_;
-  std::set<std::string_view> changes_;  // Their kinds.
+  std::set<std::string_view> changes_;  // The kinds of change since the checkpoint.
   std::vector<std::string> notes_;
   bool is_finished_ = false;
 };

@@ -12,26 +12,27 @@
 namespace keel {
 
 struct RunSettings {
-  // Also sets the device, the type and the peak FLOPs of `engine`.
+  // Also sets the device, the compute dtype and the peak FLOP/s of `engine`.
   static RunSettings Read(Options run, EngineSettings& engine);
 
   fs::path dir;
   fs::path cache_dir;
   uint64_t seed = 0;
-  int threads = 0;  // For each rank; 0 to share the cores.
+  int threads = 0;  // Threads per rank; 0 divides the cores among the ranks.
   int max_restarts = 0;
-  std::chrono::seconds step_timeout{};  // 0: none.
+  std::chrono::seconds step_timeout{};  // 0 means no limit.
 
-  absl::Status device_problem;  // It stops only a job that is to run here.
+  absl::Status device_problem;  // Why the device is unusable. Only running the job fails.
   std::string device_name;      // As the config gives it.
   bool deterministic = true;
-  double memory_bytes = 0;  // Of a GPU, for each rank; 0 for its share of the whole.
+  double memory_bytes = 0;  // The GPU memory per rank; 0 means its share of the whole GPU.
   KernelOverrides kernels;
-  int64_t profiled_step = 0;  // 0: none.
-  int ranks_on_host = 1;      // Read takes all ranks to be on this one.
+  int64_t profiled_step = 0;  // 0 turns profiling off.
+  int ranks_on_host = 1;      // Read assumes that all ranks are on this host.
 };
 
-// run.launcher, which is needed ahead of the rest.
+// Reads run.launcher, and returns whether to join a torchrun or Slurm job. It is separate because
+// it is needed before the rest of the config is read.
 bool ReadJoinsOutsideLauncher(Options run);
 
 }  // namespace keel

@@ -23,7 +23,8 @@ std::string ConfigJson(const Job& job) {
       if (const auto end = job.tokenizer->end_token()) config["eos_token_id"] = *end;
     }
   }
-  // transformers reads a classifier at the last token that is no padding, and Keel at the last.
+  // transformers reads a classifier's score at the last token that is not padding, and Keel reads
+  // it at the last token. They would disagree if the end token were also the padding token.
   const std::optional<TokenId> end =
       job.tokenizer != nullptr ? job.tokenizer->end_token() : job.model.end_token();
   if (!job.shapes.front().has_logits && end && config.value("pad_token_id", Json()) == *end) {
@@ -33,7 +34,7 @@ std::string ConfigJson(const Job& job) {
 }
 
 absl::StatusOr<at::Tensor> Gather(const Engine& engine, const Parameter& parameter,
-                                  at::Tensor OwnedSlice::* field) {
+                                  at::Tensor OwnedSlice::*field) {
   at::Tensor whole = GatherWhole(engine.model(), parameter, field);
   if (field != &OwnedSlice::value || AllFinite(whole)) return whole;
   return RunError("training diverged: after the last step, ", parameter.name, " is not finite");
@@ -54,7 +55,7 @@ std::vector<NamedShape> ParameterShapes(const Model& model) {
   return shapes;
 }
 
-absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
+absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::*field,
                          const fs::path& path) {
   const Model& model = engine.model().model();
   std::optional<SafetensorsWriter> writer;

@@ -1,4 +1,5 @@
-// Writing the model that an engine holds. All ranks call these together, and the first writes.
+// Saves the model that an engine holds. All ranks must call the Save functions together, and rank 0
+// writes the files.
 #pragma once
 
 #include <map>
@@ -9,17 +10,16 @@
 
 namespace keel {
 
-// The files that go beside the weights, by name: the source's config, generation settings and
-// tokenizer. This and the next are no collectives.
+// Returns the files that go beside the weights, by name: the source's config, generation settings
+// and tokenizer. Neither this nor ParameterShapes is a collective.
 std::map<std::string, std::string> ModelFiles(const Job& job);
 std::vector<NamedShape> ParameterShapes(const Model& model);
 
-// One safetensors file of whole parameters, gathered one at a time. `field` is &OwnedSlice::value
-// or &OwnedSlice::grad. Values that are not finite are an error.
-absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
-                         const fs::path& path);
+// Writes one safetensors file of whole parameters, gathering them one at a time. `field` is
+// &OwnedSlice::value or &OwnedSlice::grad. A weight that is not finite is an error.
+absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::*field, const fs::path& path);
 
-// A Hugging Face folder. It appears whole or not at all.
+// Writes a Hugging Face model folder, which appears complete or not at all.
 absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& folder);
 
 }  // namespace keel

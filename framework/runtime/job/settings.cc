@@ -8,7 +8,8 @@
 namespace keel {
 namespace {
 
-// Turning a logger off, or naming a format, must not make errors of the keys that it leaves over.
+// Drops the options of modules that are not in use. Otherwise, turning a logger off or naming a
+// data format would leave keys behind that are reported as unknown.
 template <typename Base>
 void DropOptionsOfUnused(Config& config, std::string_view section) {
   const std::vector<Declaration> in_use = config.declarations();
@@ -25,7 +26,8 @@ void DropOptionsOfUnused(Config& config, std::string_view section) {
 // The sections are read in the order in which a resolved config lists them.
 absl::Status ReadSections(Config& config, Settings& settings) {
   EngineSettings& engine = settings.engine;
-  settings.plugins = config.Section("").Paths("plugins", "Shared libraries of more modules");
+  settings.plugins = config.Section("").Paths(
+      "plugins", "Shared libraries to load, which register more modules such as losses");
   for (const std::string& path : settings.plugins) KEEL_RETURN_IF_ERROR(LoadPlugin(path));
   settings.run = RunSettings::Read(config.Section("run"), engine);
   KEEL_ASSIGN_OR_RETURN(settings.model, ModelSettings::Read(config));

@@ -1,4 +1,5 @@
-// A config, read and checked, with its modules made. No file is opened but the plugins.
+// A config that has been read and checked, with its modules constructed. Reading it opens no files
+// other than the plugins.
 #pragma once
 
 #include <string>
@@ -17,9 +18,10 @@
 
 namespace keel {
 
-// Each section is read by its owner. Some modules have state, so each rank reads its own.
+// Each section is read by the component that owns it. Some modules have state, so each rank must
+// read its own Settings.
 struct Settings {
-  // Declares every option in `config`, which then gives the resolved form.
+  // Declares every option in `config`, so that `config.ResolvedToml()` is complete afterwards.
   static absl::StatusOr<Settings> Read(Config& config);
 
   std::vector<std::string> plugins;

@@ -13,7 +13,7 @@ void SkippedSteps::Watch(int64_t step, const at::Tensor& skipped) {
 }
 
 absl::Status SkippedSteps::Settle() {
-  // A run of fewer steps than the limit must not pass for trained if it skipped them all.
+  // A run that is shorter than the limit must still fail if it skipped every step.
   const int64_t limit = std::min(job_.settings.optimizer.max_skipped_steps, job_.steps());
   for (; !watched_.empty(); watched_.pop_front()) {
     const Watched& next = watched_.front();

@@ -9,22 +9,23 @@
 
 namespace keel {
 
-// Each rank has one, and all make the same calls.
+// Each rank has its own instance, and all ranks must make the same calls.
 class SkippedSteps {
  public:
-  // Both must outlive it.
+  // `job` and `training` must outlive this object.
   SkippedSteps(const Job& job, EngineTraining& training, int64_t in_a_row)
       : job_(job), training_(training), in_a_row_(in_a_row) {}
 
-  // `skipped` is the engine's flag for the step that has just run. It is not read yet.
+  // `skipped` is the engine's flag for the step that has just run. It is not read until Settle,
+  // because reading it would wait for the device.
   void Watch(int64_t step, const at::Tensor& skipped);
 
   // Reads the flags, and logs the steps that were skipped.
   absl::Status Settle();
 
-  // Of the settled steps.
+  // How many consecutive steps were skipped, up to the last one that Settle has read.
   int64_t in_a_row() const { return in_a_row_; }
-  // An error if too many of them were skipped in a row.
+  // An error if too many consecutive steps were skipped, and otherwise OK.
   const absl::Status& diagnosis() const { return diagnosis_; }
 
  private:

@@ -1,4 +1,4 @@
-// Ranks as threads of this process, connected by the real back end. For checks and tests.
+// Runs ranks as threads of this process, connected by the real back end. Checks and tests use this.
 #pragma once
 
 #include <functional>
@@ -7,11 +7,11 @@
 
 namespace keel {
 
-// Calls `body` for each rank, with a folder to meet in. Of their errors, it gives one that is no
-// mere effect of another, if there is one.
+// Calls `body` on a thread for each rank, with a shared folder for the rendezvous. If ranks fail,
+// it prefers to return an error that is not merely the consequence of another.
 absl::Status OnThreads(int ranks, const std::function<absl::Status(int, const fs::path&)>& body);
 
-// A Launcher.
+// A Launcher that runs each rank as a thread.
 absl::Status LaunchThreads(Task task, const Job& job);
 
 }  // namespace keel

@@ -1,4 +1,4 @@
-// The extension point for what happens around a step.
+// The extension point for trainers, which decide what happens around each optimizer step.
 #pragma once
 
 #include <cstdint>
@@ -16,72 +16,82 @@
 
 namespace keel {
 
-// What a run offers its trainer. All ranks make the same calls, with the same arguments, and get
-// the same results, whatever the layout.
+// The services that a run offers its trainer. All ranks must make the same calls with the same
+// arguments, and they get the same results whatever the layout.
 class Training {
  public:
   virtual ~Training() = default;
 
-  // In `keel eval` the first is empty. The second is if the config gives no data.eval.
+  // train_data() is empty in `keel eval`. eval_data() is empty if the config gives no data.eval.
   virtual const Dataset& train_data() const = 0;
   virtual const Dataset& eval_data() const = 0;
 
-  // The global batches of the run in their order, from 1 and on through the epochs.
+  // Returns the run's global batch `number`. Numbers start at 1, and continue across epochs.
   virtual Batch DataBatch(int64_t number) = 0;
   virtual int64_t batches_per_epoch() const = 0;
+  // Returns the evaluation data, limited to the first trainer.eval_examples examples if that is
+  // set.
   virtual Batch EvaluationBatch() const = 0;
 
+  // Returns what the loss declares that it needs.
   virtual const Needs& needs() const = 0;
 
-  // The step's update, once in each step. The metrics are empty if the step does not log.
+  // Runs the forward pass, the backward pass and the update. Trainer::Step must call it exactly
+  // once. The metrics are empty if the step is not logged.
   virtual Metrics Train(const Batch& batch) = 0;
   virtual Metrics Evaluate(const Batch& batch) = 0;
 
-  // Of each scored token, under the model as it is now. [scored tokens]
+  // Returns the log-probability of each scored token under the current model. The shape is [scored
+  // tokens].
   virtual at::Tensor LogProbs(const Batch& batch) = 0;
 
-  // For a trainer that gives_reference_log_probs. The reference model is loaded for the call.
+  // Like LogProbs, but under the reference model, which is loaded just for this call. It is meant
+  // for a trainer whose gives_reference_log_probs() is true.
   virtual absl::StatusOr<at::Tensor> ReferenceLogProbs(const Batch& batch) = 0;
-  // Differs whenever those could, beyond rounding. It reads the model's files, and is no
+  // Returns a cache key for ReferenceLogProbs. It changes whenever the reference model changes in a
+  // way that could affect them beyond rounding. It reads the model's files, and is not a
   // collective.
   virtual absl::StatusOr<std::string> ReferenceDigest() const = 0;
 
   virtual const fs::path& run_folder() const = 0;
-  // Shared by runs. Anything in it may be deleted.
+  // Returns a folder that runs share. Anything in it may be deleted.
   virtual const fs::path& cache_folder() const = 0;
 
   virtual const Group& world() const = 0;
-  // Tells the user, once for all ranks.
+  // Prints a note for the user. Only rank 0 prints it.
   virtual void Note(std::string_view text) = 0;
 };
 
-// Each rank has its own, and all call each hook together.
+// Each rank has its own Trainer, and all ranks call each hook together.
 class Trainer {
  public:
   static constexpr std::string_view kKind = "trainer";
 
-  // Named tensors of floating-point types.
+  // The trainer's part of a checkpoint: named tensors, which must have floating-point dtypes.
   using State = std::map<std::string, at::Tensor>;
 
   virtual ~Trainer() = default;
 
-  // The examples that it takes, which must be those that the loss needs.
+  // The kind of example that this trainer takes. It must be the kind that the loss needs.
   virtual Responses responses() const = 0;
-  // The numbers that it reads from the rows itself.
+  // The numeric columns that the trainer itself reads from the rows.
   virtual std::vector<NumberColumn> columns() const { return {}; }
-  // Whether it is chosen for a loss that it fits, when the config names no trainer.
+  // Whether this trainer is chosen for a loss with the same kind of example, when the config names
+  // no trainer.
   virtual bool is_default() const { return false; }
-  // Whether every batch of its has reference_log_prob, so that no reference model is kept.
+  // Whether the trainer sets reference_log_prob on every batch, so that the reference model need
+  // not stay in memory.
   virtual bool gives_reference_log_probs() const { return false; }
-  // How many steps it makes of each batch of the data.
+  // How many optimizer steps the trainer takes for each batch of the data.
   virtual int64_t steps_per_batch() const { return 1; }
-  // What the user should know about the training data.
+  // Returns messages about the training data, which are shown to the user at the start.
   virtual std::vector<std::string> Notes(const Dataset& /*examples*/) const { return {}; }
 
-  // Before the first step or evaluation.
+  // Called once, before the first step or evaluation.
   virtual absl::Status Start(Training& /*training*/) { return absl::OkStatus(); }
 
-  // `step` counts from 1. Either may add metrics of its own to those that it was given.
+  // Step and Evaluate must return the metrics that `training` gave them, and may add their own.
+  // `step` counts from 1.
   virtual absl::StatusOr<Metrics> Step(Training& training, int64_t step) {
     return training.Train(training.DataBatch(step));
   }
@@ -89,12 +99,12 @@ class Trainer {
     return training.Evaluate(training.EvaluationBatch());
   }
 
-  // Whenever the weights are saved, which is after `step`. The first rank's state goes with them.
+  // Called after `step` whenever the weights are saved. Rank 0's state is saved with them.
   virtual absl::StatusOr<State> Checkpoint(Training& /*training*/, int64_t /*step*/) {
     return State();
   }
-  // After Start, when a run goes on from the checkpoint of `step`. Every rank is given that state,
-  // in float64, and the layout may be another.
+  // Called after Start when a run resumes from the checkpoint of `step`. Every rank receives the
+  // saved state, in float64. The layout may differ from the one that saved it.
   virtual absl::Status Restore(Training& /*training*/, int64_t /*step*/, const State& state) {
     if (state.empty()) return absl::OkStatus();
     return absl::UnimplementedError(

@@ -18,7 +18,7 @@ std::string DefaultTrainer(const Needs& needs) {
 }  // namespace
 
 absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, EngineSettings& engine) {
-  // Of two ways to say one thing, the command line's wins.
+  // steps and epochs are alternatives. If the command line gives only one, it wins over the file.
   if (config.IsOverridden("trainer.steps") != config.IsOverridden("trainer.epochs")) {
     config.Erase(config.IsOverridden("trainer.steps") ? "trainer.epochs" : "trainer.steps");
   }
@@ -32,37 +32,45 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, EngineSett
                                         Quoted(loss.name()), " needs; ", Quoted(fitting), " does"));
   }
   const bool only_steps = trainer.Has("steps") && !trainer.Has("epochs");
-  loop.steps = trainer.Int("steps", 0, {.min = only_steps ? 1 : 0}, "Optimizer steps; or epochs");
-  loop.epochs = trainer.Int("epochs", loop.steps > 0 ? 0 : 1, {.min = loop.steps > 0 ? 0 : 1},
-                            "Passes over the data; or steps");
+  loop.steps = trainer.Int(
+      "steps", 0, {.min = only_steps ? 1 : 0},
+      "The number of optimizer steps to train for. Set this or trainer.epochs, not both");
+  loop.epochs = trainer.Int(
+      "epochs", loop.steps > 0 ? 0 : 1, {.min = loop.steps > 0 ? 0 : 1},
+      "The number of passes over the training data. Set this or trainer.steps, not both");
   if (loop.steps > 0 && loop.epochs > 0) trainer.Refuse("epochs", "cannot be given with steps");
   loop.global_batch =
-      trainer.Int("global_batch", 8, {.min = 1}, "Examples in a step, whatever the layout");
+      trainer.Int("global_batch", 8, {.min = 1},
+                  "The number of examples in one optimizer step, over all ranks and micro-batches");
   loop.open_sizes = {!trainer.Has("micro_batch_tokens"), !trainer.Has("head_chunk_tokens"),
                      !trainer.Has("head_keep_mib")};
   ReadBatchSizes(trainer, engine);
-  loop.eval_every =
-      trainer.Int("eval_every", 0, {.min = 0},
-                  "Steps between evaluations; one always follows each epoch and the last step");
-  loop.eval_examples = trainer.Int("eval_examples", 0, {.min = 0},
-                                   "Evaluates on this many first examples; 0 for all");
+  loop.eval_every = trainer.Int("eval_every", 0, {.min = 0},
+                                "Evaluate every this many steps. Even at 0, an evaluation follows "
+                                "each epoch and the last step");
+  loop.eval_examples =
+      trainer.Int("eval_examples", 0, {.min = 0},
+                  "Evaluate on this many examples from the start of data.eval; 0 uses all of them");
   return loop;
 }
 
 void ReadBatchSizes(Options trainer, EngineSettings& engine) {
   const auto read = [&](std::string_view key, int64_t on_cpu, int64_t least,
                         std::string_view help) {
-    return trainer.Int(key, on_cpu, {.min = least},
-                       absl::StrCat(help, ". On a GPU the default is sized from its memory"));
+    return trainer.Int(
+        key, on_cpu, {.min = least},
+        absl::StrCat(help, ". On a GPU, the default is chosen to suit the GPU's memory"));
   };
-  engine.micro_batch_tokens =
-      read("micro_batch_tokens", 2048, 1,
-           "Tokens that a rank holds at once; a longer example is a micro-batch by itself");
+  engine.micro_batch_tokens = read("micro_batch_tokens", 2048, 1,
+                                   "The most tokens that a rank processes in one micro-batch. A "
+                                   "longer example forms a micro-batch by itself");
   engine.head = {
-      .chunk_tokens = read("head_chunk_tokens", 512, 1, "Tokens whose logits are computed at once"),
-      .kept_bytes =
-          read("head_keep_mib", 512, 0, "Logits that a sequence loss keeps; it recomputes the rest")
-          << 20};
+      .chunk_tokens = read("head_chunk_tokens", 512, 1,
+                           "The number of tokens whose logits are computed at once"),
+      .kept_bytes = read("head_keep_mib", 512, 0,
+                         "The MiB of logits that a sequence-scope loss, such as DPO, keeps for the "
+                         "backward pass. The remaining logits are recomputed")
+                    << 20};
 }
 
 }  // namespace keel

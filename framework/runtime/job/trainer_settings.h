@@ -12,11 +12,12 @@
 namespace keel {
 
 struct TrainerSettings {
-  // `engine` must have its loss, which decides the default trainer. This sets its batch sizes.
+  // `engine.loss` must already be set, because it decides the default trainer. This sets the batch
+  // sizes of `engine`.
   static absl::StatusOr<TrainerSettings> Read(Config& config, EngineSettings& engine);
 
   std::shared_ptr<Trainer> trainer;
-  int64_t steps = 0;  // 0: as many as `epochs` take.
+  int64_t steps = 0;  // 0 means as many as `epochs` take.
   int64_t epochs = 0;
   int64_t global_batch = 0;
   int64_t eval_every = 0;
@@ -24,7 +25,7 @@ struct TrainerSettings {
   OpenSizes open_sizes;
 };
 
-// The sizes of micro-batches and of the head's chunks.
+// Reads micro_batch_tokens, head_chunk_tokens and head_keep_mib into `engine`.
 void ReadBatchSizes(Options trainer, EngineSettings& engine);
 
 }  // namespace keel

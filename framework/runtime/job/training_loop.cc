@@ -17,7 +17,7 @@ std::string NotFinite(const Metrics& metrics) {
   return "not finite: " + ListOf(keys, "and");
 }
 
-// A report may overflow and do no harm, but NaN in one is a fault.
+// The loss must be finite. Another metric may overflow harmlessly, but NaN in one is an error.
 absl::Status CheckFinite(const Metrics& metrics, const LossSum& loss) {
   const auto fails = [](const Metrics::Entry& entry) {
     const auto& [key, value] = entry;
@@ -31,8 +31,9 @@ absl::Status CheckFinite(const Metrics& metrics, const LossSum& loss) {
                   ", ", NotFinite(metrics), *step > 1 ? ". A lower optimizer.lr may help" : "");
 }
 
-// For a failure that all ranks have. The lines about it must be out before any rank stops the job.
-absl::Status OnceLogged(const absl::Status& status, const Group& world) {
+// Handles a failure that all ranks share. The barrier lets rank 0 finish logging it before any rank
+// stops the job.
+absl::Status FailAfterBarrier(const absl::Status& status, const Group& world) {
   if (status.ok()) return status;
   world.Barrier();
   return OfAllRanks(status);
@@ -71,7 +72,8 @@ absl::Status TrainingLoop::Step(const GradientObserver& observer) {
   const bool evaluates =
       job_.eval.examples.size() > 0 && (due(loop.eval_every) || job_.EndsEpoch(step));
   const bool reports = evaluates || due(job_.settings.log.every);
-  if (reports) job_.settings.engine.device_kind->WaitUntilIdle();  // So that its time is its own.
+  // Drain the device's queue, so that earlier work does not count toward this step's time.
+  if (reports) job_.settings.engine.device_kind->WaitUntilIdle();
   const Phase phase("step");
   StepRequest request = {.rate = job_.settings.optimizer.rate.At(step, steps), .report = reports};
   absl::Status observed;
@@ -79,14 +81,14 @@ absl::Status TrainingLoop::Step(const GradientObserver& observer) {
   KEEL_ASSIGN_OR_RETURN(const Metrics trained, training_.RunStep(step, request));
   KEEL_RETURN_IF_ERROR(observed);
 
-  // On a device, the flag waits for the next step that logs or is saved.
+  // Reading the flag waits for a GPU, so there it is put off until a step is logged or saved.
   skipped_.Watch(step, engine_.skipped());
   if (reports || engine_.skipped().is_cpu()) KEEL_RETURN_IF_ERROR(skipped_.Settle());
   if (request.report) KEEL_RETURN_IF_ERROR(Log(trained, evaluates));
   absl::Status diagnosis = skipped_.diagnosis();
   if (!diagnosis.ok() && request.report && skipped_.in_a_row() > 0)
     diagnosis = RunError(diagnosis.message(), ". In the log, ", NotFinite(trained));
-  return OnceLogged(diagnosis, training_.world());
+  return FailAfterBarrier(diagnosis, training_.world());
 }
 
 absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
@@ -101,12 +103,12 @@ absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
     judged.SetAll(evaluated);
   }
   for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Log(metrics));
-  return OnceLogged(CheckFinite(judged, job_.settings.engine.loss), training_.world());
+  return FailAfterBarrier(CheckFinite(judged, job_.settings.engine.loss), training_.world());
 }
 
 absl::StatusOr<Trainer::State> TrainingLoop::Settle() {
   KEEL_RETURN_IF_ERROR(skipped_.Settle());
-  KEEL_RETURN_IF_ERROR(OnceLogged(skipped_.diagnosis(), training_.world()));
+  KEEL_RETURN_IF_ERROR(FailAfterBarrier(skipped_.diagnosis(), training_.world()));
   for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Sync());
   KEEL_ASSIGN_OR_RETURN(Trainer::State state,
                         job_.settings.loop.trainer->Checkpoint(training_, done_));
@@ -126,7 +128,7 @@ absl::Status PrintEvaluation(const Job& job, Engine& engine) {
   KEEL_RETURN_IF_ERROR(job.settings.loop.trainer->Start(training));
   KEEL_ASSIGN_OR_RETURN(const Metrics metrics, training.RunEvaluation());
   if (world.rank() == 0) line.Print(metrics.ToJson());
-  return OnceLogged(CheckFinite(metrics, job.settings.engine.loss), world);
+  return FailAfterBarrier(CheckFinite(metrics, job.settings.engine.loss), world);
 }
 
 }  // namespace keel

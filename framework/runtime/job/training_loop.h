@@ -1,4 +1,4 @@
-// The steps of a run, with their evaluations and log lines. All ranks call these together.
+// Runs the steps of a run, with their evaluations and logging. All ranks must make the same calls.
 #pragma once
 
 #include <cstdint>
@@ -16,19 +16,21 @@ using GradientObserver = std::function<absl::Status(int64_t step)>;
 
 class TrainingLoop {
  public:
-  // Both must outlive it. The numbers are a checkpoint's, if the run goes on from one.
+  // `job` and `engine` must outlive the loop. If the run resumes, `done` and `skipped_in_a_row`
+  // come from the checkpoint.
   TrainingLoop(const Job& job, Engine& engine, int64_t done = 0, int64_t skipped_in_a_row = 0);
   TrainingLoop(const TrainingLoop&) = delete;
   TrainingLoop& operator=(const TrainingLoop&) = delete;
   ~TrainingLoop() { CloseLogs(); }
 
-  // In this order. Nothing is written to the run folder before OpenLogs.
+  // Call these two in this order, before the first step. Nothing is written to the run folder
+  // before OpenLogs.
   absl::Status StartTrainer();
   absl::Status OpenLogs();
-  // The next step. It fails after too many were skipped, and at a logged step that was not skipped
-  // and yet has a loss that is not finite or a metric that is NaN.
+  // Runs the next step. It fails if too many consecutive steps were skipped. It also fails if a
+  // logged step that was not skipped has a loss that is not finite, or a metric that is NaN.
   absl::Status Step(const GradientObserver& observer = nullptr);
-  // Puts the logs of all steps so far on the disk, and returns the trainer's state for saving.
+  // Syncs the logs of all steps so far to disk, and returns the trainer's state for a checkpoint.
   absl::StatusOr<Trainer::State> Settle();
   void CloseLogs();
 
@@ -43,12 +45,12 @@ class TrainingLoop {
   const Job& job_;
   Engine& engine_;
   int64_t done_;
-  std::span<const std::shared_ptr<Logger>> loggers_;  // Those that have been opened.
+  std::span<const std::shared_ptr<Logger>> loggers_;  // The loggers that are open.
   EngineTraining training_;
   SkippedSteps skipped_;
 };
 
-// Prints the metrics as a line of JSON.
+// Evaluates the model, and prints the metrics as a line of JSON. All ranks must call this together.
 absl::Status PrintEvaluation(const Job& job, Engine& engine);
 
 }  // namespace keel

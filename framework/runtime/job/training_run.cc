@@ -13,7 +13,7 @@
 namespace keel {
 namespace {
 
-// Gives the trainer its state, and only then changes the run folder.
+// Restores the trainer's state first, so that a failure to do so leaves the run folder unchanged.
 absl::Status Begin(const Job& job, const Resumption& resumption, TrainingLoop& loop) {
   EngineTraining& training = loop.training();
   KEEL_RETURN_IF_ERROR(loop.StartTrainer());
@@ -39,8 +39,8 @@ void WarnOfStateThatCannotBeSaved(const Job& job, EngineTraining& training) {
     training.Warn("the optimizer has no GetState, so checkpoints will lack its state");
 }
 
-// It is on the host, so it does not wait for a device.
-bool AnyRankSays(bool yes, const Group& world) {
+// The all-reduce uses a CPU tensor, so it does not wait for the GPU.
+bool TrueOnAnyRank(bool yes, const Group& world) {
   const at::Tensor votes = at::full({1}, yes, at::kInt);
   world.AllReduce(votes).Wait();
   return votes.item<bool>();
@@ -62,7 +62,7 @@ absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpoi
   const int64_t first = loop.done();
   while (loop.done() < job.steps()) {
     const bool stops = checkpointer.has_failed() || (hooks.asked_to_stop && hooks.asked_to_stop());
-    if (AnyRankSays(stops, loop.training().world())) break;
+    if (TrueOnAnyRank(stops, loop.training().world())) break;
     if (loop.done() > first && every > 0 && loop.done() % every == 0) {
       KEEL_ASSIGN_OR_RETURN(const Trainer::State trainer_state, loop.Settle());
       KEEL_RETURN_IF_ERROR(checkpointer.Save(loop, trainer_state, /*in_background=*/true));
@@ -115,7 +115,7 @@ absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers
   TrainingLoop loop(job, *engine, resumed, resumption.skipped_in_a_row());
   KEEL_RETURN_IF_ERROR(Begin(job, resumption, loop));
   Trainer::State trainer_state = resumption.trainer_state();
-  resumption = {};  // Files that stay mapped would keep their room on the disk once removed.
+  resumption = {};  // Unmap the checkpoint, or its disk space would stay in use after removal.
 
   Checkpointer checkpointer(job, *engine, identity, writers);
   KEEL_RETURN_IF_ERROR(RunSteps(job, loop, checkpointer, hooks));

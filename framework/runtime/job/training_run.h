@@ -1,4 +1,4 @@
-// A run from wherever its folder stands to its final model.
+// Takes a run from the current state of its folder to its final model.
 #pragma once
 
 #include <cstdint>
@@ -8,14 +8,15 @@
 
 namespace keel {
 
-// How a rank's steps and the process around them hear of each other. Either may be unset.
+// Callbacks from a rank's training loop to the process that runs it. Either may be unset.
 struct RankHooks {
-  std::function<void(int64_t step)> on_step;  // As each starts.
-  std::function<bool()> asked_to_stop;        // One rank's wish stops all.
+  std::function<void(int64_t step)> on_step;  // Called as each step starts.
+  std::function<bool()> asked_to_stop;        // If it is true on any rank, all ranks stop.
 };
 
-// All ranks call this together, with run.dir locked. `writers` is a second group of all ranks. A
-// run that is asked to stop saves its last step, and returns an error that IsInterruption.
+// All ranks must call this together, with run.dir locked. `writers` is a second group of all ranks,
+// for writing checkpoints. A run that is asked to stop saves its last step, and returns an error
+// for which IsInterruption is true.
 absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers,
                       const RankHooks& hooks);
 

@@ -29,7 +29,7 @@ absl::StatusOr<HostAddresses> LookUpStore(const OutsideLaunch& launch) {
     addrinfo* found = nullptr;
     error = getaddrinfo(launch.host.c_str(), port.c_str(), &hints, &found);
     if (error == 0) return HostAddresses(found, freeaddrinfo);
-    // The name server may answer the other ranks, so its silence must not decide the family.
+    // Other ranks may get an answer, so a temporary DNS failure must not switch this rank to IPv6.
     if (error == EAI_AGAIN) break;
   }
   const std::string message = absl::StrCat("cannot look up ", Quoted(launch.host),
@@ -38,7 +38,8 @@ absl::StatusOr<HostAddresses> LookUpStore(const OutsideLaunch& launch) {
   return error == EAI_AGAIN ? RunError(message) : InputError(message);
 }
 
-// This end of the first route that exists. Connecting a UDP socket picks a route and sends nothing.
+// Returns the local address of the first route that exists. Connecting a UDP socket picks a route
+// and sends nothing.
 absl::StatusOr<IpAddress> StartOfRoute(const addrinfo& targets, const std::string& host) {
   int error = 0;
   for (const addrinfo* target = &targets; target != nullptr; target = target->ai_next) {
@@ -63,7 +64,7 @@ absl::StatusOr<std::string> NamedAddress(const Variable& interfaces, int family)
   return address;
 }
 
-// For a host whose own name leads to loopback, as it does on Debian.
+// Handles a host whose own name resolves to a loopback address, as it does on Debian.
 absl::StatusOr<std::string> AddressBesideLoopback(const std::string& host, int family) {
   KEEL_ASSIGN_OR_RETURN(const auto addresses, ListInterfaceAddresses());
   absl::StatusOr<std::string> address = OnlyOutwardAddress(addresses, family);

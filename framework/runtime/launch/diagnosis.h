@@ -15,27 +15,28 @@ struct RankReport {
   static RankReport FromText(std::string_view text);
   std::string ToText() const;
 
-  // Whether the error is this rank's own, and so the job's cause whatever the others say.
+  // Whether the error arose on this rank, which makes it the root cause whatever the others report.
   bool is_cause() const;
 
-  int64_t step = 0;      // 0 before the first.
-  bool waiting = false;  // For other ranks.
+  int64_t step = 0;      // 0 before the first step.
+  bool waiting = false;  // Whether the rank was waiting for other ranks.
   // Aborted if a connection broke, DeadlineExceeded if a time limit passed, OK if it has no error.
   absl::Status error;
 };
 
-// Marks an error that all ranks have alike, so that the verdict blames none of them for it.
+// Marks an error that all ranks share, so that Diagnose does not blame one rank for it.
 inline absl::Status OfAllRanks(const absl::Status& error) {
   return absl::FailedPreconditionError(error.message());
 }
 
-// One report for each rank, or nothing where it gave none. The error names the ranks at fault.
+// Returns an error that names the ranks at fault. `reports` has an entry for each rank, which is
+// nullopt if the rank did not answer.
 absl::Status Diagnose(const std::vector<std::optional<RankReport>>& reports);
 
-// "rank 1", "ranks 1 and 2"; a long list is cut short.
+// Returns text such as "rank 1" or "ranks 1 and 2". A long list is cut short.
 std::string NameRanks(const std::vector<int>& ranks);
 
-// "in step 7", "while starting".
+// Returns text such as "in step 7", or "while starting" for step 0.
 std::string During(int64_t step);
 
 }  // namespace keel

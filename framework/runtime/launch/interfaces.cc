@@ -33,7 +33,7 @@ bool IsUsable(const ifaddrs& entry) {
          (address.sa_family == AF_INET6 && !IN6_IS_ADDR_LINKLOCAL(&Ipv6(address)));
 }
 
-// Each name once, in order.
+// Returns the interfaces' names in order, without repeats.
 std::vector<std::string> InterfacesOf(const std::vector<InterfaceAddress>& addresses) {
   std::vector<std::string> names;
   for (const InterfaceAddress& entry : addresses) {

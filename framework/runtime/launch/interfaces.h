@@ -12,7 +12,7 @@
 namespace keel {
 
 struct IpAddress {
-  std::string text;  // Numeric.
+  std::string text;  // In numeric form, such as "10.0.0.1".
   int family = AF_INET;
   bool is_loopback = false;
 
@@ -25,15 +25,16 @@ struct InterfaceAddress {
   IpAddress address;
 };
 
-// Of the interfaces that are up and have a link. Link-local IPv6 addresses are left out: they mean
-// nothing without the name of an interface on the host that uses them.
+// Lists the addresses of the interfaces that are up and have a link. Link-local IPv6 addresses are
+// left out: another host could not use one without naming one of its own interfaces.
 absl::StatusOr<std::vector<InterfaceAddress>> ListInterfaceAddresses();
 
-// The first address of `interface` in `family`, or else its first of all.
+// Returns the first address of `interface` in `family`, or else its first address in any family.
 absl::StatusOr<std::string> AddressOfInterface(const std::vector<InterfaceAddress>& addresses,
                                                std::string_view interface, int family);
 
-// The first address in `family` that is not loopback, if only one interface has such an address.
+// Returns the first address in `family` that is not loopback. It is an error unless exactly one
+// interface has such an address.
 absl::StatusOr<std::string> OnlyOutwardAddress(const std::vector<InterfaceAddress>& addresses,
                                                int family);
 

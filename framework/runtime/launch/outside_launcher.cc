@@ -64,7 +64,7 @@ Variable NodeList() {
   return Variable::FirstOf({"SLURM_STEP_NODELIST", "SLURM_JOB_NODELIST", "SLURM_NODELIST"});
 }
 
-// A batch script and salloc's shell have a task's variables too, but only one of them runs.
+// A batch script and salloc's shell also have a task's variables, but each runs as one process.
 absl::StatusOr<bool> IsSrunTask() {
   const Variable step = StepId();
   if (!step.is_set()) return Variable("ENVIRONMENT").value() != "BATCH";
@@ -91,7 +91,7 @@ int NodeInOrder(std::vector<int> tasks_per_node, int rank) {
   return std::ranges::upper_bound(tasks_per_node, rank) - tasks_per_node.begin();
 }
 
-// Nothing if the variables do not say.
+// Returns nullopt if the variables do not give the count.
 absl::StatusOr<std::optional<int>> TasksOnThisNode(const OutsideLaunch& launch) {
   const Variable list = Variable::FirstOf({"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"});
   if (list.is_set()) {

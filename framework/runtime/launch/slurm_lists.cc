@@ -30,7 +30,7 @@ struct Names {
   bool several = false;
 };
 
-// Takes "01-04,07]". A number keeps its padding.
+// Consumes text such as "01-04,07]". A number keeps its leading zeros.
 std::optional<Names> TakeRanges(std::string_view& text) {
   Names numbers;
   do {
@@ -44,7 +44,7 @@ std::optional<Names> TakeRanges(std::string_view& text) {
   return numbers;
 }
 
-// Takes "rack[1-2]gpu[01,03]-ib".
+// Consumes text such as "rack[1-2]gpu[01,03]-ib".
 std::optional<Names> TakePattern(std::string_view& text) {
   Names names{.first = std::string(TakeWhile(text, IsInName))};
   while (absl::ConsumePrefix(&text, "[")) {
@@ -67,7 +67,7 @@ std::optional<Names> ParseNodeList(std::string_view text) {
   return names;
 }
 
-// Zero if there is no number, or if it is too large.
+// Returns 0 if there is no number, or if it is too large.
 int TakeCount(std::string_view& text) {
   int count = 0;
   return absl::SimpleAtoi(TakeDigits(text), &count) ? count : 0;

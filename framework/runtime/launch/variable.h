@@ -15,20 +15,20 @@ class Variable {
  public:
   explicit Variable(const char* name);
 
-  // The first that is set. If none is, errors name them all.
+  // Returns the first of these variables that is set. If none is, later errors name them all.
   static Variable FirstOf(std::initializer_list<const char*> names);
 
   bool is_set() const { return !value_.empty(); }
   const std::string& value() const { return value_; }
 
-  // These refuse a variable that is unset.
+  // Text and Int return an error if the variable is unset.
   absl::StatusOr<std::string> Text() const;
   absl::StatusOr<int64_t> Int(int64_t min, int64_t max) const;
 
   absl::StatusOr<int64_t> IntOr(int64_t if_unset, int64_t min, int64_t max) const;
   absl::StatusOr<bool> Flag() const;  // False if unset.
 
-  // An input error with the name, the value and `reason`.
+  // Makes an input error that gives the variable's name, its value and `reason`.
   absl::Status Refuse(std::string_view reason) const;
 
  private:

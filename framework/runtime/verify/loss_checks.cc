@@ -26,13 +26,14 @@ absl::Status OnLayouts(const LossUnderTest& loss) {
       {"dp=3,zero=1,micro_batch_tokens=1", "sp=4,zero=2,recompute=selective",
        "cp=2,tp=3,trainer.head_keep_mib=0", "tp=2,pp=2,recompute=full", "dp=2,sp=2,pp=2,zero=3"}));
 
-  // Where the model equals its reference, a comparison without a dead zone shows.
+  // Also try a model that equals its reference. This exposes a loss that compares the two with no
+  // tolerance, so that rounding decides the outcome.
   config.Erase("reference");
   KEEL_RETURN_IF_ERROR(config.Override("model.tie_word_embeddings=true"));
   return verify({"sp=2,tp=2,zero=3"});
 }
 
-// The first parameter whose gradient is not the slope of the loss, if there is one.
+// Describes the first parameter whose gradient disagrees with a finite difference, if there is one.
 std::optional<std::string> FindWrongGradient(Engine& engine, const Batch& batch) {
   constexpr double kStep = 1e-6;
   ParameterStore& store = engine.model().store();
@@ -52,19 +53,20 @@ std::optional<std::string> FindWrongGradient(Engine& engine, const Batch& batch)
       store.Publish();
       return engine.Evaluate(batch).At("loss");
     };
-    const double slope = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
+    const double numerical = (loss_at(kStep) - loss_at(-kStep)) / (2 * kStep);
     slice.value.copy_(start);
-    // The second part is the rounding of the loss, over the step.
-    const auto claimed = gradients[i].dot(direction).item<double>();
-    if (!(std::abs(claimed - slope) <= 1e-6 * std::abs(slope) + 1e-8 * (1 + std::abs(loss)))) {
+    // The tolerance's second term allows for the loss's rounding error, divided by kStep.
+    const auto analytical = gradients[i].dot(direction).item<double>();
+    if (!(std::abs(analytical - numerical) <=
+          1e-6 * std::abs(numerical) + 1e-8 * (1 + std::abs(loss)))) {
       return absl::StrCat("along a direction in ", slice.parameter->name, " the gradient gives ",
-                          claimed, ", and the loss has the slope ", slope);
+                          analytical, ", and the loss has the slope ", numerical);
     }
   }
   return std::nullopt;
 }
 
-absl::Status AgainstDifferences(const LossUnderTest& loss) {
+absl::Status CheckFiniteDifferences(const LossUnderTest& loss) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
   KEEL_ASSIGN_OR_RETURN(Config config, TinyJobFor(loss, folder.path()));
   KEEL_RETURN_IF_ERROR(config.Override("trainer.micro_batch_tokens=100"));
@@ -75,7 +77,8 @@ absl::Status AgainstDifferences(const LossUnderTest& loss) {
   Batch batch = FirstRows(job.train.examples, 7);
   batch.advantage = RandomAdvantages(batch, 0);
   if (sum.needs().old_policy) {
-    // Ratios from 1/5 to 5, and many near 1, so that every clip is both taken and not.
+    // The ratios range from 1/5 to 5, with many near 1, so that some tokens are clipped and some
+    // are not.
     const at::Tensor noise = 2 * UniformTensor({batch.scored_tokens()}, 0, "old policy") - 1;
     batch.old_log_prob = engine->LogProbs(batch) + 1.6 * noise.pow(3);
   }
@@ -101,7 +104,7 @@ absl::Status CheckLossOnLayouts(const LossUnderTest& loss) {
 }
 
 absl::Status CheckLossGradient(const LossUnderTest& loss) {
-  return Guarded([&] { return AgainstDifferences(loss); });
+  return Guarded([&] { return CheckFiniteDifferences(loss); });
 }
 
 }  // namespace keel

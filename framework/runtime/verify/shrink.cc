@@ -28,8 +28,8 @@ absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
   return absl::OkStatus();
 }
 
-// The first rows, each part cut by the same factor so that they stay as ragged as they were.
-// Returns that factor.
+// Writes the first `count` rows, with every prompt and response shortened by the same factor so
+// that their relative lengths are kept. Returns that factor.
 absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path& file) {
   const Dataset& examples = job.train.examples;
   count = std::min(count, examples.size());

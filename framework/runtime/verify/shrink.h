@@ -1,4 +1,4 @@
-// A small job that is split like a large one.
+// Shrinks a job that is too large to verify, while keeping the way in which it is split.
 #pragma once
 
 #include <string>
@@ -10,18 +10,19 @@ namespace keel {
 
 struct Shrunk {
   std::string description;
-  // How many times fewer tokens a step has. Budgets must fall by this to give as many
-  // micro-batches.
+  // The factor by which a step's token count has shrunk. Divide micro_batch_tokens by it to keep
+  // the number of micro-batches.
   int64_t factor = 1;
 };
 
-// Rewrites `config`, which gave `job`, to have new weights in a few narrow layers, and short rows,
-// which it writes into `folder`. It keeps the head counts, the vocabulary, the loss and the layout,
-// and leaves room for `chunks` chunks of layers and `dp` ranks of examples.
+// Rewrites `config`, from which `job` was loaded, to use random weights in a few narrow layers, and
+// short rows that it writes into `folder`. It keeps the head counts, the vocabulary, the loss and
+// the layout. It leaves enough layers for `chunks` pipeline chunks, and enough examples for `dp`
+// data-parallel ranks.
 absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path& folder,
                               Config& config);
 
-// Writes the model that `config` makes from sizes, with the weights of another seed.
+// Writes the model that `config` defines by its sizes, with random weights from a different seed.
 absl::Status WriteOtherModel(Config config, const fs::path& folder);
 
 }  // namespace keel

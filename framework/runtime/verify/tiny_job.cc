@@ -52,7 +52,8 @@ class RowMaker {
  public:
   explicit RowMaker(const Job& job) : job_(job), shape_(job.settings.loop.trainer->responses()) {}
 
-  // Prompts of 0 to 11 tokens, responses of 1 to 14, groups of 1 to 4, and numbers around 1.
+  // Returns a row with a prompt of 0 to 11 tokens and responses of 1 to 14. A group has 1 to 4
+  // responses, and numeric columns hold values around 1.
   std::string Next() {
     OwnedExample example = {.prompt = Ids(rows_ == 1 ? 0 : Between(1, 11))};
     const int64_t responses =
@@ -60,7 +61,7 @@ class RowMaker {
     for (int64_t i = 0; i < responses; ++i) {
       example.responses.push_back(Ids(Between(example.prompt.empty() ? 2 : 1, 14)));
     }
-    // A trainer's optional columns are left out, so that it computes what they stand for.
+    // Leave out the trainer's optional columns, so that the trainer computes those values itself.
     const std::vector<NumberColumn>& of_loss = job_.settings.engine.loss.needs().columns;
     std::vector<NumberColumn> columns = job_.NumberColumns();
     std::erase_if(columns, [&](const NumberColumn& column) {
@@ -131,7 +132,7 @@ absl::StatusOr<Config> TinyJobFor(const LossUnderTest& loss, const fs::path& fol
     KEEL_RETURN_IF_ERROR(WriteReference(config, folder / "reference"));
     config.SetString("reference.path", (folder / "reference").string());
   }
-  // So that the ratio to the old policy leaves 1.
+  // With two mini-batches, the ratio to the old policy moves away from 1.
   Config read = config;
   KEEL_RETURN_IF_ERROR(Settings::Read(read).status());
   if (read.ResolvedJson("trainer").contains("mini_batches") &&

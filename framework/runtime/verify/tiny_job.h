@@ -1,4 +1,4 @@
-// A small job around any loss.
+// Builds a tiny job for testing any loss.
 #pragma once
 
 #include "framework/core/config/config.h"
@@ -6,8 +6,8 @@
 
 namespace keel {
 
-// Writes rows into `folder`, and a reference model of another depth and width. Nothing in the job
-// divides evenly but the query heads.
+// Writes rows into `folder`, and if the loss needs one, a reference model of another depth and
+// width. Only the query heads divide evenly over ranks, so that uneven splits are tested.
 absl::StatusOr<Config> TinyJobFor(const LossUnderTest& loss, const fs::path& folder);
 
 }  // namespace keel

@@ -9,15 +9,15 @@
 
 namespace keel {
 
-// Each figure is the largest difference, relative to the size of the thing that differs plus a
-// floor: 0.01 for a scalar, and a thousandth of the whole model's norm for a tensor. NaN is larger
-// than any number.
+// Each field is the largest relative difference, |expected - actual| / (|expected| + floor). For a
+// scalar the floor is 0.01. For a tensor, |x| is the L2 norm, and the floor is a thousandth of the
+// norm over the whole model. NaN counts as larger than any number.
 struct TraceDifference {
   double loss = 0;
   double metrics = 0;
   double gradients = 0;
   double weights = 0;
-  // The first difference beyond the tolerance, in the order in which a run meets them.
+  // Describes the first difference beyond the tolerance, in the order in which a run computes them.
   std::optional<std::string> first;
 };
 

@@ -5,7 +5,7 @@
 namespace keel {
 namespace {
 
-// Commas inside a list do not split.
+// Splits a layout at its commas, except those inside square brackets.
 std::vector<std::string> SplitSettings(std::string_view layout) {
   std::vector<std::string> settings(1);
   int depth = 0;
@@ -33,7 +33,7 @@ absl::StatusOr<Config> OnLayout(Config config, const std::string& layout) {
   for (const auto& [name, member] : kAxes) config.Erase(absl::StrCat("parallel.", name));
   config.Erase("parallel.zero");
   config.Erase("parallel.recompute");
-  // What the config says of its own pipeline need not suit another.
+  // The config's own pipeline settings may not suit a layout with another schedule or stage count.
   if (layout.find("schedule") != std::string::npos) config.Erase("parallel.chunks_per_stage");
   const bool names_chunks = layout.find("chunk_layers") != std::string::npos;
   const bool recuts = layout.find("schedule") != std::string::npos ||

@@ -9,15 +9,16 @@
 
 namespace keel {
 
-// `config` on a layout written as in "dp=2,zero=3,micro_batch_tokens=64". A key is one of
-// [parallel], micro_batch_tokens, or a dotted key. The axes, zero and recompute are off unless
-// named.
+// Returns `config` changed to a layout such as "dp=2,zero=3,micro_batch_tokens=64". Each key is a
+// key of [parallel], micro_batch_tokens, or a full dotted key. The parallel axes, zero and
+// recompute are turned off unless the layout names them.
 absl::StatusOr<Config> OnLayout(Config config, const std::string& layout);
 
-// `config` on one rank, with the whole batch as one micro-batch.
+// Returns `config` changed to run on one rank, with the whole batch as one micro-batch.
 absl::StatusOr<Config> OnOneRank(Config config);
 
-// Layouts that try each kind of split, and the job's own. The model may rule some of them out.
+// Returns layouts that cover each kind of parallelism, plus the job's own layout. The model may
+// rule some of them out.
 std::vector<std::string> UsualLayouts(const Job& job);
 
 }  // namespace keel

@@ -21,7 +21,7 @@ constexpr double kLeastEps = 1e-4;
 struct Trial {
   std::string layout;
   Settings settings;
-  std::string changes;  // The layout, and whatever else shrinking calls for.
+  std::string changes;  // The layout, plus the overrides needed to shrink it or share a GPU.
 };
 
 absl::Status Set(Config& config, std::string_view key, const auto& value) {
@@ -33,7 +33,7 @@ absl::StatusOr<Settings> SettingsOf(absl::StatusOr<Config> config) {
   return Settings::Read(*config);
 }
 
-// The job as it is verified: short, with every step logged to a file.
+// Returns the config to verify: a short run that logs to metrics.jsonl.
 absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   if (!config.IsOverridden("run.dtype")) KEEL_RETURN_IF_ERROR(Set(config, "run.dtype", "float64"));
   if (!config.IsOverridden("trainer.steps") && !config.IsOverridden("trainer.epochs")) {
@@ -41,7 +41,8 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   }
   Config read = config;
   KEEL_ASSIGN_OR_RETURN(const Settings settings, Settings::Read(read));
-  config.SetString("data.cache_dir", settings.data.cache_folder.string());  // Unlike run.cache_dir.
+  // Pin the data cache, so that it stays shared when Record gives each layout its own cache_dir.
+  config.SetString("data.cache_dir", settings.data.cache_folder.string());
   config.Erase("log");
   KEEL_RETURN_IF_ERROR(Set(config, "log.to", "jsonl"));
   KEEL_RETURN_IF_ERROR(Set(config, "run.peak_flops", 1));
@@ -94,7 +95,8 @@ absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
     chunks = std::max(chunks, size.pp * settings.engine.schedule->chunks_per_stage());
     dp = std::max(dp, size.dp);
   }
-  // The ranks may all be on one device, and the host holds a rank's traces for comparing.
+  // The job must fit both memories: all ranks may share one device, and the host holds a rank's
+  // traces to compare them.
   const auto available = static_cast<double>(
       std::min(AvailableMemoryBytes(), alone.engine.device_kind->MemoryBytes()));
   if (!request.shrink.value_or(needed > 0.8 * available)) return absl::OkStatus();
@@ -114,7 +116,7 @@ absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
 absl::Status Record(absl::StatusOr<Config> config, const fs::path& folder, const Launcher& launch) {
   KEEL_RETURN_IF_ERROR(config.status());
   config->SetString("run.dir", folder.string());
-  config->SetString("run.cache_dir", folder.string());  // Each layout must compute all for itself.
+  config->SetString("run.cache_dir", folder.string());  // No layout may reuse another's results.
   KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(*config, Purpose::kTrain));
   return launch(Task::kTrace, job);
 }

@@ -1,4 +1,4 @@
-// `keel verify`: the same few steps on one rank and on other layouts.
+// `keel verify`: runs the same few steps on one rank and on other layouts, and compares them.
 #pragma once
 
 #include <optional>
@@ -12,13 +12,14 @@
 namespace keel {
 
 struct VerifyRequest {
-  std::vector<std::string> layouts;  // As OnLayout reads them. None: the usual ones.
+  std::vector<std::string> layouts;  // In OnLayout's syntax. Empty means UsualLayouts.
   std::optional<double> tolerance;
-  std::optional<bool> shrink;  // By default, if the job is too big for this machine's memory.
+  std::optional<bool> shrink;  // If unset, the job shrinks if it is too big for the memory.
 };
 
-// Prints a table. A difference beyond the tolerance is an error that names the first. The config's
-// run.dtype and trainer.steps count only if they were given as overrides.
+// Prints a table of differences to `out`. If any exceeds the tolerance, returns an error that
+// describes the first. It runs three steps in float64, unless run.dtype, trainer.steps or
+// trainer.epochs was given as an override.
 absl::Status Verify(const Config& config, const VerifyRequest& request, const Launcher& launch,
                     std::ostream& out);
 

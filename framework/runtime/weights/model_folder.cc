@@ -20,7 +20,7 @@ int64_t BytesOf(const NamedShape& parameter, at::ScalarType type) {
   return c10::multiply_integers(parameter.shape) * static_cast<int64_t>(c10::elementSize(type));
 }
 
-// A parameter is never cut, so one above the limit is a shard by itself.
+// A parameter is never split, so one that exceeds the limit gets a shard of its own.
 std::vector<Shard> Shards(const WholeModel& model, at::ScalarType type, double limit) {
   std::vector<Shard> shards;
   double free_bytes = 0;
@@ -76,7 +76,7 @@ absl::Status WriteModelFolder(const fs::path& folder, const WholeModel& model, a
   absl::StatusOr<Json> config = ParseJsonObject(files["config.json"]);
   if (!config.ok()) return WithContext(config.status(), "the model's config.json");
   files.erase("config.json");
-  // transformers loads a model in the type that this names, under one key or the other.
+  // transformers takes the dtype from one key or the other, depending on its version.
   (*config)["dtype"] = (*config)["torch_dtype"] = TypeName(type);
   KEEL_RETURN_IF_ERROR(WriteWeights(folder, model, type, shard_bytes));
   KEEL_RETURN_IF_ERROR(WriteModelFiles(folder, files));

@@ -20,16 +20,17 @@ struct WholeModel {
   std::map<std::string, std::string> files;  // config.json, the tokenizer and so on, by name.
 };
 
-// Weights above `shard_bytes` go into shards with an index. config.json comes last, since a folder
-// without it is no model, and names `type`. A weight that `type` cannot hold is an error.
+// Writes the model in the dtype `type`. If the weights exceed `shard_bytes`, they are split into
+// shards with an index. config.json records the dtype, and is written last so that an incomplete
+// folder cannot be loaded. A weight that is not finite in `type` is an error.
 absl::Status WriteModelFolder(const fs::path& folder, const WholeModel& model, at::ScalarType type,
                               double shard_bytes = std::numeric_limits<double>::infinity());
 
-// Makes the folders that the names call for.
+// Writes `files` into `folder`, and creates any subfolders that their names need.
 absl::Status WriteModelFiles(const fs::path& folder,
                              const std::map<std::string, std::string>& files);
 
-// It makes no tensor of this one's size.
+// Whether every element is finite. It allocates no temporary of the tensor's size.
 bool AllFinite(const at::Tensor& values);
 
 }  // namespace keel

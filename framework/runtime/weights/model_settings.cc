@@ -10,14 +10,17 @@ absl::StatusOr<ModelSettings> ModelSettings::Read(Config& config) {
   ModelSettings settings;
   Options model = config.Section("model");
   settings.path = model.PathOrHubId(
-      "path", "A hub id, a model folder or a run folder; without it, the model's sizes go here");
+      "path",
+      "The model to start from: a Hugging Face hub id, a model folder or a run folder. To train "
+      "from random weights, leave it out and give the model's sizes in [model]");
   settings.restated = std::make_shared<Json>(
       settings.path.empty() ? Json::object() : config.TakeUndeclared("model"));
   if (settings.path.empty()) {
     if (!model.Has("hidden_size") && !model.Has("name") && !model.Has("vocab_size")) {
       model.Refuse("path", "is missing; give it, or the sizes that `keel list model` shows");
     }
-    const std::string type = model.String("name", "llama", "The architecture to make from sizes");
+    const std::string type =
+        model.String("name", "llama", "The architecture to build when model.path is not given");
     KEEL_ASSIGN_OR_RETURN(auto architecture, Registry<Architecture>::Make(type, model));
     Json options = config.ResolvedJson("model");
     options.erase("path");
@@ -26,9 +29,9 @@ absl::StatusOr<ModelSettings> ModelSettings::Read(Config& config) {
   }
   settings.reference_path =
       config.Section("reference")
-          .PathOrHubId(
-              "path",
-              "The frozen model that some losses compare with; by default the model as it starts");
+          .PathOrHubId("path",
+                       "The frozen reference model for losses such as DPO. The default is the "
+                       "trained model with its initial weights");
   return settings;
 }
 

@@ -13,10 +13,10 @@ namespace keel {
 struct ModelSettings {
   static absl::StatusOr<ModelSettings> Read(Config& config);
 
-  std::string path;  // A folder or a hub id, or else empty and:
+  std::string path;  // A folder or a hub id. If it is empty, `from_sizes` is set.
   std::optional<ModelSource> from_sizes;
   std::shared_ptr<const Json> restated;  // Sizes given beside `path`, by dotted key.
-  std::string reference_path;            // Empty for the same as the model.
+  std::string reference_path;            // If empty, the reference is the initial model.
 };
 
 }  // namespace keel

@@ -55,7 +55,8 @@ ModelSource ModelSource::FromSizes(const std::string& type,
 }
 
 ModelSource ModelSource::WithHeads(ScalarHead head) const {
-  // transformers has no class for a decoder with both heads, so config.json says so in a key.
+  // transformers has no class with both an LM head and a scalar head, so a key in config.json marks
+  // such a model.
   constexpr const char* kBothHeads = "keel_scalar_head";
   const std::string weight(kScalarHeadWeight);
   Json config = *config_;

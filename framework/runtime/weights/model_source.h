@@ -1,4 +1,4 @@
-// A model that a config names: a Hugging Face folder, or sizes.
+// A model that a config names, either as a Hugging Face folder or by its sizes.
 #pragma once
 
 #include <cstdint>
@@ -17,18 +17,21 @@
 
 namespace keel {
 
-// The Hugging Face folder for a hub id, a model folder or a run folder.
+// Returns the Hugging Face folder for a hub id, a model folder or a run folder. For a hub id, it
+// downloads `files` if needed. A local path must be absolute.
 absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files);
 
 class ModelSource {
  public:
   // Reads config.json, and no weights.
   static absl::StatusOr<ModelSource> Open(const fs::path& folder);
-  // `options` are those that the architecture, registered as `type`, has declared.
+  // Describes a model with random weights. `options` holds the options that `architecture`, which
+  // is registered as `type`, has declared.
   static ModelSource FromSizes(const std::string& type,
                                std::shared_ptr<const Architecture> architecture, Json options);
 
-  // This decoder with the heads that a loss needs. A scalar head that it lacks starts anew.
+  // Returns this model with the heads that a loss needs. If the saved weights lack a scalar head
+  // that is needed, it is initialised at random.
   ModelSource WithHeads(ScalarHead head) const;
   bool has_new_head() const { return !folder_.empty() && !exceptions_.made.empty(); }
 
@@ -45,10 +48,12 @@ class ModelSource {
   std::optional<TokenId> end_token() const;
   int64_t CountWeights() const;
 
-  // The folder's weights, checked against the model; or new ones from the seed.
+  // Opens the folder's weights and checks them against the architecture. A model that is made from
+  // sizes gets random weights from `seed`.
   absl::StatusOr<WeightSource> OpenWeights(uint64_t seed) const;
 
-  // Stands for those weights. It reads each file once, and remembers it in `cache_folder`.
+  // Returns a string that identifies the weights. Each file is hashed once, and its digest is
+  // cached in `cache_folder`.
   absl::StatusOr<std::string> WeightsDigest(uint64_t seed, const fs::path& cache_folder) const;
 
  private:

@@ -20,8 +20,8 @@ class SafetensorsFile {
   // Checks the header against the file, so that reading cannot fail.
   static absl::StatusOr<SafetensorsFile> Open(const fs::path& path);
 
-  // Read-only views, which keep the mapping alive. Tensors of other than a float type are
-  // undefined.
+  // Returns read-only views, which keep the mapping alive. An entry whose dtype is not
+  // floating-point is an undefined tensor.
   const std::map<std::string, at::Tensor>& tensors() const { return tensors_; }
 
   void DropPages() const { file_.DropPages(); }
@@ -31,8 +31,8 @@ class SafetensorsFile {
   std::map<std::string, at::Tensor> tensors_;
 };
 
-// The format lets a tensor start at any byte. Pass a view, or some rows of one, through this before
-// computing with it; it copies only if it must.
+// Returns `view`, or a copy of it if its data is misaligned. The format lets a tensor start at any
+// byte, so pass a view, or some rows of one, through this before computing with it.
 at::Tensor Aligned(const at::Tensor& view);
 
 // Writes one tensor at a time, so that they need never all be in memory.
@@ -42,7 +42,7 @@ class SafetensorsWriter {
                                                   const std::vector<NamedShape>& entries,
                                                   at::ScalarType type);
 
-  // Once for each entry, in order.
+  // Call this once for each entry that was given to Create, in the same order.
   absl::Status Append(const at::Tensor& tensor);
 
  private:
@@ -52,7 +52,8 @@ class SafetensorsWriter {
   at::ScalarType type_;
 };
 
-// A whole file of tensors that are in memory. It is on the disk when this returns.
+// Writes a whole file from tensors in memory, converted to `type`. The file is synced to disk
+// before this returns.
 absl::Status WriteSafetensors(const fs::path& path,
                               const std::map<std::string, at::Tensor>& tensors,
                               at::ScalarType type);

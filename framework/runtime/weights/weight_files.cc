@@ -14,7 +14,7 @@ namespace {
 
 using Tensors = std::map<std::string, at::Tensor>;
 
-// A few rows at a time, since the tables can be a good part of the model.
+// Compares a few rows at a time, since an embedding table can be a large part of the model.
 bool SameValues(const at::Tensor& a, const at::Tensor& b) {
   if (!a.defined() || !b.defined() || a.sizes() != b.sizes() || a.dim() != 2) return false;
   return std::ranges::equal(a.split(256), b.split(256),
@@ -23,7 +23,7 @@ bool SameValues(const at::Tensor& a, const at::Tensor& b) {
                             });
 }
 
-// A tied table may be stored under either of its names, or under both.
+// A tied embedding table may be stored under its own name, under the head's, or under both.
 absl::Status MergeTiedHead(const std::string& table, Tensors& tensors) {
   const auto head = tensors.extract(std::string(kHeadWeight));
   if (head.empty()) return absl::OkStatus();

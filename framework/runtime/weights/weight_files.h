@@ -14,17 +14,18 @@ namespace keel {
 inline constexpr std::string_view kWeightsFile = "model.safetensors";
 inline constexpr std::string_view kHeadWeight = "lm_head.weight";
 
-// The names in which files may differ from a model.
+// The names of the weights in which the files are allowed to differ from the model.
 struct WeightExceptions {
-  std::set<std::string> unused;  // The files may hold them.
-  std::set<std::string> made;    // The files lack them, so they are new, from `seed`.
+  std::set<std::string> unused;  // The files may hold these, and they are ignored.
+  std::set<std::string> made;    // The files lack these, so they are initialised from `seed`.
   uint64_t seed = 0;
 };
 
-// model.safetensors, or the shards of its index.
+// Returns the path of model.safetensors, or else the paths of the shards that its index lists.
 absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder);
 
-// Opens those, and checks that they hold exactly the model's parameters.
+// Opens the folder's weight files, and checks that they hold exactly the model's parameters, apart
+// from `exceptions`.
 absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Architecture& architecture,
                                          const WeightExceptions& exceptions);
 
