@@ -48,10 +48,11 @@ std::string DescribeGradients(const Layout& layout, bool tied) {
   if (layout.size.dp > 1) over.emplace_back("dp");
   if (layout.size.sp > 1) over.emplace_back("sp");
   if (layout.size.cp > 1) over.emplace_back("cp");
-  std::string text = "over the global batch's denominator, then summed over " + ListOf(over, "and");
+  std::string text =
+      "divided by the global batch's denominator, then summed over " + ListOf(over, "and");
   if (layout.zero > 0) absl::StrAppend(&text, ", into ", Counted(layout.replicas(), "shard"));
   if (layout.size.tp > 1) text += "; over tp where a weight is not split";
-  if (layout.size.pp > 1 && tied) text += "; over pp for the tied table";
+  if (layout.size.pp > 1 && tied) text += "; over pp for the tied embedding";
   return text;
 }
 
@@ -67,7 +68,7 @@ std::optional<std::string> WarnOfSlowType(const Device& kind, at::ScalarType typ
   const double slowdown = MatmulFlopsPerSecond(kind, at::kFloat) / MatmulFlopsPerSecond(kind, type);
   if (slowdown < 2) return std::nullopt;
   return absl::StrFormat(
-      "on this processor a bfloat16 product takes %.0f times as long as a float32 one", slowdown);
+      "on this processor a bfloat16 matmul takes %.0f times as long as a float32 one", slowdown);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ absl::Status EvalCommand(const ConfigArguments& arguments) {
   KEEL_ASSIGN_OR_RETURN(const std::optional<OutsideLaunch> launch, LaunchToJoin(config));
   if (launch) return RunClusterRank(Task::kEvaluate, config, *launch);
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, Purpose::kEvaluate));
-  KEEL_RETURN_IF_ERROR(CheckMemoryForRanks(job.settings));
+  KEEL_RETURN_IF_ERROR(CheckHostFitsRanks(job.settings));
   const fs::path& dir = job.settings.run.dir;
   const absl::StatusOr<fs::path> trained = FinishedModelOfRun(dir);
   std::error_code ignored;

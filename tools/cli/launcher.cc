@@ -112,7 +112,7 @@ class Processes {
 
 }  // namespace
 
-absl::Status CheckMemoryForRanks(const Settings& settings) {
+absl::Status CheckHostFitsRanks(const Settings& settings) {
   const Layout& layout = settings.parallel.layout;
   if (!LacksDevices(settings)) return CheckLocalRanks(layout);
   return InputError("the layout ", layout.ToString(), " needs ", layout.ranks(),

@@ -11,7 +11,7 @@ namespace keel {
 absl::Status LaunchLocalRanks(Task task, const Job& job);
 
 // Returns an error unless this machine has the memory and the devices for the layout's ranks.
-absl::Status CheckMemoryForRanks(const Settings& settings);
+absl::Status CheckHostFitsRanks(const Settings& settings);
 
 int ThreadsPerRank(const Settings& settings);
 

@@ -3,6 +3,8 @@
 #include <iostream>
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "framework/input/data/format.h"
 #include "framework/runtime/job/plugins.h"
@@ -60,14 +62,28 @@ std::vector<Kind> Kinds() {
           {"pipeline_schedule", "parallel.schedule", List<Schedule>}};
 }
 
+// Breaks `text` at spaces into lines of at most 100 columns, each of which starts with `indent`.
+std::string Wrapped(std::string_view text, const std::string& indent) {
+  constexpr size_t kColumns = 100;
+  std::vector<std::string> lines;
+  for (const std::string_view word : absl::StrSplit(text, ' ')) {
+    if (lines.empty() || lines.back().size() + 1 + word.size() > kColumns) {
+      lines.push_back(absl::StrCat(indent, word));
+    } else {
+      absl::StrAppend(&lines.back(), " ", word);
+    }
+  }
+  return absl::StrJoin(lines, "\n");
+}
+
 void PrintOptions(const std::vector<Declaration>& options, std::string_view indent) {
   for (const Declaration& option : options) {
-    std::cout << absl::StreamFormat("%s%s = %s  (%s)\n%s    %s\n", indent, option.key,
-                                    option.fallback, option.type, indent, option.help);
+    std::cout << absl::StreamFormat("%s%s = %s  (%s)\n%s\n", indent, option.key, option.fallback,
+                                    option.type,
+                                    Wrapped(option.help, absl::StrCat(indent, "    ")));
   }
 }
 
-// Prints the keys of a config that names no module, including the default modules' options.
 absl::Status PrintConfigKeys(const std::string& section) {
   Config config;
   config.SetString("model.path", "/");  // Leaves out the sizes, which are a model's own options.

@@ -52,7 +52,7 @@ void OnSignal(int signal) {
 
 StopSignals::StopSignals(Role role) {
   own_role = role;
-  struct sigaction note {};
+  struct sigaction note{};
   note.sa_handler = OnSignal;
   note.sa_flags = SA_RESTART;
   for (size_t i = 0; i < kSignals.size(); ++i) {

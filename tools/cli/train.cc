@@ -46,7 +46,7 @@ absl::Status TrainWithRestarts(const Job& job) {
 }  // namespace
 
 absl::Status TrainLocally(Job& job) {
-  KEEL_RETURN_IF_ERROR(CheckMemoryForRanks(job.settings));
+  KEEL_RETURN_IF_ERROR(CheckHostFitsRanks(job.settings));
   KEEL_ASSIGN_OR_RETURN(const RunLock lock, LockRunFolder(job));
   PrintBanner(job, Purpose::kTrain);
   KEEL_RETURN_IF_ERROR(NeedsLauncher(job) ? TrainWithRestarts(job) : TrainInThisProcess(job));

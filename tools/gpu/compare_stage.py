@@ -20,8 +20,8 @@ MODEL = {
     "head_dim": 64,
 }
 SMALL_MODEL = MODEL | {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 1}
-# Relative, for the loss and for the worst parameter's gradient. docs/gpus.md has what rounding
-# alone gives. A wrong sum moves a gradient by a half or more.
+# Relative, for the loss and for the worst parameter's gradient. docs/gpu_check.md has what
+# rounding alone gives. A wrong sum moves a gradient by a half or more.
 TOLERANCES = {"bfloat16": (5e-3, 5e-2), "float32": (1e-5, 1e-4)}
 # On a CPU, these run the code of the CUDA kernels.
 LOOPED_KINDS = ("rms_norm", "rotary", "softmax", "swiglu")

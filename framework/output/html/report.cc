@@ -108,10 +108,11 @@ std::string Differences(const Comparison& all) {
       figures += Figure("Difference in " + metric.key, metric.differences);
     }
   }
-  return absl::StrCat(Element("h2", "Differences from " + Escaped(all.runs[0].name)),
-                      Element("p", "Each run less the first, at the steps that both logged."),
-                      Table("<th>Largest difference</th>" + Labels(all, "th", 1), rows),
-                      Element("div", figures, "charts"));
+  return absl::StrCat(
+      Element("h2", "Differences from " + Escaped(all.runs[0].name)),
+      Element("p", "The difference of each run from the first, at the steps that both logged."),
+      Table("<th>Largest difference</th>" + Labels(all, "th", 1), rows),
+      Element("div", figures, "charts"));
 }
 
 std::string Configs(const Comparison& all) {

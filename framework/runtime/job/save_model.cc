@@ -34,7 +34,7 @@ std::string ConfigJson(const Job& job) {
 }
 
 absl::StatusOr<at::Tensor> Gather(const Engine& engine, const Parameter& parameter,
-                                  at::Tensor OwnedSlice::*field) {
+                                  at::Tensor OwnedSlice::* field) {
   at::Tensor whole = GatherWhole(engine.model(), parameter, field);
   if (field != &OwnedSlice::value || AllFinite(whole)) return whole;
   return RunError("training diverged: after the last step, ", parameter.name, " is not finite");
@@ -55,7 +55,7 @@ std::vector<NamedShape> ParameterShapes(const Model& model) {
   return shapes;
 }
 
-absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::*field,
+absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
                          const fs::path& path) {
   const Model& model = engine.model().model();
   std::optional<SafetensorsWriter> writer;

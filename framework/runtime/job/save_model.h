@@ -17,7 +17,8 @@ std::vector<NamedShape> ParameterShapes(const Model& model);
 
 // Writes one safetensors file of whole parameters, gathering them one at a time. `field` is
 // &OwnedSlice::value or &OwnedSlice::grad. A weight that is not finite is an error.
-absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::*field, const fs::path& path);
+absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
+                         const fs::path& path);
 
 // Writes a Hugging Face model folder, which appears complete or not at all.
 absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& folder);

@@ -60,7 +60,7 @@ std::optional<std::string> FindWrongGradient(Engine& engine, const Batch& batch)
     if (!(std::abs(analytical - numerical) <=
           1e-6 * std::abs(numerical) + 1e-8 * (1 + std::abs(loss)))) {
       return absl::StrCat("along a direction in ", slice.parameter->name, " the gradient gives ",
-                          analytical, ", and the loss has the slope ", numerical);
+                          analytical, ", but finite differences give ", numerical);
     }
   }
   return std::nullopt;
@@ -94,7 +94,7 @@ absl::Status CheckFiniteDifferences(const LossUnderTest& loss) {
   return RunError(
       "the loss ", Quoted(sum.name()),
       wrong ? " has a wrong gradient: " + *wrong + ". If that is meant, override stops_gradient()"
-            : " declares stops_gradient(), and yet its gradient is its slope");
+            : " declares stops_gradient(), but its gradient agrees with finite differences");
 }
 
 }  // namespace

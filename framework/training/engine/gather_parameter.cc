@@ -10,7 +10,7 @@ namespace keel {
 
 // Exactly one rank writes each element and the others leave zeros, so all-reduces gather them.
 at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,
-                       at::Tensor OwnedSlice::*field) {
+                       at::Tensor OwnedSlice::* field) {
   const ParallelState& state = runner.state();
   const std::vector<OwnedSlice>& slices = runner.store().slices();
   at::Tensor whole = (slices.front().*field).new_zeros(parameter.shape);

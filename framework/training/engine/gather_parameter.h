@@ -10,6 +10,6 @@ namespace keel {
 // Gathers a whole parameter or its gradient on every rank. `field` is &OwnedSlice::value or
 // &OwnedSlice::grad. All ranks must call this together.
 at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,
-                       at::Tensor OwnedSlice::*field);
+                       at::Tensor OwnedSlice::* field);
 
 }  // namespace keel

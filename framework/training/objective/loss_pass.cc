@@ -162,7 +162,7 @@ void LossPass::CheckAgainstDryRun(const LossMember& member) const {
   const std::vector<TermKind> given = TermsOf(member, record_.terms);
   const std::vector<TermKind> planned = TermsOf(member, expected_->terms);
   if (given != planned) {
-    member.Fail(absl::StrCat("gave the terms ", Names(given), " where its rehearsal gave ",
+    member.Fail(absl::StrCat("gave the terms ", Names(given), " where its dry run gave ",
                              Names(planned), ", or averaged or scaled them otherwise", kSameCalls));
   }
 }
@@ -197,7 +197,7 @@ at::Tensor LossCall::Read(Score score, std::string_view name) const {
   }
   if (!pass.scores_.contains(score)) {
     if (pass.expected_ != nullptr) {
-      member.Fail(absl::StrCat("read ", name, "(), which its rehearsal did not", kSameCalls));
+      member.Fail(absl::StrCat("read ", name, "(), which its dry run did not", kSameCalls));
     }
     pass.scores_[score] = Leaf(score, at::full({pass.tokens_.size()}, Placeholder(score)));
   }
@@ -217,7 +217,7 @@ at::Tensor LossCall::Pool(const at::Tensor& partial, std::source_location caller
     const size_t index = pass.record_.poolings.size();
     const std::vector<LossRecord::Pooling>& all = pass.expected_->poolings;
     if (index >= all.size() || all[index] != call) {
-      member.Fail(absl::StrCat("pooled at ", call.caller, ", unlike its rehearsal, which ",
+      member.Fail(absl::StrCat("pooled at ", call.caller, ", unlike its dry run, which ",
                                index >= all.size() ? "had no more to pool"
                                                    : "pooled other values, at " + all[index].caller,
                                kSameCalls));

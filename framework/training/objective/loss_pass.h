@@ -51,8 +51,8 @@ using SumOverRanks = std::function<void(const at::Tensor&)>;
 // The arguments of either constructor must outlive the pass.
 class LossPass {
  public:
-  // Makes a dry run, which error messages call a rehearsal: it calls the loss with placeholder
-  // scores. `tokens` must hold all scored tokens of its pieces.
+  // Makes a dry run: it calls the loss with placeholder scores.
+  // `tokens` must hold all scored tokens of its pieces.
   LossPass(const LossSum& loss, const ScoredTokens& tokens);
 
   // Calls the loss on real scores. If the loss departs from `expected`, the record of its dry run,

@@ -15,7 +15,8 @@ namespace {
 absl::Status AsCacheFolderError(const absl::Status& status) {
   if (status.ok()) return status;
   return RunError("cannot keep the tokenised data: ", status.message(),
-                  "; set run.cache_dir to a folder that you can write to and that has room");
+                  "; set run.cache_dir, or data.cache_dir if the config has that, to a folder that "
+                  "you can write to and that has room");
 }
 
 // Returns the temporary path at which an entry is written. Each host has its own, because some file

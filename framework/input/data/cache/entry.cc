@@ -57,7 +57,7 @@ void Seal(const fs::path& path, int64_t seal) {
 }
 
 bool IsSealed(const fs::path& path, int64_t seal) {
-  struct stat info {};
+  struct stat info{};
   return stat(path.c_str(), &info) == 0 && info.st_mtim.tv_sec == seal && info.st_mtim.tv_nsec == 0;
 }
 

@@ -20,7 +20,7 @@ struct Stamp {
 };
 
 std::optional<Stamp> StampOf(const fs::path& file) {
-  struct stat info {};
+  struct stat info{};
   if (stat(file.c_str(), &info) != 0) return std::nullopt;
   return Stamp{
       absl::StrCat(info.st_size, " ", info.st_ino, " ", info.st_mtim.tv_sec, " ",

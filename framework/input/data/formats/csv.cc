@@ -173,8 +173,10 @@ KEEL_REGISTER(DataFormat, "tsv", SeparatedValues<'\t'>, "Tab-separated values, w
 }  // namespace
 
 std::optional<char> ReadSeparator(Options& options) {
-  const std::string given = options.String(
-      "separator", "", "The separator of CSV or TSV cells: a punctuation mark or \"tab\". By default it is the one in the header row");
+  const std::string given =
+      options.String("separator", "",
+                     "The separator of CSV or TSV cells: a punctuation mark or \"tab\". By default "
+                     "it is the one in the header row");
   if (given.empty()) return std::nullopt;
   if (given == "tab" || given == "\t" || given == "\\t") return '\t';
   if (given.size() == 1 && absl::ascii_ispunct(given[0]) && given != "\"") return given[0];

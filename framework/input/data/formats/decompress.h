@@ -12,9 +12,9 @@ namespace keel {
 // Whether `bytes` start as gzip or zstd data does. The file's name plays no part.
 bool IsCompressed(std::string_view bytes);
 
-// Passes the contents of the compressed `bytes` to `sink`, at most a mebibyte at a time. The data may
-// have several members, as `cat a.gz b.gz` makes. It is an input error that names `path` if the data
-// is cut short or fails its checksum.
+// Passes the contents of the compressed `bytes` to `sink`, at most a mebibyte at a time. The data
+// may have several members, as `cat a.gz b.gz` makes. It is an input error that names `path` if the
+// data is cut short or fails its checksum.
 absl::Status Decompress(std::string_view bytes, const fs::path& path, ByteSink sink);
 
 }  // namespace keel

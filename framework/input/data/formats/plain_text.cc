@@ -44,7 +44,8 @@ class PlainText : public DataFormat {
   DocumentUnit unit_;
 };
 
-KEEL_REGISTER(DataFormat, "text", PlainText, "Plain text, in which each line, paragraph or file is one document");
+KEEL_REGISTER(DataFormat, "text", PlainText,
+              "Plain text, in which each line, paragraph or file is one document");
 
 }  // namespace
 

@@ -39,8 +39,8 @@ TEST(OverlapTest, UlyssesHidesHalfOfItsExchanges) {
   EXPECT_EQ(without.hidden, 0);
 }
 
-// A layer has two column and two row products. The embedding and the final norm add one exposed
-// collective of each kind, and the second half of each row product's sum is exposed too.
+// A layer has two column and two row matmuls. The embedding and the final norm add one exposed
+// collective of each kind, and the second half of each row matmul's sum is exposed too.
 TEST(OverlapTest, TensorParallelismHidesAllButTheLastHalfOfEachSum) {
   auto found = OverlapsOfAStep("tp=2");
   EXPECT_EQ(found["all-gather"].calls, 3 * 4 + 2);

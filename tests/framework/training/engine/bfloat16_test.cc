@@ -1,4 +1,4 @@
-// Products are bfloat16; weights, gradients, sums and log-probabilities stay float32.
+// Matmuls are bfloat16; weights, gradients, sums and log-probabilities stay float32.
 
 #include "framework/compute/kernels/layers.h"
 #include "framework/compute/kernels/linear.h"

@@ -217,7 +217,7 @@ TEST(DryRunTest, ALossThatDepartsOnAnEmptyRankIsNamed) {
                     "loss.name=test_moody sp=2");
   const std::vector<std::pair<std::string, std::string>> faults = {
       {"loss.fault=returns", "skipped its pooling call at contract_test.cc:"},
-      {"loss.fault=reorders", "unlike its rehearsal"},
+      {"loss.fault=reorders", "unlike its dry run"},
       {"loss.fault=weights", "by the scores"}};
   for (const auto& [fault, message] : faults) {
     EXPECT_THAT(job.TryRun(fault), IsRefused("\"test_moody\"", message));

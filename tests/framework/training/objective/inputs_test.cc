@@ -125,7 +125,7 @@ class Fragile : public TokenLoss {
       return Breaks(fault, in.token_id()) ? x * NAN : x;
     };
     out.Report("first", PerToken(spoilt("nan_report")));
-    // The rehearsal's placeholder is 1, so these happen only in the real pass, on one rank.
+    // The dry run's placeholder is 1, so these happen only in the real pass, on one rank.
     const bool real = (x != 1).any().item<bool>();
     if (real && Breaks("throws", in.token_id())) throw 7;
     if (real && Breaks("reads", in.token_id())) in.entropy();
@@ -150,7 +150,7 @@ TEST(FaultyLossTest, AFaultOnOneRankInMidRunIsNamedAndEndsAllRanks) {
       {"nan_report", "not finite: first"},
       {"throws", "after its term \"first\""},
       {"shape", "its term \"second\" the shape []"},
-      {"reads", "read entropy(), which its rehearsal did not"},
+      {"reads", "read entropy(), which its dry run did not"},
       {"logits", "in FromLogits: oh no"}};
   for (const auto& [fault, message] : messages) {
     EXPECT_THAT(job.TryRun("loss.fault=" + fault).status().message(),

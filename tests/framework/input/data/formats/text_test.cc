@@ -76,7 +76,9 @@ TEST_F(TextFileTest, RefusesGzipThatIsCutOrDamaged) {
 
 TEST_F(TextFileTest, UnpacksZstdAndRefusesItCutOrDamaged) {
   // What `printf '123456789\n' | zstd` writes. Its last four bytes are a checksum.
-  const std::string packed("\x28\xB5\x2F\xFD\x04\x58\x51\x00\x00" "123456789\n\xDD\xC0\x98\xB1"sv);
+  const std::string packed(
+      "\x28\xB5\x2F\xFD\x04\x58\x51\x00\x00"
+      "123456789\n\xDD\xC0\x98\xB1"sv);
   const std::string row = R"({"text":"123456789"})";
   EXPECT_THAT(Must(Read("t.txt.zst", packed + packed)), ElementsAre(row, row));
   for (size_t size = 4; size < packed.size(); ++size) {
