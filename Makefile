@@ -14,7 +14,7 @@ $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
 .PHONY: all cuda configure install bundle quickstart test test-all test-install test-cluster test-cuda \
-	test-templates lint format bench bench-memory bench-data clean
+	test-templates cuda-check lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -48,14 +48,18 @@ test-templates: configure
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
 
-# Without optimisation, to save time.
-test-cuda: all
-	@$(MAKE) --no-print-directory VARIANT=cuda BUILD=$(BUILD)/cuda-check \
-		CMAKE_ARGS="-DCMAKE_BUILD_TYPE=None $(CMAKE_ARGS)"
-	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda-check $(BUILD)
-	@$(IN_ENV) lint python tests/tools/gpu/run_test.py $(BUILD)/bin/keel
+# To save time this is not optimised, and it leaves code generation to the linker, which then
+# compiles each inline function once rather than once for each file.
+cuda-check:
+	@$(IN_ENV) cuda tools/cmake/configure.sh $(BUILD)/cuda-check -DCMAKE_BUILD_TYPE=None \
+		-DCMAKE_CXX_FLAGS=-flto=auto -DKEEL_BUILD_TESTS=OFF $(CMAKE_ARGS)
+	@$(IN_ENV) cuda cmake --build $(BUILD)/cuda-check --parallel $(JOBS) --target keel_command
 	@$(IN_ENV) lint python tools/lint/tidy.py $(BUILD)/cuda-check --jobs $(JOBS) \
 		--only framework/compute/cuda parallel/nccl
+
+test-cuda: all cuda-check
+	@$(IN_ENV) cuda tests/cuda/run.sh $(BUILD)/cuda-check $(BUILD)
+	@$(IN_ENV) lint python tests/tools/gpu/run_test.py $(BUILD)/bin/keel
 
 lint: configure
 	@$(IN_ENV) lint tools/lint/run.sh $(BUILD) $(JOBS)

@@ -29,11 +29,13 @@ target_link_libraries(keel_plugin_template PRIVATE Keel::keel)
 
 add_executable(keel_command cli/main.cc)
 keel_configure(keel_command)
+keel_skip_optimisation(keel_command)
 set_target_properties(keel_command PROPERTIES OUTPUT_NAME keel)
 target_link_libraries(keel_command PRIVATE keel_cli CLI11::CLI11)
 
 add_executable(keel_quickstart_data quickstart/make_data.cc)
 keel_configure(keel_quickstart_data)
+keel_skip_optimisation(keel_quickstart_data)
 target_link_libraries(keel_quickstart_data PRIVATE keel_host)
 
 add_custom_target(keel_tools DEPENDS keel_command keel_quickstart_data)

@@ -7,7 +7,7 @@ from example import Example
 
 
 def forward_operations(config: Mapping[str, Any], example: Example) -> int:
-    """Counts matmuls only. The last layer needs every key and value, but only the scoring queries."""
+    """Matmuls only. The last layer needs every key and value, but only the scoring queries."""
     width, heads = config["hidden_size"], config["num_attention_heads"]
     head_dim = config.get("head_dim") or width // heads
     query_width = heads * head_dim

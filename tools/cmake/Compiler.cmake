@@ -39,6 +39,8 @@ function(keel_configure target)
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
   # Designated initialisers leave fields out on purpose.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+  # Only the vector loops gain from -O3, which takes longer to compile. They ask for it themselves.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON
@@ -48,4 +50,11 @@ function(keel_configure target)
     COMPILE_WARNING_AS_ERROR ${KEEL_WARNINGS_AS_ERRORS}
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endfunction()
+
+# For a target that spends no time in its own code, so that optimising it would only slow the build.
+# Its inline functions are hidden, or the libraries that it loads would call these slow copies.
+function(keel_skip_optimisation target)
+  target_compile_options(${target} PRIVATE -O0)
+  set_target_properties(${target} PROPERTIES VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

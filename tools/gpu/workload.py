@@ -30,7 +30,7 @@ class Workload:
         return self.global_batch * self.row_tokens
 
     def step_flops(self) -> int:
-        """The FLOPs of the matmuls, forward and backward, with only the causal half of attention."""
+        """Counts matmuls, forward and backward, with only the causal half of attention."""
         key_width = self.width // self.query_heads * self.key_heads
         layer = self.width * (2 * self.width + 2 * key_width + 3 * self.mlp_width)
         attention = self.width * (self.row_tokens + 1)

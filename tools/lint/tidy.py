@@ -16,12 +16,16 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "keel" / "tidy"
 CLANG = "clang-22"
+# Leaving out the flags for code generation lets more units share a precompiled header.
+UNUSED_FLAGS = ("-Winvalid-pch", "-Werror", "-O", "-fPI", "-fvisibility", "-flto")
+TENSOR_HEADER = ROOT / "tools/cmake/precompiled.h"
 PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 
 
@@ -46,9 +50,9 @@ def clang_flags(command: str) -> list[str]:
     for word in words:
         if word in ("-o", "-c", "-include"):
             next(words)
-        elif word not in ("-Winvalid-pch", "-Werror"):
+        elif not word.startswith(UNUSED_FLAGS):
             flags.append(word)
-    return flags + toolchain_flags(compiler)
+    return [*flags, "-Wreserved-identifier", *toolchain_flags(compiler)]
 
 
 def sources_in(unit: Path) -> list[Path]:
@@ -78,30 +82,39 @@ def fingerprint(source: Path, flags: list[str]) -> str:
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
-def precompiled_header(command: str) -> str | None:
+def precompiled_header(command: str) -> Path | None:
+    """The project's header that the build precompiles for a unit, or that could serve as one."""
     words = shlex.split(command)
-    return words[words.index("-include") + 1] if "-include" in words else None
+    if "-include" in words:
+        wrapper = Path(words[words.index("-include") + 1])
+        return Path(PROJECT_INCLUDE.findall(wrapper.read_text())[0])
+    return TENSOR_HEADER if "torch/csrc" in command and "-fopenmp" not in words else None
 
 
 class Precompiler:
     """Clang's form of the build's precompiled headers, which makes a file four times as quick."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, commands: Iterable[str]) -> None:
         self.folder = folder
-        self.made: dict[tuple[str, ...], Path] = {}
-        self.lock = threading.Lock()
+        # The shortest command is one that has no flags for its file alone.
+        self.commands = {
+            precompiled_header(command): command
+            for command in sorted(commands, key=lambda each: -len(clang_flags(each)))
+            if "-include" in command
+        }
+        self.locks = {header: threading.Lock() for header in self.commands}
 
     def flags_for(self, command: str) -> list[str]:
         header = precompiled_header(command)
         if header is None:
             return []
-        key = (*clang_flags(command), header)
-        with self.lock:
-            if key not in self.made:
-                self.made[key] = self.folder / f"{len(self.made)}.pch"
+        made = self.folder / f"{list(self.commands).index(header)}.pch"
+        with self.locks[header]:
+            if not made.exists():
                 options = ["-x", "c++-header", "-fpch-instantiate-templates", "-w"]
-                subprocess.run([CLANG, *options, *key, "-o", self.made[key]], check=True)
-        return ["-include-pch", str(self.made[key])]
+                flags = clang_flags(self.commands[header])
+                subprocess.run([CLANG, *options, *flags, header, "-o", made], check=True)
+        return ["-include-pch", str(made)]
 
 
 def passes(source: Path, command: str, precompiler: Precompiler) -> bool:
@@ -138,7 +151,14 @@ def main() -> None:
     sources = sorted(unit for unit in commands if any(map(is_wanted, sources_in(unit))))
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(args.jobs) as pool:
-        precompiler = Precompiler(Path(folder))
+        precompiler = Precompiler(
+            Path(folder),
+            (
+                commands[unit]
+                for unit in commands
+                if unit.suffix != ".cu" and "cmake_pch" not in unit.name
+            ),
+        )
         results = list(pool.map(lambda file: passes(file, commands[file], precompiler), sources))
     print(f"clang-tidy: {sum(results)} of {len(results)} units are clean")
     sys.exit(0 if results and all(results) else 1)

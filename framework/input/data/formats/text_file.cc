@@ -49,7 +49,7 @@ absl::Status Rewrite(TextFile& file, Conversion convert) {
   std::error_code ignored;
   fs::remove_all(folder.path(), ignored);
   RowLengthGuard guard;
-  const absl::Status status = convert(file.text, file.path, [&](std::string_view piece) {
+  absl::Status status = convert(file.text, file.path, [&](std::string_view piece) {
     file.mapping.DropPages();
     KEEL_RETURN_IF_ERROR(guard.Check(piece, file.path));
     return out.Append(piece);
