@@ -3,6 +3,7 @@ project(Keel VERSION 0.1.0 LANGUAGES CXX)
 
 option(KEEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 option(KEEL_UNITY_BUILD "Compile each folder as one file, which shortens a full build" ON)
+option(KEEL_UNITY_BY_LAYER "Compile each layer as one file, which shortens it further" OFF)
 
 include(tools/cmake/Compiler.cmake)
 include(tools/cmake/Dependencies.cmake)

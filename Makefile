@@ -48,11 +48,10 @@ test-templates: configure
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
 
-# To save time this is not optimised, and it leaves code generation to the linker, which then
-# compiles each inline function once rather than once for each file.
+# To save time, this is not optimised.
 cuda-check:
 	@$(IN_ENV) cuda tools/cmake/configure.sh $(BUILD)/cuda-check -DCMAKE_BUILD_TYPE=None \
-		-DCMAKE_CXX_FLAGS=-flto=auto -DKEEL_BUILD_TESTS=OFF $(CMAKE_ARGS)
+		-DKEEL_BUILD_TESTS=OFF $(CMAKE_ARGS)
 	@$(IN_ENV) cuda cmake --build $(BUILD)/cuda-check --parallel $(JOBS) --target keel_command
 	@$(IN_ENV) lint python tools/lint/tidy.py $(BUILD)/cuda-check --jobs $(JOBS) \
 		--only framework/compute/cuda parallel/nccl

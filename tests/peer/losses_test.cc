@@ -11,10 +11,10 @@ namespace {
 
 constexpr double kTolerance = 1e-5;
 
-fs::path Fixture(const std::string& name) { return fs::path("tests/data/losses") / name; }
+fs::path LossFixture(const std::string& name) { return fs::path("tests/data/losses") / name; }
 
-std::vector<Json> Cases() {
-  const std::string text = Must(ReadFile(Fixture("cases.jsonl")));
+std::vector<Json> PeerCases() {
+  const std::string text = Must(ReadFile(LossFixture("cases.jsonl")));
   std::vector<Json> cases;
   for (const std::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty()))
     cases.push_back(Json::parse(line));
@@ -23,9 +23,9 @@ std::vector<Json> Cases() {
 
 Config ConfigOf(const Json& peer) {
   Config config;
-  config.SetString("model.path", Fixture(peer["model"]).string());
-  config.SetString("reference.path", Fixture("reference").string());
-  config.SetString("data.train", Fixture(peer["rows"]).string());
+  config.SetString("model.path", LossFixture(peer["model"]).string());
+  config.SetString("reference.path", LossFixture("reference").string());
+  config.SetString("data.train", LossFixture(peer["rows"]).string());
   Apply("run.dtype=float64 run.peak_flops=1 trainer.steps=1 trainer.global_batch=100", config);
   for (const std::string change : peer["overrides"]) Must(config.Override(change));
   return config;
@@ -33,9 +33,9 @@ Config ConfigOf(const Json& peer) {
 
 TEST(PeerLossesTest, ValuesAndGradientsMatch) {
   const NamedTensors gradients =
-      Must(SafetensorsFile::Open(Fixture("gradients.safetensors"))).tensors();
+      Must(SafetensorsFile::Open(LossFixture("gradients.safetensors"))).tensors();
   std::set<std::string> compared;
-  for (const Json& peer : Cases()) {
+  for (const Json& peer : PeerCases()) {
     const std::string name = peer["name"];
     SCOPED_TRACE(name + " against " + peer["peer"].get<std::string>());
     Config config = ConfigOf(peer);

@@ -23,11 +23,16 @@ endif()
 function(keel_glob out)
   list(TRANSFORM ARGN APPEND "/*.cc" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${patterns})
-  # A folder is one unit of a unity build, except those that users add their own files to.
+  # Every unit of a build pays some seconds for the templates in its headers, so sources are joined.
+  # Usually a unit is a folder, except for those to which users add their own files.
   foreach(file ${files})
-    cmake_path(GET file PARENT_PATH folder)
-    if(NOT folder MATCHES "^(losses|models|trainers|plugin_template)$")
-      string(MAKE_C_IDENTIFIER ${folder} group)
+    cmake_path(GET file PARENT_PATH unit)
+    if(KEEL_UNITY_BY_LAYER AND NOT unit STREQUAL plugin_template)
+      string(REGEX REPLACE "^(losses|trainers|peer)$" modules unit ${unit})
+      string(REGEX MATCH "^(framework/)?[^/]+" unit ${unit})
+    endif()
+    if(NOT unit MATCHES "^(losses|models|trainers|plugin_template)$")
+      string(MAKE_C_IDENTIFIER ${unit} group)
       set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${group})
     endif()
   endforeach()
@@ -41,6 +46,10 @@ function(keel_configure target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
   # Only the vector loops gain from -O3, which takes longer to compile. They ask for it themselves.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  if(KEEL_UNITY_BY_LAYER AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    # GCC collects no garbage until it has used this many KiB, which saves about a tenth of its time.
+    target_compile_options(${target} PRIVATE --param=ggc-min-heapsize=2000000)
+  endif()
   set_target_properties(${target} PROPERTIES
     CXX_EXTENSIONS OFF
     POSITION_INDEPENDENT_CODE ON

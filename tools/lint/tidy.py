@@ -24,7 +24,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "keel" / "tidy"
 CLANG = "clang-22"
 # Leaving out the flags for code generation lets more units share a precompiled header.
-UNUSED_FLAGS = ("-Winvalid-pch", "-Werror", "-O", "-fPI", "-fvisibility", "-flto")
+UNUSED_FLAGS = ("-Winvalid-pch", "-Werror", "-O", "-fPI", "-fvisibility", "--param")
 TENSOR_HEADER = ROOT / "tools/cmake/precompiled.h"
 PROJECT_INCLUDE = re.compile(r'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 

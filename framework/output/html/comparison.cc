@@ -25,7 +25,7 @@ absl::StatusOr<Comparison> Comparison::Of(const std::vector<fs::path>& folders) 
       }
       metric->curves[run] = Downsampled(curves[key], kChartSpans);
       if (run == 0 || IsPerformanceKey(key)) continue;
-      const Curve difference = Difference(curves[key], first[key]);
+      const Curve difference = Subtract(curves[key], first[key]);
       metric->differences[run] = Downsampled(difference, kChartSpans);
       metric->largest_differences[run] = Largest(difference);
     }

@@ -31,7 +31,7 @@ Curve Downsampled(const Curve& curve, int spans) {
   return thinned;
 }
 
-Curve Difference(const Curve& curve, const Curve& base) {
+Curve Subtract(const Curve& curve, const Curve& base) {
   Curve difference;
   auto other = base.begin();
   for (const auto& [step, value] : curve) {

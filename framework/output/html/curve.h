@@ -19,7 +19,7 @@ using Curve = std::vector<Point>;
 Curve Downsampled(const Curve& curve, int spans);
 
 // Returns `curve` minus `base`, at the steps that both have. Two NaNs count as equal.
-Curve Difference(const Curve& curve, const Curve& base);
+Curve Subtract(const Curve& curve, const Curve& base);
 
 // Returns the first point that is not finite, or else the first point of the largest magnitude.
 std::optional<Point> Largest(const Curve& curve);
