@@ -11,6 +11,9 @@
 namespace keel {
 namespace {
 
+// A number smaller than this is compared absolutely, because its true value may be 0.
+constexpr double kAbsoluteFloor = 1e-2;
+
 double Norm(const at::Tensor& x) {
   return at::linalg_vector_norm(x.to(at::kDouble)).item<double>();
 }
@@ -32,7 +35,8 @@ class Comparison {
         };
         const double a = expected.Find(key).value_or(NAN);
         const double b = actual.Find(key).value_or(NAN);
-        Note(key == "loss" ? result_.loss : result_.metrics, std::abs(a - b) / (std::abs(a) + 1e-2),
+        Note(key == "loss" ? result_.loss : result_.metrics,
+             std::abs(a - b) / (std::abs(a) + kAbsoluteFloor),
              absl::StrCat("at step ", step, ", ", key, " is ", spell(actual), ", against ",
                           spell(expected), " on one rank"));
       }
@@ -45,11 +49,12 @@ class Comparison {
     KEEL_ASSIGN_OR_RETURN(const auto actual, SafetensorsFile::Open(actual_path));
     double whole = 0;
     for (const auto& [name, tensor] : expected.tensors()) whole = std::hypot(whole, Norm(tensor));
+    const double floor = whole < kAbsoluteFloor ? kAbsoluteFloor : 1e-3 * whole;
     for (const auto& [name, tensor] : expected.tensors()) {
       const at::Tensor& other = actual.tensors().at(name);
       const double distance = Norm(tensor.to(at::kDouble) - other);
       const double norm = Norm(tensor);
-      Note(result_.*figure, distance == 0 ? 0 : distance / (norm + 1e-3 * whole),
+      Note(result_.*figure, distance / (norm + floor),
            absl::StrFormat("%s %s is off by %.3g; its norm is %.6g, against %.6g on one rank", what,
                            name, distance, Norm(other), norm));
     }

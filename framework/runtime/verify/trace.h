@@ -11,7 +11,8 @@ namespace keel {
 
 // Each field is the largest relative difference, |expected - actual| / (|expected| + floor). For a
 // scalar the floor is 0.01. For a tensor, |x| is the L2 norm, and the floor is a thousandth of the
-// norm over the whole model. NaN counts as larger than any number.
+// norm over the whole model, or 0.01 if that norm is below 0.01. NaN counts as larger than any
+// number.
 struct TraceDifference {
   double loss = 0;
   double metrics = 0;

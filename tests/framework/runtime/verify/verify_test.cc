@@ -97,6 +97,15 @@ TEST(VerifyTest, CatchesAScaledLoss) {
   ExpectCaught("trainer.fault=scaled_loss", "sp=2", "micro_batch_tokens=40", "at step 1, loss is ");
 }
 
+// The responses are equal and their advantages sum to 0, so only rounding is left of the gradient.
+TEST(VerifyTest, AGradientWhoseTrueValueIsZeroPasses) {
+  const Ids response = RandomIds(7, 1);
+  const TinyJob job(IdsGroup({1, 2, 3}, {response, response, response}, "\"rewards\": [0, 1, 3]"),
+                    "loss.name=grpo trainer.steps=1");
+  EXPECT_LT(job.Run()["grad_norm"], 1e-12);
+  EXPECT_EQ(job.Verify({"sp=2", "tp=2,micro_batch_tokens=1"}), absl::OkStatus());
+}
+
 TEST(VerifyTest, CatchesADifferenceInTheWeightsAlone) {
   const TinyJob job(RaggedRows(4, 1), "trainer.steps=1");
   EXPECT_THAT(job.Verify({"optimizer.weight_decay=1e-5"}).message(),
