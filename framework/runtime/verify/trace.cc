@@ -6,6 +6,7 @@
 #include <absl/strings/str_format.h>
 
 #include "framework/runtime/job/record_trace.h"
+#include "framework/runtime/verify/updates.h"
 #include "framework/runtime/weights/safetensors.h"
 
 namespace keel {
@@ -43,8 +44,7 @@ class Comparison {
     }
   }
 
-  absl::Status Tensors(double TraceDifference::* figure, std::string_view what,
-                       const fs::path& expected_path, const fs::path& actual_path) {
+  absl::Status Gradients(int64_t step, const fs::path& expected_path, const fs::path& actual_path) {
     KEEL_ASSIGN_OR_RETURN(const auto expected, SafetensorsFile::Open(expected_path));
     KEEL_ASSIGN_OR_RETURN(const auto actual, SafetensorsFile::Open(actual_path));
     double whole = 0;
@@ -54,11 +54,23 @@ class Comparison {
       const at::Tensor& other = actual.tensors().at(name);
       const double distance = Norm(tensor.to(at::kDouble) - other);
       const double norm = Norm(tensor);
-      Note(result_.*figure, distance / (norm + floor),
-           absl::StrFormat("%s %s is off by %.3g; its norm is %.6g, against %.6g on one rank", what,
-                           name, distance, Norm(other), norm));
+      Note(result_.gradients, distance / (norm + floor),
+           absl::StrFormat("at step %d, the gradient of %s is off by %.3g; its norm is %.6g, "
+                           "against %.6g on one rank",
+                           step, name, distance, Norm(other), norm));
     }
     return absl::OkStatus();
+  }
+
+  void Updates(const std::vector<UpdateDifference>& updates) {
+    double whole = 0;
+    for (const UpdateDifference& update : updates) whole = std::hypot(whole, update.norm);
+    for (const auto& [name, norm, excess] : updates) {
+      Note(result_.updates, excess == 0 ? 0 : excess / (norm + 1e-3 * whole),
+           absl::StrFormat("the update of %s is off by %.3g more than rounding explains; its norm "
+                           "is %.6g on one rank",
+                           name, excess, norm));
+    }
   }
 
   const TraceDifference& result() const { return result_; }
@@ -81,20 +93,22 @@ bool PrecedesGradients(std::string_view key) { return !FollowsGradients(key); }
 }  // namespace
 
 absl::StatusOr<TraceDifference> CompareTraces(const fs::path& expected, const fs::path& actual,
-                                              double tolerance) {
+                                              const TraceRules& rules) {
   KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> wanted, ReadMetrics(expected / kMetricsFile));
   KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> got, ReadMetrics(actual / kMetricsFile));
   KEEL_CHECK(!wanted.empty() && wanted.size() == got.size());
-  Comparison compare(tolerance);
+  Comparison compare(rules.tolerance);
+  std::vector<double> rates;
   for (int64_t step = 1; step <= std::ssize(wanted); ++step) {
     compare.Scalars(step, wanted[step - 1], got[step - 1], PrecedesGradients);
-    KEEL_RETURN_IF_ERROR(compare.Tensors(
-        &TraceDifference::gradients, absl::StrCat("at step ", step, ", the gradient of"),
-        expected / GradientsFile(step), actual / GradientsFile(step)));
+    KEEL_RETURN_IF_ERROR(
+        compare.Gradients(step, expected / GradientsFile(step), actual / GradientsFile(step)));
     compare.Scalars(step, wanted[step - 1], got[step - 1], FollowsGradients);
+    rates.push_back(wanted[step - 1].Find("lr").value_or(0));
   }
-  KEEL_RETURN_IF_ERROR(compare.Tensors(&TraceDifference::weights, "the final value of",
-                                       expected / kFinalWeights, actual / kFinalWeights));
+  KEEL_ASSIGN_OR_RETURN(const std::vector<UpdateDifference> updates,
+                        CompareUpdates(expected, actual, rates, rules.optimizer_eps));
+  compare.Updates(updates);
   return compare.result();
 }
 

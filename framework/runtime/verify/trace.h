@@ -11,18 +11,24 @@ namespace keel {
 
 // Each field is the largest relative difference, |expected - actual| / (|expected| + floor). For a
 // scalar the floor is 0.01. For a tensor, |x| is the L2 norm, and the floor is a thousandth of the
-// norm over the whole model, or 0.01 if that norm is below 0.01. NaN counts as larger than any
-// number.
+// norm over the whole model. If the whole gradient's norm is below 0.01, its floor is 0.01 too. NaN
+// counts as larger than any number.
 struct TraceDifference {
   double loss = 0;
   double metrics = 0;
   double gradients = 0;
-  double weights = 0;
+  double updates = 0;  // This counts only what exceeds the allowance of CompareUpdates.
   // Describes the first difference beyond the tolerance, in the order in which a run computes them.
   std::optional<std::string> first;
 };
 
+struct TraceRules {
+  double tolerance = 0;
+  std::optional<double> optimizer_eps;  // Unset if the optimizer has no eps.
+};
+
+// `expected` must also hold the initial weights, from WriteInitialWeights.
 absl::StatusOr<TraceDifference> CompareTraces(const fs::path& expected, const fs::path& actual,
-                                              double tolerance);
+                                              const TraceRules& rules);
 
 }  // namespace keel

@@ -11,6 +11,7 @@
 #include "framework/runtime/verify/shrink.h"
 #include "framework/runtime/verify/trace.h"
 #include "framework/runtime/verify/trials.h"
+#include "framework/runtime/verify/updates.h"
 
 namespace keel {
 namespace {
@@ -113,12 +114,26 @@ absl::Status ShrinkIfNeeded(const Job& job, std::vector<Trial>& trials,
   return absl::OkStatus();
 }
 
-absl::Status Record(absl::StatusOr<Config> config, const fs::path& folder, const Launcher& launch) {
+// Runs the job, and leaves its trace in `folder`.
+absl::StatusOr<Job> Record(absl::StatusOr<Config> config, const fs::path& folder,
+                           const Launcher& launch) {
   KEEL_RETURN_IF_ERROR(config.status());
   config->SetString("run.dir", folder.string());
   config->SetString("run.cache_dir", folder.string());  // No layout may reuse another's results.
-  KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(*config, Purpose::kTrain));
-  return launch(Task::kTrace, job);
+  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(*config, Purpose::kTrain));
+  KEEL_RETURN_IF_ERROR(launch(Task::kTrace, job));
+  return job;
+}
+
+absl::Status RecordOneRank(const Config& config, const fs::path& folder, const Launcher& launch) {
+  KEEL_ASSIGN_OR_RETURN(const Job job, Record(OnOneRank(config), folder, launch));
+  return WriteInitialWeights(job, folder);
+}
+
+absl::StatusOr<std::optional<double>> OptimizerEpsOf(Config config) {
+  KEEL_RETURN_IF_ERROR(Settings::Read(config).status());
+  const Json eps = config.ResolvedJson("optimizer").value("eps", Json());
+  return eps.is_number() ? std::optional(eps.get<double>()) : std::nullopt;
 }
 
 double UsualTolerance(at::ScalarType type) {
@@ -126,26 +141,25 @@ double UsualTolerance(at::ScalarType type) {
   return type == at::kDouble ? 1e-10 : 1e-3;
 }
 
-absl::Status Compare(const Config& config, const std::vector<Trial>& trials, double tolerance,
-                     const Launcher& launch, std::ostream& out) {
+absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
+                     const TraceRules& rules, const Launcher& launch, std::ostream& out) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
-  KEEL_RETURN_IF_ERROR(
-      WithContext(Record(OnOneRank(config), expected.path(), launch), "on one rank"));
+  KEEL_RETURN_IF_ERROR(WithContext(RecordOneRank(config, expected.path(), launch), "on one rank"));
 
   size_t width = std::string_view("layout").size();
   for (const Trial& trial : trials) width = std::max(width, trial.layout.size());
   out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
-                            "gradients", "weights");
-  const char* passed = std::isinf(tolerance) ? "measured" : "same";
+                            "gradients", "updates");
+  const char* passed = std::isinf(rules.tolerance) ? "measured" : "same";
   absl::Status outcome;
   for (const auto& [layout, settings, changes] : trials) {
     KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
     KEEL_RETURN_IF_ERROR(
-        WithContext(Record(OnLayout(config, changes), actual.path(), launch), layout));
+        WithContext(Record(OnLayout(config, changes), actual.path(), launch).status(), layout));
     KEEL_ASSIGN_OR_RETURN(const TraceDifference found,
-                          CompareTraces(expected.path(), actual.path(), tolerance));
+                          CompareTraces(expected.path(), actual.path(), rules));
     out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e  %s\n", width, Printable(layout),
-                              found.loss, found.metrics, found.gradients, found.weights,
+                              found.loss, found.metrics, found.gradients, found.updates,
                               found.first ? "DIFFERS" : passed)
         << std::flush;
     if (found.first) outcome.Update(RunError(layout, " changes the numbers: ", *found.first));
@@ -175,7 +189,9 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
   if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
     out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
   out << "\n" << std::flush;
-  KEEL_RETURN_IF_ERROR(Compare(verified, trials, tolerance, launch, out));
+  TraceRules rules = {.tolerance = tolerance};
+  KEEL_ASSIGN_OR_RETURN(rules.optimizer_eps, OptimizerEpsOf(verified));
+  KEEL_RETURN_IF_ERROR(Compare(verified, trials, rules, launch, out));
   if (judges) out << "\nThe numbers are the same on every layout above.\n";
   return absl::OkStatus();
 }

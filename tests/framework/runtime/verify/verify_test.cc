@@ -2,8 +2,11 @@
 
 #include <cmath>
 
+#include <ATen/ATen.h>
+
 #include "framework/runtime/job/engine_training.h"
 #include "framework/runtime/verify/trace.h"
+#include "framework/runtime/weights/safetensors.h"
 #include "tests/support/jobs.h"
 
 namespace keel {
@@ -108,8 +111,43 @@ TEST(VerifyTest, AGradientWhoseTrueValueIsZeroPasses) {
 
 TEST(VerifyTest, CatchesADifferenceInTheWeightsAlone) {
   const TinyJob job(RaggedRows(4, 1), "trainer.steps=1");
-  EXPECT_THAT(job.Verify({"optimizer.weight_decay=1e-5"}).message(),
-              HasSubstr("the final value of "));
+  EXPECT_THAT(job.Verify({"optimizer.weight_decay=1e-5"}).message(), HasSubstr("the update of "));
+}
+
+// At this rate a step moves a weight by some tens of units in its last place.
+TEST(VerifyTest, AtATinyRateInFloat32AWrongUpdateFailsAndRoundingPasses) {
+  const TinyJob job(RaggedRows(8, 1),
+                    "run.dtype=float32 optimizer.lr=5e-7 optimizer.weight_decay=0.1");
+  EXPECT_EQ(job.Verify({"dp=2,zero=3", "tp=2"}), absl::OkStatus());
+  for (const char* wrong : {"optimizer.lr=0", "optimizer.lr=4e-7"}) {
+    EXPECT_THAT(job.Verify({wrong}, "trainer.steps=1").message(), HasSubstr("the update of "))
+        << wrong;
+  }
+}
+
+// Adam's first step is -lr * g / (|g| + eps). One weight's gradient is 1, and the other's is 0 but
+// for rounding, which Adam turns into a twentieth of a full step.
+TEST(VerifyTest, AdamMayMagnifyRoundingOnlyWhereTheGradientIsNearZero) {
+  constexpr double kRate = 1e-3;
+  constexpr double kEps = 1e-4;
+  const TestFolder folder;
+  const auto trace = [&](const std::string& name, double rounding, double first_rate) {
+    folder.Write(fs::path(name) / kMetricsFile, R"({"step": 1, "lr": 1e-3})");
+    const auto write = [&](const char* file, double first, double second) {
+      const at::Tensor values = at::tensor(std::vector<double>{first, second}, at::kDouble);
+      Must(WriteSafetensors(folder / name / file, {{"w", values}}, at::kDouble));
+    };
+    write("initial.safetensors", 1, 1);
+    write("gradients-1.safetensors", 1, rounding);
+    write("weights.safetensors", 1 - first_rate / (1 + kEps),
+          1 - kRate * rounding / (rounding + kEps));
+    return folder / name;
+  };
+  const fs::path exact = trace("exact", 0, kRate);
+  const TraceRules rules = {.tolerance = 1e-3, .optimizer_eps = kEps};
+  EXPECT_EQ(Must(CompareTraces(exact, trace("rounded", 5e-6, kRate), rules)).first, std::nullopt);
+  EXPECT_THAT(Must(CompareTraces(exact, trace("wrong", 5e-6, 1.01 * kRate), rules)).first,
+              testing::Optional(HasSubstr("the update of w ")));
 }
 
 TEST(VerifyTest, Float32PassesOnlyItsOwnTolerance) {
@@ -121,7 +159,8 @@ TEST(VerifyTest, Float32PassesOnlyItsOwnTolerance) {
 TEST(VerifyTest, NanAndAMissingKeyNeverPass) {
   const TestFolder folder;
   const auto trace = [&](const std::string& name, std::string_view metrics) {
-    for (const char* file : {"gradients-1.safetensors", "weights.safetensors"}) {
+    for (const char* file :
+         {"initial.safetensors", "gradients-1.safetensors", "weights.safetensors"}) {
       folder.Write(fs::path(name) / file, std::string("\2\0\0\0\0\0\0\0{}", 10));
     }
     return folder.Write(fs::path(name) / kMetricsFile, metrics).parent_path();
@@ -129,10 +168,10 @@ TEST(VerifyTest, NanAndAMissingKeyNeverPass) {
   const fs::path nan = trace("nan", R"({"step": 1, "loss": null})");
   const fs::path plain = trace("plain", R"({"step": 1, "loss": 1})");
   const fs::path extra = trace("extra", R"({"step": 1, "loss": 1, "more": 0})");
-  EXPECT_EQ(Must(CompareTraces(plain, plain, 0)).first, std::nullopt);
-  EXPECT_NE(Must(CompareTraces(nan, nan, INFINITY)).first, std::nullopt);
-  EXPECT_NE(Must(CompareTraces(plain, extra, INFINITY)).first, std::nullopt);
-  EXPECT_NE(Must(CompareTraces(extra, plain, INFINITY)).first, std::nullopt);
+  EXPECT_EQ(Must(CompareTraces(plain, plain, {.tolerance = 0})).first, std::nullopt);
+  EXPECT_NE(Must(CompareTraces(nan, nan, {.tolerance = INFINITY})).first, std::nullopt);
+  EXPECT_NE(Must(CompareTraces(plain, extra, {.tolerance = INFINITY})).first, std::nullopt);
+  EXPECT_NE(Must(CompareTraces(extra, plain, {.tolerance = INFINITY})).first, std::nullopt);
 }
 
 TEST(VerifyTest, AJobTooBigForOneRankIsShrunkAndKeepsItsFaults) {
