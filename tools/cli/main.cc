@@ -41,7 +41,7 @@ class CommandLine {
     verify
         ->add_option("--tolerance", verify_.tolerance,
                      "The largest relative difference that passes. The default is 1e-10 in "
-                     "float64, 1e-3 in float32, and no limit in bfloat16")
+                     "float64, 1e-3 in float32, and 0.2 in bfloat16")
         ->check(CLI::NonNegativeNumber);
     verify->add_flag("--shrink,!--no-shrink", verify_.shrink,
                      "Whether to check a scaled-down model and rows. By default, only a job that "

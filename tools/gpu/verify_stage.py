@@ -13,8 +13,8 @@ VOCABULARY = 1001
 # Little in it divides evenly among ranks.
 MODEL = compare_stage.MODEL | {"name": "llama", "vocab_size": VOCABULARY}
 SMALL_MODEL = MODEL | {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2}
-# Fast attention runs only in bfloat16, where `keel verify` has no bound of its own. Rounding moves
-# this model's gradients by a few hundredths, and a wrong sum by a half or more.
+# Fast attention runs only in bfloat16, where rounding moves this model's gradients by a few
+# hundredths, and a wrong sum by a half or more.
 VERIFIED = (
     ("loss.name=cross_entropy", "run.dtype=bfloat16", "--tolerance=0.2"),
     ("loss.name=dpo", "run.dtype=float64"),

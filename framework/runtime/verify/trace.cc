@@ -21,7 +21,7 @@ double Norm(const at::Tensor& x) {
 
 class Comparison {
  public:
-  explicit Comparison(double tolerance) : tolerance_(tolerance) {}
+  explicit Comparison(const TraceRules& rules) : rules_(rules) {}
 
   // Compares the keys for which `wanted` holds.
   void Scalars(int64_t step, const Metrics& expected, const Metrics& actual,
@@ -36,10 +36,13 @@ class Comparison {
         };
         const double a = expected.Find(key).value_or(NAN);
         const double b = actual.Find(key).value_or(NAN);
+        const bool judged =
+            rules_.judges_all_metrics || key == "loss" || key == "eval/loss" || key == "grad_norm";
         Note(key == "loss" ? result_.loss : result_.metrics,
              std::abs(a - b) / (std::abs(a) + kAbsoluteFloor),
              absl::StrCat("at step ", step, ", ", key, " is ", spell(actual), ", against ",
-                          spell(expected), " on one rank"));
+                          spell(expected), " on one rank"),
+             judged);
       }
     }
   }
@@ -76,12 +79,13 @@ class Comparison {
   const TraceDifference& result() const { return result_; }
 
  private:
-  void Note(double& figure, double difference, std::string description) {
+  void Note(double& figure, double difference, std::string description, bool judged = true) {
     if (difference > figure || std::isnan(difference)) figure = difference;
-    if (!(difference <= tolerance_) && !result_.first) result_.first = std::move(description);
+    const bool fails = std::isnan(difference) || (judged && difference > rules_.tolerance);
+    if (fails && !result_.first) result_.first = std::move(description);
   }
 
-  double tolerance_;
+  TraceRules rules_;
   TraceDifference result_;
 };
 
@@ -97,7 +101,7 @@ absl::StatusOr<TraceDifference> CompareTraces(const fs::path& expected, const fs
   KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> wanted, ReadMetrics(expected / kMetricsFile));
   KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> got, ReadMetrics(actual / kMetricsFile));
   KEEL_CHECK(!wanted.empty() && wanted.size() == got.size());
-  Comparison compare(rules.tolerance);
+  Comparison compare(rules);
   std::vector<double> rates;
   for (int64_t step = 1; step <= std::ssize(wanted); ++step) {
     compare.Scalars(step, wanted[step - 1], got[step - 1], PrecedesGradients);

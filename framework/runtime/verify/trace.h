@@ -25,6 +25,9 @@ struct TraceDifference {
 struct TraceRules {
   double tolerance = 0;
   std::optional<double> optimizer_eps;  // Unset if the optimizer has no eps.
+  // If false, the only metrics held to the tolerance are the losses and grad_norm. Any other metric
+  // fails only if it is NaN or missing.
+  bool judges_all_metrics = true;
 };
 
 // `expected` must also hold the initial weights, from WriteInitialWeights.

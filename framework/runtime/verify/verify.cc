@@ -1,7 +1,5 @@
 #include "framework/runtime/verify/verify.h"
 
-#include <cmath>
-
 #include <absl/strings/str_format.h>
 #include <nlohmann/json.hpp>
 
@@ -137,7 +135,9 @@ absl::StatusOr<std::optional<double>> OptimizerEpsOf(Config config) {
 }
 
 double UsualTolerance(at::ScalarType type) {
-  if (type == at::kBFloat16) return INFINITY;
+  // In bfloat16, rounding moves the worst parameter's gradient by up to 0.08 (see Rounding in
+  // docs/performance.md), and a wrong sum over ranks moves it by a half or more.
+  if (type == at::kBFloat16) return 0.2;
   return type == at::kDouble ? 1e-10 : 1e-3;
 }
 
@@ -150,7 +150,6 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
   for (const Trial& trial : trials) width = std::max(width, trial.layout.size());
   out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
                             "gradients", "updates");
-  const char* passed = std::isinf(rules.tolerance) ? "measured" : "same";
   absl::Status outcome;
   for (const auto& [layout, settings, changes] : trials) {
     KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
@@ -160,7 +159,7 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
                           CompareTraces(expected.path(), actual.path(), rules));
     out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e  %s\n", width, Printable(layout),
                               found.loss, found.metrics, found.gradients, found.updates,
-                              found.first ? "DIFFERS" : passed)
+                              found.first ? "DIFFERS" : "same")
         << std::flush;
     if (found.first) outcome.Update(RunError(layout, " changes the numbers: ", *found.first));
   }
@@ -178,21 +177,23 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
   KEEL_RETURN_IF_ERROR(ShrinkIfNeeded(job, trials, request, rows.path(), verified, out));
 
   const EngineSettings& engine = job.settings.engine;
-  const double tolerance = request.tolerance.value_or(UsualTolerance(engine.type));
-  const bool judges = !std::isinf(tolerance);
+  TraceRules rules = {
+      .tolerance = request.tolerance.value_or(UsualTolerance(engine.type)),
+      .judges_all_metrics = request.tolerance.has_value() || engine.type != at::kBFloat16};
+  KEEL_ASSIGN_OR_RETURN(rules.optimizer_eps, OptimizerEpsOf(verified));
   out << Counted(job.steps(), "step") << " of " << engine.loss.name() << " in "
       << TypeName(engine.type)
-      << ", against one rank with one micro-batch.\nLargest relative differences; "
-      << (judges ? absl::StrCat("the tolerance is ", tolerance)
-                 : "without --tolerance, only NaN fails")
-      << ".\n";
+      << ", against one rank with one micro-batch.\nLargest relative differences; the tolerance is "
+      << absl::StrCat(rules.tolerance) << ".\n";
+  if (!rules.judges_all_metrics) {
+    out << "Of the metrics, only the losses and grad_norm are held to it: in bfloat16, rounding "
+           "can flip an accuracy.\n";
+  }
   if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
     out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
   out << "\n" << std::flush;
-  TraceRules rules = {.tolerance = tolerance};
-  KEEL_ASSIGN_OR_RETURN(rules.optimizer_eps, OptimizerEpsOf(verified));
   KEEL_RETURN_IF_ERROR(Compare(verified, trials, rules, launch, out));
-  if (judges) out << "\nThe numbers are the same on every layout above.\n";
+  out << "\nThe numbers are the same on every layout above.\n";
   return absl::OkStatus();
 }
 

@@ -156,6 +156,11 @@ TEST(VerifyTest, Float32PassesOnlyItsOwnTolerance) {
   EXPECT_THAT(job.Verify({"run.dtype=float32"}).message(), HasSubstr("changes the numbers"));
 }
 
+TEST(VerifyTest, Bfloat16PassesRoundingAndCatchesAWrongSum) {
+  ExpectCaught("trainer.fault=average_over_sp run.dtype=bfloat16 trainer.steps=1", "tp=2", "sp=2",
+               "at step 1, the gradient of ");
+}
+
 TEST(VerifyTest, NanAndAMissingKeyNeverPass) {
   const TestFolder folder;
   const auto trace = [&](const std::string& name, std::string_view metrics) {
@@ -172,6 +177,13 @@ TEST(VerifyTest, NanAndAMissingKeyNeverPass) {
   EXPECT_NE(Must(CompareTraces(nan, nan, {.tolerance = INFINITY})).first, std::nullopt);
   EXPECT_NE(Must(CompareTraces(plain, extra, {.tolerance = INFINITY})).first, std::nullopt);
   EXPECT_NE(Must(CompareTraces(extra, plain, {.tolerance = INFINITY})).first, std::nullopt);
+
+  const TraceRules lenient = {.tolerance = 0.2, .judges_all_metrics = false};
+  const fs::path flipped = trace("flipped", R"({"step": 1, "loss": 1, "more": 1})");
+  const fs::path doubled = trace("doubled", R"({"step": 1, "loss": 2})");
+  EXPECT_EQ(Must(CompareTraces(extra, flipped, lenient)).first, std::nullopt);
+  EXPECT_NE(Must(CompareTraces(extra, plain, lenient)).first, std::nullopt);
+  EXPECT_NE(Must(CompareTraces(plain, doubled, lenient)).first, std::nullopt);
 }
 
 TEST(VerifyTest, AJobTooBigForOneRankIsShrunkAndKeepsItsFaults) {
