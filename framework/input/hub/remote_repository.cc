@@ -74,12 +74,20 @@ std::optional<std::string> NextPage(std::string_view links) {
   return std::nullopt;
 }
 
+// Returns what the user can do about a repository that the hub will not let them read.
+std::string_view AccessRemedy(const HubSettings& settings) {
+  if (settings.anonymous) return "unset HF_HUB_DISABLE_IMPLICIT_TOKEN so that a token is sent";
+  if (settings.token.empty()) return "set HF_TOKEN to a token that may read it";
+  return "check that your token (HF_TOKEN, HUGGING_FACE_HUB_TOKEN or the saved login) is valid and "
+         "may read it";
+}
+
 }  // namespace
 
 RemoteRepository::RemoteRepository(const HubSettings& settings, Repository repository)
     : repository_(std::move(repository)),
       endpoint_(settings.endpoint),
-      logged_in_(!settings.token.empty()),
+      access_remedy_(AccessRemedy(settings)),
       http_(settings) {}
 
 absl::StatusOr<std::string> RemoteRepository::Commit() {
@@ -168,18 +176,15 @@ absl::Status RemoteRepository::Failure(std::string_view what) const {
   if (status != 401 && status != 403 && status != 404) return RunError("the hub answered ", answer);
 
   const std::string_view noun = is_model() ? "model" : "data set";
-  const std::string_view remedy =
-      logged_in_ ? "check that your token (HF_TOKEN or the saved login) is valid and may read it"
-                 : "set HF_TOKEN to a token that may read it";
   const std::optional<std::string> cause = http_.Header("X-Error-Code");
   if (cause == "RevisionNotFound") {
     return InputError("the ", noun, " on the hub has no revision ", Quoted(repository_.revision));
   }
   if (cause == "GatedRepo") {
-    return InputError("the ", noun, " is gated: accept its terms on the hub, and ", remedy);
+    return InputError("the ", noun, " is gated: accept its terms on the hub, and ", access_remedy_);
   }
   return InputError(is_model() ? "no such folder, and " : "", "no such ", noun, " on the hub (",
-                    answer, "); if it is private or gated, ", remedy);
+                    answer, "); if it is private or gated, ", access_remedy_);
 }
 
 }  // namespace keel

@@ -51,7 +51,7 @@ class RemoteRepository {
 
   Repository repository_;
   std::string endpoint_;
-  bool logged_in_;
+  std::string_view access_remedy_;
   HttpClient http_;
 };
 

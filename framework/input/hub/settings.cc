@@ -38,13 +38,13 @@ bool IsOn(Names names) {
 }
 
 absl::StatusOr<std::string> ReadToken(const fs::path& saved_login) {
-  const std::optional<std::string> variable = FirstSet({"HF_TOKEN"});
+  const char* name = FirstSet({"HF_TOKEN"}) ? "HF_TOKEN" : "HUGGING_FACE_HUB_TOKEN";
+  const std::optional<std::string> variable = FirstSet({name});
   // On a shared HF_HOME the login may be someone else's, and unreadable.
   std::string token = variable ? *variable : ReadTextFile(saved_login).value_or("");
   absl::StripAsciiWhitespace(&token);
   if (std::ranges::all_of(token, absl::ascii_isgraph)) return token;
-  return InputError(variable ? "HF_TOKEN" : saved_login.string(),
-                    " must hold one token, and no more");
+  return InputError(variable ? name : saved_login.string(), " must hold one token, and no more");
 }
 
 absl::StatusOr<int> ReadTimeout() {
@@ -66,11 +66,15 @@ absl::StatusOr<HubSettings> HubSettings::FromEnvironment() {
       .cache = PathFrom({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, hub_home / "hub"),
       .offline = IsOn({"HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"}),
       .endpoint = std::string(absl::StripSuffix(endpoint, "/")),
+      .anonymous = IsOn({"HF_HUB_DISABLE_IMPLICIT_TOKEN"}),
       .ca_file = FirstSet({"REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE"}).value_or("")};
   if (!endpoint.starts_with("https://") && !endpoint.starts_with("http://")) {
     return InputError("HF_ENDPOINT = ", Quoted(endpoint), " must start with https:// or http://");
   }
-  KEEL_ASSIGN_OR_RETURN(settings.token, ReadToken(PathFrom({"HF_TOKEN_PATH"}, hub_home / "token")));
+  if (!settings.anonymous) {
+    const fs::path saved_login = PathFrom({"HF_TOKEN_PATH"}, hub_home / "token");
+    KEEL_ASSIGN_OR_RETURN(settings.token, ReadToken(saved_login));
+  }
   KEEL_ASSIGN_OR_RETURN(settings.timeout_seconds, ReadTimeout());
   return settings;
 }

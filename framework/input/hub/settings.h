@@ -18,7 +18,8 @@ struct HubSettings {
   fs::path cache;
   bool offline = false;
   std::string endpoint;     // The hub's URL, without a trailing slash.
-  std::string token;        // Empty if the user is not logged in.
+  std::string token;        // Empty if the user is not logged in, or if `anonymous` is set.
+  bool anonymous = false;   // Whether the user has forbidden sending a token.
   std::string ca_file;      // Empty to use libcurl's default certificates.
   int timeout_seconds = 0;  // The limit for connecting, and for a stalled transfer.
   absl::Duration first_retry_wait = absl::Milliseconds(500);

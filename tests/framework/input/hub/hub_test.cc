@@ -151,6 +151,16 @@ TEST_F(Hub, ShowsTheTokenOnlyToTheHub) {
   EXPECT_THAT(store_.TakeRequests(), all_carry(""));
 }
 
+TEST_F(Hub, SendsNoTokenIfTheUserForbidsIt) {
+  Set("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1");
+  home_.Write(".cache/huggingface/token", "saved");
+  Must(Fetch(HubFiles::kConfig));
+  Set("HF_TOKEN", "secret");
+  EXPECT_THAT(FetchHubModel("acme/private", HubFiles::kConfig),
+              IsRefused("unset HF_HUB_DISABLE_IMPLICIT_TOKEN"));
+  EXPECT_THAT(hub_.TakeRequests(), AllOf(Not(IsEmpty()), Each(Field(&Request::authorization, ""))));
+}
+
 TEST_F(Hub, DownloadsOnceForConcurrentCallers) {
   fault_ = [](const Request& request, Response&) {
     if (request.path == "/model.safetensors")

@@ -28,6 +28,8 @@ TEST_F(HubVariables, TheTokenOverridesTheSavedLogin) {
   EXPECT_EQ(Settings().token, "saved");
   Set("HF_TOKEN_PATH", home_.Write("elsewhere", "moved").string());
   EXPECT_EQ(Settings().token, "moved");
+  Set("HUGGING_FACE_HUB_TOKEN", "older");
+  EXPECT_EQ(Settings().token, "older");
   Set("HF_TOKEN", "given");
   EXPECT_EQ(Settings().token, "given");
 }
@@ -45,7 +47,8 @@ TEST_F(HubVariables, DescribeTheConnection) {
 }
 
 TEST_F(HubVariables, AreRefusedByName) {
-  for (const char* name : {"HF_ENDPOINT", "HF_TOKEN", "HF_HUB_DOWNLOAD_TIMEOUT"}) {
+  for (const char* name :
+       {"HF_ENDPOINT", "HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "HF_HUB_DOWNLOAD_TIMEOUT"}) {
     const ScopedVariable wrong(name, "two\nlines");
     EXPECT_THAT(HubSettings::FromEnvironment(), IsRefused(name));
   }
