@@ -8,6 +8,7 @@
 
 #include "framework/core/base/text.h"
 #include "framework/core/config/config_state.h"
+#include "framework/core/config/toml_depth.h"
 
 namespace keel {
 namespace {
@@ -124,6 +125,11 @@ absl::Status Config::Override(std::string_view assignment) {
   const std::string_view text = absl::StripAsciiWhitespace(assignment.substr(equals + 1));
   if (text.starts_with('{') && text.ends_with('}')) {
     return InputError("an override cannot give a table; write ", Printable(key), ".KEY=VALUE");
+  }
+  // A value that is not a list is at worst an unquoted string, which may have any number of dots.
+  if (LineOfDeepNesting(key) || (text.starts_with('[') && LineOfDeepNesting(text))) {
+    return InputError("the override ", Quoted(assignment), " is nested more than ",
+                      kDeepestTomlNesting, " levels deep");
   }
   state_->given[key] = {
       .value = ParseOverrideValue(text), .text = std::string(text), .folder = fs::current_path()};

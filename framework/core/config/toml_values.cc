@@ -10,6 +10,7 @@
 
 #include "framework/core/base/text.h"
 #include "framework/core/config/config_state.h"
+#include "framework/core/config/toml_depth.h"
 
 namespace keel {
 namespace {
@@ -42,6 +43,7 @@ void AddTable(const toml::table& table, const std::string& prefix, const fs::pat
 }
 
 std::optional<Json> ParseValue(std::string_view text) {
+  if (LineOfDeepNesting(text)) return std::nullopt;
   try {
     // Parse the text inside a list, so that a comment or a second line cannot hide part of it.
     const toml::table table = toml::parse(absl::StrCat("value = [", text, "]"));
@@ -56,6 +58,10 @@ std::optional<Json> ParseValue(std::string_view text) {
 }  // namespace
 
 absl::Status AddToml(std::string_view toml, const fs::path& file, Config::State& state) {
+  if (const std::optional<int64_t> line = LineOfDeepNesting(toml)) {
+    return InputError(file.string(), ":", *line, ": a key or a value is nested more than ",
+                      kDeepestTomlNesting, " levels deep");
+  }
   try {
     AddTable(toml::parse(toml), "", file, state);
   } catch (const toml::parse_error& error) {

@@ -116,5 +116,38 @@ TEST(ConfigTest, TheResolvedConfigReadsBackTheSame) {
   EXPECT_TRUE(again.Check().ok());
 }
 
+std::string DottedKey(int parts) {
+  std::string key = "a";
+  for (int i = 1; i < parts; ++i) key += ".a";
+  return key;
+}
+
+TEST(ConfigTest, LimitsNestingInFilesAndOverrides) {
+  const std::string key = DottedKey(20'000);
+  std::string tables = "1";  // No one key is too long here.
+  for (int i = 0; i < 250; ++i) tables = absl::StrCat("{", DottedKey(60), " = ", tables, "}");
+  for (const std::string& line : {key + " = 1", "[" + key + "]", "[[" + key + "]]", "x = " + tables,
+                                  R"(x = ['\', "\"", """a"""", '#', {)" + key + " = 1}]"}) {
+    EXPECT_THAT(Config::Parse("# It's\n" + line, "job.toml"),
+                IsRefused("job.toml:2: ", "more than 64 levels"));
+  }
+  EXPECT_THAT(Config().Override(key + "=1"), IsRefused("\"a.a.a", "more than 64 levels"));
+  EXPECT_THAT(Config().Override("x=[{" + key + "=1}]"), IsRefused("more than 64 levels"));
+  const std::string text = "1]\n" + key + " = [1";
+  EXPECT_EQ(Parsed("", {"x=" + text}).Section("").String("x", "", ""), text);
+
+  EXPECT_TRUE(Config::Parse(DottedKey(64) + " = 1", "job.toml").ok());
+  EXPECT_THAT(Config::Parse(DottedKey(65) + " = 1", "job.toml"), IsRefused("64 levels"));
+}
+
+TEST(ConfigTest, DotsInStringsCommentsAndListsAreNotNesting) {
+  const std::string dots = DottedKey(100);
+  std::string numbers;
+  for (int i = 0; i < 100; ++i) numbers += "[0.5], ";
+  Config config = Parsed(absl::StrCat("# ", dots, "\n'", dots, R"(' = "\")", dots, "\"\n",
+                                      "b = '''\n'", dots, "'''\nc = [", numbers, "]"));
+  EXPECT_EQ(config.Section("").String("b", "", ""), "'" + dots);
+}
+
 }  // namespace
 }  // namespace keel
