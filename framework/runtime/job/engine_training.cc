@@ -1,5 +1,6 @@
 #include "framework/runtime/job/engine_training.h"
 
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -51,7 +52,20 @@ StepRequest EngineTraining::TakeRequest() {
 Metrics EngineTraining::Train(const Batch& batch) {
   CheckBatch(batch);
   trained_rows_.assign(batch.rows().begin(), batch.rows().end());
-  return engine_.Train(engine_.Plan(batch), TakeRequest());
+  const StepPlan plan = engine_.Plan(batch);
+  WarnOfLossesWithoutWeight(plan.objective);
+  return engine_.Train(plan, TakeRequest());
+}
+
+// It warns the 1st, 2nd, 4th, 8th time and so on, so that a long run's log stays readable.
+void EngineTraining::WarnOfLossesWithoutWeight(const Objective& objective) {
+  for (const LossMember* member : objective.MembersWithoutWeight()) {
+    const uint64_t steps = ++steps_without_weight_[member];
+    if (!std::has_single_bit(steps)) continue;
+    Warn(absl::StrCat("in step ", step_, ", every weight of the loss ", Quoted(member->name),
+                      " is 0, so it is 0 and gives no gradient",
+                      steps > 1 ? absl::StrCat(". This has happened in ", steps, " steps") : ""));
+  }
 }
 
 Metrics EngineTraining::Evaluate(const Batch& batch) {
@@ -96,6 +110,7 @@ void EngineTraining::Warn(std::string_view text) {
 
 absl::StatusOr<Metrics> EngineTraining::RunStep(int64_t step, StepRequest request) {
   const bool reports = request.report;
+  step_ = step;
   request_ = std::move(request);
   KEEL_ASSIGN_OR_RETURN(Metrics metrics, job_.settings.loop.trainer->Step(*this, step));
   if (request_) return RunError("the trainer did not call Train in step ", step);

@@ -1,6 +1,7 @@
 // Implements Training, the interface that a trainer uses, on top of a job and its engine.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "framework/core/base/status_line.h"
@@ -48,11 +49,16 @@ class EngineTraining : public Training {
   StepRequest TakeRequest();
 
  private:
+  void WarnOfLossesWithoutWeight(const Objective& objective);
+
   const Job& job_;
   Engine& engine_;
   Progress evaluating_;
   std::optional<BatchOrder> order_;
+  int64_t step_ = 0;
   std::optional<StepRequest> request_;
+  // For each member loss, the number of steps in which all of its weights were 0.
+  std::map<const LossMember*, uint64_t> steps_without_weight_;
   std::vector<int64_t> trained_rows_;
   int64_t examples_drawn_ = 0;
   StatusLine line_{stderr};

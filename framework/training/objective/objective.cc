@@ -53,4 +53,15 @@ at::Tensor Objective::Share(const LossPass& pass, bool is_first_rank) const {
   return share;
 }
 
+std::vector<const LossMember*> Objective::MembersWithoutWeight() const {
+  std::vector<const LossMember*> members;
+  for (const TermKind& term : record.terms) {
+    if (std::ranges::count(members, term.member) == 0) members.push_back(term.member);
+  }
+  for (int64_t i = 0; i < weights.size(0); ++i) {
+    if (weights[i].any().item<bool>()) std::erase(members, record.terms[i].member);
+  }
+  return members;
+}
+
 }  // namespace keel

@@ -30,6 +30,9 @@ struct Objective {
   // scalar.
   at::Tensor Share(const LossPass& pass, bool is_first_rank) const;
 
+  // Returns the member losses in which every weight of every minimised term is 0.
+  std::vector<const LossMember*> MembersWithoutWeight() const;
+
   LossRecord record;
   // Each sequence's sum of weights, and its factor from SequenceFactors. Both are
   // [terms, sequences of the batch], and are filled only for minimised terms.
