@@ -165,9 +165,14 @@ class Policy : public Trainer {
                              : from_rows;
   }
 
-  Metrics WithRewards(Metrics metrics, const Batch& batch) const {
-    if (!given())
-      metrics.Set("mean_reward", batch.columns.at(rewards_key_).values.mean().item<double>());
+  absl::StatusOr<Metrics> WithRewards(Metrics metrics, const Batch& batch) const {
+    constexpr std::string_view kKey = "mean_reward";
+    if (given()) return metrics;
+    if (metrics.Find(kKey)) {
+      return InputError("the loss must rename its term ", Quoted(kKey),
+                        ", because the policy trainer logs that key");
+    }
+    metrics.Set(kKey, batch.columns.at(rewards_key_).values.mean().item<double>());
     return metrics;
   }
 

@@ -18,9 +18,10 @@ constexpr std::string_view kSameCalls =
     ". A loss must make the same calls whatever the scores are, and with any number of tokens, "
     "even none";
 
+constexpr std::array<std::string_view, 8> kEngineKeys = {
+    "step", "loss", "loss_max", "lr", "tokens", "examples", "grad_norm", "skipped"};
+
 bool IsUsableName(std::string_view name) {
-  constexpr std::array<std::string_view, 7> kEngineKeys = {"step",   "loss",     "loss_max", "lr",
-                                                           "tokens", "examples", "grad_norm"};
   const auto plain = [](char c) {
     return absl::ascii_isalnum(c) || std::string_view("_-./").find(c) != std::string_view::npos;
   };
@@ -108,7 +109,8 @@ void LossPass::AddTerm(const LossCall& call, Term term) {
   const std::string label = absl::StrCat("its term ", Quoted(term.name));
   if (term.name.empty() || !IsUsableName(term.name.insert(0, member.prefix))) {
     member.Fail(absl::StrCat("must rename ", label, ": a name has only letters, digits and _-./, ",
-                             "and is none of the log's own keys"));
+                             "and is none of the log's own keys: ",
+                             absl::StrJoin(kEngineKeys, ", "), ", eval/... and perf/..."));
   }
   if (std::ranges::count(record_.terms, term.name, &TermKind::name) > 0) {
     member.Fail(absl::StrCat("gives ", label, " twice"));

@@ -28,5 +28,33 @@ TEST(MisleadingLogsTest, AStepInWhichEveryWeightIsZeroGetsAWarning) {
                              testing::Not(testing::HasSubstr("the loss \"cross_entropy\""))));
 }
 
+class NamedMetric : public TokenLoss {
+ public:
+  explicit NamedMetric(Options& options) : metric_(options.String("metric", "free", "")) {}
+
+  Needs needs() const override { return {.responses = Responses::kGroup}; }
+
+  void Compute(const TokenScores& in, Terms& out) const override {
+    out.Minimize("nll", PerToken(-in.log_prob()));
+    out.Report(metric_, PerToken(in.log_prob()));
+  }
+
+ private:
+  std::string metric_;
+};
+KEEL_REGISTER_LOSS("test_named_metric", NamedMetric, "Reports a metric of any name");
+
+// The names come from a real log, so a key that Keel gains later is covered too.
+TEST(MisleadingLogsTest, AMetricMayTakeNoNameThatKeelLogs) {
+  TinyJob job(RaggedRollouts(2), "loss.name=test_named_metric");
+  Metrics logged = job.WithEvaluation().Run().steps.at(0);
+  logged.Set("skipped", 1);
+  ASSERT_TRUE(logged.Find("mean_reward").has_value());
+  for (const auto& [key, value] : logged.entries()) {
+    if (key == "nll" || key == "free") continue;
+    EXPECT_THAT(job.TryRun("loss.metric=" + key), IsRefused("must rename", key));
+  }
+}
+
 }  // namespace
 }  // namespace keel
