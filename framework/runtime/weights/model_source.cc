@@ -22,6 +22,7 @@ absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles
 }
 
 absl::StatusOr<ModelSource> ModelSource::Open(const fs::path& folder) {
+  KEEL_RETURN_IF_ERROR(CheckHasNoAdapter(folder));
   const fs::path file = folder / "config.json";
   KEEL_ASSIGN_OR_RETURN(Json json, ReadJsonObject(file));
   Config config = Config::FromJson(json, file);
