@@ -30,6 +30,8 @@ absl::StatusOr<ModelSource> ModelSource::Open(const fs::path& folder) {
   const std::string type = options.String("model_type", "", "");
   if (type.empty()) options.Refuse("model_type", "is missing");
   if (options.Has("quantization_config")) options.Refuse("quantization_config", "is not supported");
+  if (options.Has("is_causal") && json.value("is_causal", Json()) != Json(true))
+    options.Refuse("is_causal", "is not supported, because Keel's attention is always causal");
   KEEL_RETURN_IF_ERROR(config.CheckValues());
 
   auto architecture = Registry<Architecture>::Make(type, options);

@@ -54,6 +54,7 @@ TEST_F(ModelFilesTest, UnsupportedSettings) {
       {"\"hidden_size\"", "\"size\"", "hidden_size is missing"},
       {"\"mlp_bias\"", "\"quantization_config\": {\"bits\": 4}, \"x\"", "quantization_config"},
       {"\"mlp_bias\"", "\"partial_rotary_factor\": 0.5, \"x\"", "partial_rotary_factor"},
+      {"\"mlp_bias\"", "\"is_causal\": false, \"x\"", "is_causal = false is not supported"},
       {"\"mlp_bias\":", "mlp_bias", "not valid JSON"}};
   for (const auto& [from, to, message] : edits) {
     Copy("tied");
