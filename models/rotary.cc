@@ -12,9 +12,19 @@
 namespace keel {
 namespace {
 
+// As in transformers 5, a value at the top level of the config wins over the one in the RoPE table.
+int64_t ReadOriginalContext(Options& model, Options& rope, int64_t max_positions) {
+  constexpr std::string_view kKey = "original_max_position_embeddings";
+  constexpr std::string_view kHelp = "The context length before RoPE scaling";
+  const bool at_top = model.Has(kKey);
+  const int64_t outer = at_top ? model.Int(kKey, max_positions, {.min = 1}, kHelp) : max_positions;
+  const int64_t inner = rope.Int(kKey, outer, {.min = 1}, kHelp);
+  return at_top ? outer : inner;
+}
+
 // Llama 3's RoPE scaling. It divides the low frequencies by `factor`, keeps the high ones, and
 // interpolates between. A frequency is judged by its number of periods in the original context.
-void StretchAsLlama3(Options& rope, double factor, int64_t max_positions,
+void StretchAsLlama3(Options& rope, double factor, int64_t context,
                      std::vector<double>& frequencies) {
   const double low = rope.Positive(
       "low_freq_factor", 1,
@@ -22,12 +32,9 @@ void StretchAsLlama3(Options& rope, double factor, int64_t max_positions,
   const double high = rope.Positive(
       "high_freq_factor", 4,
       "Frequencies with more periods than this in the original context are not scaled");
-  const auto context =
-      static_cast<double>(rope.Int("original_max_position_embeddings", max_positions, {.min = 1},
-                                   "The context length before RoPE scaling"));
   if (high <= low) rope.Refuse("high_freq_factor", "must be above low_freq_factor");
   for (double& frequency : frequencies) {
-    const double turns = context * frequency / (2 * std::numbers::pi);
+    const double turns = static_cast<double>(context) * frequency / (2 * std::numbers::pi);
     const double kept = std::clamp((turns - low) / (high - low), 0.0, 1.0);
     frequency = std::lerp(frequency / factor, frequency, kept);
   }
@@ -64,7 +71,7 @@ Rotary::Rotary(Options& model, int64_t head_dim, int64_t max_positions) {
   const double factor =
       rope.Positive("factor", 1, "The factor by which RoPE scaling extends the context");
   if (type == "llama3") {
-    StretchAsLlama3(rope, factor, max_positions, frequencies_);
+    StretchAsLlama3(rope, factor, ReadOriginalContext(model, rope, max_positions), frequencies_);
   } else {
     for (double& frequency : frequencies_) frequency /= factor;
   }

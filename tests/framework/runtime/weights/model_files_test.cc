@@ -63,6 +63,19 @@ TEST_F(ModelFilesTest, UnsupportedSettings) {
   }
 }
 
+// The peer tests compare the unedited model, whose RoPE table says 64, with transformers.
+TEST_F(ModelFilesTest, ATopLevelOriginalContextWinsOverTheRopeTable) {
+  Copy("untied");
+  const double loss = Must(Run())["loss"];
+  Edit("config.json", "\"original_max_position_embeddings\": 64",
+       "\"original_max_position_embeddings\": 8");
+  EXPECT_NE(Must(Run())["loss"], loss);
+  Edit("config.json", "\"rope_theta\"", "\"original_max_position_embeddings\": 64, \"rope_theta\"");
+  EXPECT_EQ(Must(Run())["loss"], loss);
+  Edit("config.json", "\"original_max_position_embeddings\": 8,", "");
+  EXPECT_EQ(Must(Run())["loss"], loss);
+}
+
 TEST_F(ModelFilesTest, WeightsThatAreNotTheConfigs) {
   const std::vector<std::array<std::string, 3>> edits = {
       {"\"num_hidden_layers\": 2", "\"num_hidden_layers\": 3", "lack model.layers.2."},
