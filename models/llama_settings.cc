@@ -1,27 +1,45 @@
 #include "models/llama_settings.h"
 
+#include <algorithm>
+#include <string>
+#include <vector>
+
 #include "models/sizes.h"
 
 namespace keel {
 namespace {
 
+// As in transformers, layer_types decides if it is given, and max_window_layers otherwise.
+bool AnyLayerHasWindow(Options& options, Family family, int64_t layers) {
+  const int64_t full_layers =
+      family == Family::kMistral
+          ? 0
+          : options.Int(
+                "max_window_layers", 28, {.min = 0},
+                "How many of the first layers use full attention when use_sliding_window is true");
+  if (!options.Has("layer_types")) return full_layers < layers;
+  const std::vector<std::string> types = options.Strings(
+      "layer_types", {}, "Each layer's kind of attention: full_attention or sliding_attention");
+  return std::ranges::any_of(types,
+                             [](const std::string& type) { return type != "full_attention"; });
+}
+
 // Reads the sliding window as transformers does: a missing sliding_window means 4,096, and a null
 // one means that there is no window.
 std::optional<int64_t> ReadWindow(Options& options, Family family, int64_t layers) {
   if (family == Family::kLlama || options.HasNull("sliding_window")) return std::nullopt;
-  if (family != Family::kMistral) {
-    if (!options.Bool(
-            "use_sliding_window", false,
-            "Whether the layers after the first max_window_layers use sliding-window attention"))
-      return std::nullopt;
-    const int64_t full_layers = options.Int(
-        "max_window_layers", 28, {.min = 0},
-        "How many of the first layers use full attention when use_sliding_window is true");
-    if (full_layers >= layers && !options.Has("layer_types")) return std::nullopt;
+  if (family != Family::kMistral &&
+      !options.Bool(
+          "use_sliding_window", false,
+          "Whether the layers after the first max_window_layers use sliding-window attention")) {
+    return std::nullopt;
   }
-  return options.Int("sliding_window", 4096, {.min = 1},
-                     "The attention window in tokens. Keel always uses full attention, so no "
-                     "sequence may be longer");
+  const bool used = AnyLayerHasWindow(options, family, layers);
+  const int64_t window =
+      options.Int("sliding_window", 4096, {.min = used ? 1 : 0},
+                  "The attention window in tokens. Keel always uses full attention, so no "
+                  "sequence may be longer if any layer has a window");
+  return used ? std::optional(window) : std::nullopt;
 }
 
 }  // namespace

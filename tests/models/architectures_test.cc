@@ -91,15 +91,44 @@ TEST(ArchitectureSettingsTest, AWindowShorterThanTheRowsIsRefused) {
               IsRefused("6 as its sliding_window", "data.max_length = 6"));
   EXPECT_EQ(LoadEdited("mistral", kNone, kSix, "data.max_length=6").status(), absl::OkStatus());
   EXPECT_EQ(LoadEdited("qwen2", kNone, kSix).status(), absl::OkStatus());
-  EXPECT_THAT(LoadEdited("qwen2", "\"use_sliding_window\": false",
-                         "\"use_sliding_window\": true, \"sliding_window\": 6"),
-              IsRefused("sliding_window"));
   EXPECT_FALSE(
       Must(LoadEdited("mistral", kNone, kNone)).model.architecture()->length_limit().has_value());
   EXPECT_TRUE(Must(LoadEdited("mistral", kNone, "\"other\": null"))
                   .model.architecture()
                   ->length_limit()
                   .has_value());
+}
+
+TEST(ArchitectureSettingsTest, AWindowLimitsTheRowsOnlyIfALayerHasIt) {
+  constexpr std::string_view kAllFull = R"("layer_types": ["full_attention", "full_attention"])";
+  constexpr std::string_view kMixed = R"("layer_types": ["full_attention", "sliding_attention"])";
+  // Of two equal keys in config.json, the later one counts.
+  const auto load = [](const std::string& name, std::string_view layers) {
+    return LoadEdited(name, "\"vocab_size\"",
+                      absl::StrCat(R"("use_sliding_window": true, "sliding_window": 6, )", layers,
+                                   ", \"vocab_size\""));
+  };
+  for (const std::string name : {"qwen2", "qwen3", "mistral"}) {
+    EXPECT_EQ(load(name, absl::StrCat(kAllFull, R"(, "max_window_layers": 0)")).status(),
+              absl::OkStatus())
+        << name;
+    EXPECT_THAT(load(name, kMixed), IsRefused("6 as its sliding_window")) << name;
+  }
+  EXPECT_EQ(load("qwen2", R"("layer_types": null, "max_window_layers": 2)").status(),
+            absl::OkStatus());
+  EXPECT_THAT(load("qwen2", R"("layer_types": null, "max_window_layers": 1)"),
+              IsRefused("6 as its sliding_window"));
+}
+
+TEST(ArchitectureSettingsTest, AModelWithAnUnusedWindowCanBeShrunk) {
+  const TinyJob job(RaggedRows(2, 1),
+                    "model.name=qwen2 model.use_sliding_window=true model.sliding_window=2 "
+                    "model.max_window_layers=0 model.layer_types=[full_attention,full_attention] "
+                    "trainer.steps=1");
+  std::ostringstream table;
+  EXPECT_EQ(Verify(job.config(), {.layouts = {"micro_batch_tokens=1"}, .shrink = true},
+                   LaunchThreads, table),
+            absl::OkStatus());
 }
 
 TEST(ArchitectureSettingsTest, Gpt2RefusesOtherMathsAndNotesDropout) {

@@ -20,6 +20,11 @@ absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
   options.erase("architectures");
   options["name"] = job.model.type();
   for (const auto& [key, value] : job.model.architecture()->OptionsFor(shape)) options[key] = value;
+  // An override gives a list whole, so lists are set before the rest is flattened.
+  for (const auto& [key, value] : job.model.options().items()) {
+    if (!value.is_array() || options.erase(key) == 0) continue;
+    KEEL_RETURN_IF_ERROR(config.Override(absl::StrCat("model.", key, "=", value.dump())));
+  }
   const Json flat = options.flatten();
   for (const auto& [pointer, value] : flat.items()) {
     KEEL_RETURN_IF_ERROR(config.Override(
