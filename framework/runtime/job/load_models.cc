@@ -15,6 +15,12 @@ absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& p
   return ModelSource::Open(*folder);
 }
 
+std::string NoteOnUntying(std::string_view key) {
+  return absl::StrCat(key,
+                      " sets tie_word_embeddings, but its lm_head.weight differs from its "
+                      "embedding table, so the two are left untied, as in transformers");
+}
+
 // Checks the sizes given beside model.path against the saved model. This lets a config that defines
 // a model by its sizes be pointed at a model of those sizes, such as its own result.
 absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
@@ -47,6 +53,7 @@ absl::Status FindModel(Job& job, HubFiles files) {
     KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, job.model));
   }
   job.notes = job.model.architecture()->notes();
+  if (job.model.was_untied()) job.notes.push_back(NoteOnUntying("model.path"));
   return absl::OkStatus();
 }
 
@@ -59,6 +66,7 @@ absl::Status FindReference(Job& job, HubFiles files) {
   ModelSource source = job.model;
   if (!path.empty()) {
     KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
+    if (source.was_untied()) job.notes.push_back(NoteOnUntying("reference.path"));
   } else if (job.settings.engine.loss.needs().teacher) {
     job.notes.emplace_back("without reference.path, the teacher is the model as it starts");
   }

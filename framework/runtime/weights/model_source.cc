@@ -23,8 +23,18 @@ absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles
 
 absl::StatusOr<ModelSource> ModelSource::Open(const fs::path& folder) {
   KEEL_RETURN_IF_ERROR(CheckHasNoAdapter(folder));
+  KEEL_ASSIGN_OR_RETURN(Json json, ReadJsonObject(folder / "config.json"));
+  KEEL_ASSIGN_OR_RETURN(ModelSource source, FromConfig(folder, json));
+  if (source.architecture_->shape().tied && StoresUntiedHead(folder, *source.architecture_)) {
+    json["tie_word_embeddings"] = false;
+    KEEL_ASSIGN_OR_RETURN(source, FromConfig(folder, std::move(json)));
+    source.was_untied_ = true;
+  }
+  return source;
+}
+
+absl::StatusOr<ModelSource> ModelSource::FromConfig(const fs::path& folder, Json json) {
   const fs::path file = folder / "config.json";
-  KEEL_ASSIGN_OR_RETURN(Json json, ReadJsonObject(file));
   Config config = Config::FromJson(json, file);
   Options options = config.Section("");
   const std::string type = options.String("model_type", "", "");

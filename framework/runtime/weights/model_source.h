@@ -23,7 +23,8 @@ absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles
 
 class ModelSource {
  public:
-  // Reads config.json, and no weights.
+  // Reads config.json. If that ties the head to the embedding table but the folder holds a
+  // different head, the model is untied, as in transformers. No other weights are read.
   static absl::StatusOr<ModelSource> Open(const fs::path& folder);
   // Describes a model with random weights. `options` holds the options that `architecture`, which
   // is registered as `type`, has declared.
@@ -43,6 +44,8 @@ class ModelSource {
   // The architecture's options, with their defaults filled in.
   const Json& options() const { return *options_; }
 
+  // Whether Open overruled the folder's tie_word_embeddings. config() and options() then say false.
+  bool was_untied() const { return was_untied_; }
   bool is_classifier() const;
   std::string type() const;
   std::optional<TokenId> end_token() const;
@@ -57,11 +60,14 @@ class ModelSource {
   absl::StatusOr<std::string> WeightsDigest(uint64_t seed, const fs::path& cache_folder) const;
 
  private:
+  static absl::StatusOr<ModelSource> FromConfig(const fs::path& folder, Json json);
+
   std::shared_ptr<const Architecture> architecture_;
   fs::path folder_;
   std::shared_ptr<const Json> config_;
   std::shared_ptr<const Json> options_;
   WeightExceptions exceptions_;
+  bool was_untied_ = false;
 };
 
 }  // namespace keel

@@ -1,5 +1,6 @@
 #include "framework/runtime/weights/weight_files.h"
 
+#include <cstring>
 #include <set>
 
 #include <ATen/ATen.h>
@@ -14,9 +15,35 @@ namespace {
 
 using Tensors = std::map<std::string, at::Tensor>;
 
+struct StoredWeights {
+  std::vector<SafetensorsFile> files;
+  Tensors tensors;  // By the name of the parameter.
+};
+
+absl::StatusOr<StoredWeights> OpenStoredWeights(const fs::path& folder,
+                                                const Architecture& architecture) {
+  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder));
+  std::vector<SafetensorsFile> files;
+  Tensors tensors;
+  for (const fs::path& path : paths) {
+    KEEL_ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Open(path));
+    for (const auto& [stored, tensor] : file.tensors()) {
+      const std::optional<std::string> name = architecture.ParameterName(stored);
+      if (name && !tensors.emplace(*name, tensor).second) {
+        return InputError(folder.string(), ": two shards hold ", Quoted(*name));
+      }
+    }
+    files.push_back(std::move(file));
+  }
+  return StoredWeights{std::move(files), std::move(tensors)};
+}
+
 // Compares a few rows at a time, since an embedding table can be a large part of the model.
 bool SameValues(const at::Tensor& a, const at::Tensor& b) {
   if (!a.defined() || !b.defined() || a.sizes() != b.sizes() || a.dim() != 2) return false;
+  if (a.dtype() == b.dtype() &&
+      std::memcmp(a.const_data_ptr(), b.const_data_ptr(), a.nbytes()) == 0)
+    return true;
   return std::ranges::equal(a.split(256), b.split(256),
                             [](const at::Tensor& x, const at::Tensor& y) {
                               return Aligned(x).to(at::kDouble).equal(Aligned(y).to(at::kDouble));
@@ -82,29 +109,29 @@ absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder) {
   return files;
 }
 
+bool StoresUntiedHead(const fs::path& folder, const Architecture& architecture) {
+  const absl::StatusOr<StoredWeights> stored = OpenStoredWeights(folder, architecture);
+  if (!stored.ok()) return false;
+  const Tensors& tensors = stored->tensors;
+  const auto head = tensors.find(std::string(kHeadWeight));
+  if (head == tensors.end()) return false;
+  const Model model = architecture.Build({});
+  const auto table = tensors.find(model.bundles().front().front()->name);
+  return table != tensors.end() && !SameValues(head->second, table->second);
+}
+
 absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Architecture& architecture,
                                          const WeightExceptions& exceptions) {
   const Model model = architecture.Build({});
-  KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder));
-  std::vector<SafetensorsFile> files;
-  Tensors tensors;
-  for (const fs::path& path : paths) {
-    KEEL_ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Open(path));
-    for (const auto& [stored, tensor] : file.tensors()) {
-      const std::optional<std::string> name = architecture.ParameterName(stored);
-      if (name && !tensors.emplace(*name, tensor).second) {
-        return InputError(folder.string(), ": two shards hold ", Quoted(*name));
-      }
-    }
-    files.push_back(std::move(file));
-  }
+  KEEL_ASSIGN_OR_RETURN(StoredWeights stored, OpenStoredWeights(folder, architecture));
+  Tensors& tensors = stored.tensors;
   absl::Status status =
       model.tied() ? MergeTiedHead(model.head()->front()->name, tensors) : absl::OkStatus();
   for (const std::string& name : exceptions.unused) tensors.erase(name);
   status.Update(CheckAgainst(model, tensors, exceptions.made));
   KEEL_RETURN_IF_ERROR(WithContext(status, folder.string()));
 
-  return [files = std::move(files), tensors = std::move(tensors),
+  return [files = std::move(stored.files), tensors = std::move(tensors),
           fresh = RandomWeights(exceptions.seed)](const Parameter& parameter) {
     if (!tensors.contains(parameter.name)) return fresh(parameter);
     for (const SafetensorsFile& file : files) file.DropPages();

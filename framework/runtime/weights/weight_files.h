@@ -28,6 +28,10 @@ absl::Status CheckHasNoAdapter(const fs::path& folder);
 // Returns the path of model.safetensors, or else the paths of the shards that its index lists.
 absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder);
 
+// Whether the folder holds both an embedding table and a head, with different values. It is false
+// if the weights are missing or damaged, which OpenWeights reports.
+bool StoresUntiedHead(const fs::path& folder, const Architecture& architecture);
+
 // Opens the folder's weight files, and checks that they hold exactly the model's parameters, apart
 // from `exceptions`.
 absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Architecture& architecture,

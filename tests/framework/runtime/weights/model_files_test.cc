@@ -1,9 +1,13 @@
 // Model folders that are damaged, or ask for what is not supported, are refused by name.
 
+#include <sstream>
+
 #include <absl/strings/str_replace.h>
 
+#include "framework/runtime/checkpoint/export.h"
 #include "framework/runtime/weights/safetensors.h"
 #include "tests/support/jobs.h"
+#include "tests/support/runs.h"
 
 namespace keel {
 namespace {
@@ -137,15 +141,36 @@ TEST_F(ModelFilesTest, ATiedTableUnderEitherName) {
   const double loss = Must(Run())["loss"];
   NamedTensors tensors = Tensors();
   const at::Tensor table = tensors["model.embed_tokens.weight"];
-  tensors["lm_head.weight"] = table + 1;
-  Save(tensors);
-  EXPECT_THAT(Run(), IsRefused("lm_head.weight differs"));
   tensors["lm_head.weight"] = table;
   Save(tensors);
   EXPECT_EQ(Must(Run())["loss"], loss);
   tensors.erase("model.embed_tokens.weight");
   Save(tensors);
   EXPECT_EQ(Must(Run())["loss"], loss);
+}
+
+TEST_F(ModelFilesTest, AHeadOfItsOwnOverrulesTheTiedFlag) {
+  constexpr const char* kUntied = "\"tie_word_embeddings\": false";
+  const TinyRun first(job_);
+  Must(first.Train());
+  fs::copy(first.path() / "model", folder_.path());
+  const Outcome untied = Must(Run());
+  Edit("config.json", kUntied, "\"tie_word_embeddings\": true");
+  const Outcome flagged = Must(Run());
+  EXPECT_EQ(flagged["loss"], untied["loss"]);
+  EXPECT_TRUE(Identical(flagged.weights, untied.weights));
+
+  const std::string path = "model.path=" + folder_.path().string();
+  EXPECT_THAT(Must(Job::Load(job_.config(path), Purpose::kPlan)).notes,
+              testing::Contains(testing::HasSubstr("left untied")));
+  const TinyRun second(job_);
+  Must(second.Train(path));
+  const TestFolder exports;
+  std::ostringstream notes;
+  Must(Export({.source = second.path(), .out = exports / "step", .step = 1, .shard_bytes = 1e9},
+              notes));
+  for (const fs::path& saved : {second.path() / "model", exports / "step"})
+    EXPECT_THAT(Must(ReadFile(saved / "config.json")), testing::HasSubstr(kUntied)) << saved;
 }
 
 }  // namespace
