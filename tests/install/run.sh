@@ -18,12 +18,26 @@ build_here() {
   cmake -S . -B build -G Ninja --log-level=WARNING -DCMAKE_CXX_FLAGS="-Wall -Werror" "$@"
   cmake --build build --parallel 2
 }
+# The loader reads an empty or relative RPATH entry from the working folder. An entry for a folder
+# that does not exist is a guess, which nothing that was linked needs.
+check_rpaths() {
+  local readelf file rpath entry
+  readelf=$(sed -n 's/^CMAKE_READELF:FILEPATH=//p' "$build/CMakeCache.txt")
+  for file in "$@"; do
+    rpath=$(LC_ALL=C "$readelf" -d "$file" | sed -En 's/.*\((RPATH|RUNPATH)\).*\[(.*)\]$/\2/p')
+    while IFS= read -r entry; do
+      entry=${entry/#\$ORIGIN/$(dirname "$(realpath "$file")")}
+      [[ $entry == /* && -d $entry ]] || fail "$file searches '$entry'. Its RPATH is $rpath"
+    done < <(tr : '\n' <<<"$rpath")
+  done
+}
 
 step "Install"
 cmake --install "$build" --prefix "$work/prefix" >/dev/null
 export PATH=$work/prefix/bin:$PATH XDG_CACHE_HOME=$work/cache
 cd "$work"
 ! ldd prefix/bin/keel | grep -F "$build" || fail "The installed command uses the build folder."
+check_rpaths {"$build",prefix}/{bin/keel,lib/libkeel.so}
 
 step "The quickstart, with the installed command"
 cp -r "$checkout/configs" .
@@ -37,6 +51,7 @@ for scope in token sequence; do
   keel new-loss "my_$scope" --scope "$scope"
   (cd "my_$scope" && build_here && keel verify "my_$scope.toml")
   echo "From keel new-loss to a passed keel verify: $((SECONDS - start)) s"
+  check_rpaths "my_$scope/build/"{"libmy_$scope.so","my_${scope}_test"}
   ctest --test-dir "my_$scope/build" --output-on-failure --no-tests=error
 done
 

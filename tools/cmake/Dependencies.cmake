@@ -101,6 +101,7 @@ endfunction()
 
 set(kineto_LIBRARY torch) # Keel needs no profiler, and Torch's package warns where it finds none.
 find_package(Torch 2.10 CONFIG REQUIRED)
+include(${CMAKE_CURRENT_LIST_DIR}/MklFolders.cmake)
 add_library(Keel::libtorch INTERFACE IMPORTED)
 target_link_libraries(Keel::libtorch INTERFACE torch)
 target_include_directories(Keel::libtorch INTERFACE ${TORCH_INCLUDE_DIRS})

@@ -24,6 +24,7 @@ string(SUBSTRING ${KEEL_HEADERS_HASH} 0 12 KEEL_HEADERS_HASH)
 set(package ${PROJECT_BINARY_DIR}/lib/cmake/Keel)
 configure_file(tools/cmake/stamp.cc.in ${package}/stamp.cc @ONLY)
 configure_file(tools/cmake/KeelConfig.cmake.in ${package}/KeelConfig.cmake @ONLY)
+configure_file(tools/cmake/MklFolders.cmake ${package}/MklFolders.cmake COPYONLY)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(${package}/KeelConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${package} DESTINATION lib/cmake)
@@ -39,6 +40,10 @@ target_sources(keel_for_others INTERFACE ${package}/stamp.cc)
 add_library(Keel::keel ALIAS keel_for_others)
 add_executable(Keel::command ALIAS keel_command)
 
+# One RPATH serves the build folder and the installation, so the files are installed as plain copies.
+# install(TARGETS) would pad the RPATH with empty entries, which the loader reads as the working
+# folder. BUILD_WITH_INSTALL_RPATH avoids that too, but loses any library inside the checkout.
 set_target_properties(keel keel_command PROPERTIES
-  INSTALL_RPATH "$ORIGIN/../lib" INSTALL_RPATH_USE_LINK_PATH ON)
-install(TARGETS keel keel_command RUNTIME DESTINATION bin LIBRARY DESTINATION lib)
+  BUILD_RPATH "$ORIGIN/../lib" BUILD_RPATH_USE_ORIGIN ON)
+install(PROGRAMS $<TARGET_FILE:keel_command> DESTINATION bin)
+install(PROGRAMS $<TARGET_FILE:keel> DESTINATION lib)
