@@ -16,6 +16,7 @@ absl::Status TinyRun::Train(std::string_view settings, int64_t stop_after,
   const int ranks = planned.settings.parallel.layout.ranks();
   return OnThreads(ranks, [&](int rank, const fs::path& folder) -> absl::Status {
     KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, Purpose::kTrain));
+    if (rank == 0) job.owner = lock.owner();
     int64_t current = 0;
     const auto enter = [&](int64_t step) {
       current = step;

@@ -88,7 +88,10 @@ absl::Status Participate(Task task, Config& config, const Settings& read,
       held.rank.emplace(launch.rank, handshake.rendezvous(), hooks, launch.local_rank)
           .Run(task, job);
   if (task == Task::kTrain && launch.rank == 0) {
+    KEEL_RETURN_IF_ERROR(job.owner.Check());
     Handshake::RemoveProbe(settings.run.dir);
+    // The process ends without destructors. After a failure, other ranks may still be writing.
+    if (status.ok() || IsInterruption(status)) job.owner.Release();
     if (status.ok()) PrintWhereTheModelIs(job);
   }
   return status;

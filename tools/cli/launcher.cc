@@ -123,6 +123,7 @@ absl::Status CheckHostFitsRanks(const Settings& settings) {
 absl::Status LaunchLocalRanks(Task task, const Job& job) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
   KEEL_RETURN_IF_ERROR(WriteFile(JobFile(folder.path()), job.resolved_config));
+  KEEL_RETURN_IF_ERROR(WriteFile(OwnerFile(folder.path()), job.owner.token()));
   // A parent can leave SIGCHLD ignored, and the ranks' exit statuses would then be lost.
   static_cast<void>(std::signal(SIGCHLD, SIG_DFL));
   Processes processes(job, folder.path());

@@ -43,6 +43,8 @@ absl::Status RunLocalRank(const fs::path& folder, Task task, int index) {
   KEEL_ASSIGN_OR_RETURN(const Config config, Config::Load(JobFile(folder)));
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
   Settings& settings = job.settings;
+  KEEL_ASSIGN_OR_RETURN(const std::string token, ReadFile(OwnerFile(folder)));
+  if (index == 0) job.owner = RunOwner(settings.run.dir, token);
   PrepareRankProcess(settings);
   const Rendezvous rendezvous = {folder, settings.parallel.timeout};
   Watchdog watchdog({.rendezvous = rendezvous,

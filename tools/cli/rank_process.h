@@ -14,6 +14,9 @@ enum class RankExit : uint8_t { kFailed = 1, kBadInput = 2, kInterrupted = 3, kD
 // The launcher writes the resolved config here.
 inline fs::path JobFile(const fs::path& folder) { return folder / "job.toml"; }
 
+// The launcher writes here the token that marks its run folder, or nothing if it has locked none.
+inline fs::path OwnerFile(const fs::path& folder) { return folder / "owner"; }
+
 // A rank writes its current step here, so that the launcher can report it if the rank crashes.
 inline fs::path StepFile(const fs::path& folder, int rank) {
   return folder / absl::StrCat("step-", rank);

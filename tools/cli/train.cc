@@ -35,7 +35,7 @@ absl::Status TrainWithRestarts(const Job& job) {
   for (int restarts = 0;; ++restarts) {
     absl::Status status = LaunchLocalRanks(Task::kTrain, job);
     if (status.ok() || IsInputError(status) || IsInterruption(status) || StopSignals::asked() ||
-        restarts == most) {
+        restarts == most || !job.owner.Check().ok()) {
       return status;
     }
     std::cerr << Labelled("warning", status.message()) << "\n"
@@ -49,16 +49,21 @@ absl::Status TrainLocally(Job& job) {
   KEEL_RETURN_IF_ERROR(CheckHostFitsRanks(job.settings));
   KEEL_ASSIGN_OR_RETURN(const RunLock lock, LockRunFolder(job));
   PrintBanner(job, Purpose::kTrain);
-  KEEL_RETURN_IF_ERROR(NeedsLauncher(job) ? TrainWithRestarts(job) : TrainInThisProcess(job));
+  const absl::Status trained =
+      NeedsLauncher(job) ? TrainWithRestarts(job) : TrainInThisProcess(job);
+  // If the folder is lost, that explains a failure, and a model that is there is not this job's.
+  KEEL_RETURN_IF_ERROR(job.owner.Check());
+  KEEL_RETURN_IF_ERROR(trained);
   PrintWhereTheModelIs(job);
   return absl::OkStatus();
 }
 
 absl::StatusOr<RunLock> LockRunFolder(Job& job) {
   KEEL_ASSIGN_OR_RETURN(RunLock lock, RunLock::Take(job.settings.run.dir));
+  job.owner = lock.owner();
   if (!lock.is_enforced())
     job.notes.emplace_back(
-        "this file system has no locks, so nothing keeps a second job out of run.dir");
+        "this file system has no locks, so a second job in run.dir would stop this one");
   return lock;
 }
 

@@ -19,9 +19,10 @@ absl::Status Profile(const Device& kind, c10::Device device, const fs::path& fil
   profiler::enableProfiler(config, activities);
   absl::Status status = work();
   kind.WaitUntilIdle();
-  profiler::disableProfiler()->save(file.string());
-  if (status.ok() && !Exists(file))
-    return RunError("libtorch's profiler did not write ", file.string());
+  const auto trace = profiler::disableProfiler();
+  if (!status.ok()) return status;
+  trace->save(file.string());
+  if (!Exists(file)) return RunError("libtorch's profiler did not write ", file.string());
   return status;
 }
 

@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/core/base/json.h"
+#include "framework/core/base/partial_path.h"
 #include "framework/output/loggers/logger.h"
 #include "framework/output/run_folder/checkpoint_folders.h"
 
@@ -60,6 +61,7 @@ absl::StatusOr<RunLock> RunLock::Take(const fs::path& run) {
     const Json marker = {{"keel_run_format", kRunFormat}};
     KEEL_RETURN_IF_ERROR(WriteFile(run / kMarkerFile, marker.dump() + "\n"));
   }
+  KEEL_ASSIGN_OR_RETURN(lock.owner_, RunOwner::Claim(run));
   return lock;
 }
 
@@ -102,7 +104,7 @@ absl::Status PublishFolder(const fs::path& path,
                            const std::function<absl::Status(const fs::path&)>& fill) {
   fs::path target = fs::weakly_canonical(fs::absolute(path));
   if (!target.has_filename()) target = target.parent_path();
-  const fs::path partial = absl::StrCat(target.string(), ".partial-", getpid());
+  const fs::path partial = UniquePartialPath(target);
   absl::Status status = CreateFolders(partial);
   if (status.ok()) status = fill(partial);
   if (status.ok()) status = SyncFolder(partial);

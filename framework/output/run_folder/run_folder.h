@@ -8,6 +8,7 @@
 
 #include "framework/core/base/files.h"
 #include "framework/core/base/status.h"
+#include "framework/output/run_folder/owner.h"
 
 namespace keel {
 
@@ -22,14 +23,25 @@ class RunLock {
   // is not a run folder and holds files that a run would overwrite.
   static absl::StatusOr<RunLock> Take(const fs::path& run);
 
-  // False on a file system without locks, where nothing keeps a second job out.
+  RunLock(RunLock&&) noexcept = default;
+  RunLock& operator=(RunLock&&) noexcept = default;
+  ~RunLock() {
+    if (!locks_.empty()) owner_.Release();
+  }
+
+  // False on a file system without locks, where a second job takes the folder from the first.
   bool is_enforced() const { return is_enforced_; }
+  // Whoever writes under this lock must check the owner first.
+  const RunOwner& owner() const { return owner_; }
 
  private:
+  RunLock() = default;
+
   absl::Status Lock(const fs::path& run, Descriptor file);
 
   std::vector<Descriptor> locks_;
   bool is_enforced_ = true;
+  RunOwner owner_;
 };
 
 bool IsRunFolder(const fs::path& path);

@@ -59,13 +59,18 @@ void Snapshot::Detach() {
   }
 }
 
-absl::Status Snapshot::Write(const fs::path& run, int64_t keep, const Group& ranks) const {
+absl::Status Snapshot::Write(const fs::path& run, const RunOwner& owner, int64_t keep,
+                             const Group& ranks) const {
+  KEEL_RETURN_IF_ERROR(Agree(ranks, owner.Check()));
   const fs::path folder = PartialCheckpoint(run, manifest.step);
   const absl::StatusOr<std::string> shard = WriteShard(*this, folder, ranks.rank());
   absl::Status status = Agree(ranks, shard.status());
   const std::vector<std::string> shards = GatherText(ranks, shard.value_or(""));
+  // Each part of the writing can take long, so the owner is checked again after it.
+  KEEL_RETURN_IF_ERROR(Agree(ranks, owner.Check()));
+  if (ranks.rank() == 0 && status.ok()) status = WriteTheRest(*this, folder, shards);
+  KEEL_RETURN_IF_ERROR(Agree(ranks, owner.Check()));
   if (ranks.rank() == 0) {
-    if (status.ok()) status = WriteTheRest(*this, folder, shards);
     if (status.ok()) status = PublishCheckpoint(run, manifest.step, keep);
     std::error_code ignored;
     fs::remove_all(folder, ignored);  // On a full disk, this frees the space.

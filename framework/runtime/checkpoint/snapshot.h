@@ -9,6 +9,7 @@
 
 #include "framework/compute/collectives/group.h"
 #include "framework/output/run_folder/manifest.h"
+#include "framework/output/run_folder/owner.h"
 
 namespace keel {
 
@@ -19,8 +20,9 @@ struct Snapshot {
 
   // Writes and publishes the checkpoint, and keeps the newest `keep`. All ranks must call this
   // together, and all get the same error. After an error, the run's other checkpoints are
-  // unchanged.
-  absl::Status Write(const fs::path& run, int64_t keep, const Group& ranks) const;
+  // unchanged. If `owner` has lost the folder on any rank, no rank writes or removes anything more.
+  absl::Status Write(const fs::path& run, const RunOwner& owner, int64_t keep,
+                     const Group& ranks) const;
 
   std::map<std::string, Region> regions;      // By parameter name.
   std::map<std::string, at::Tensor> tensors;  // Flat tensors of one dtype, by name in the shard.

@@ -62,7 +62,8 @@ absl::Status Checkpointer::Save(const TrainingLoop& loop, const Trainer::State& 
   if (in_background) snapshot.Detach();
   const auto write = [this](const Snapshot& taken) {
     return Guarded([&] {
-      return taken.Write(job_.settings.run.dir, job_.settings.checkpoint.keep, writers_);
+      return taken.Write(job_.settings.run.dir, job_.owner, job_.settings.checkpoint.keep,
+                         writers_);
     });
   };
   if (!in_background) return write(snapshot);

@@ -10,6 +10,7 @@
 
 #include "framework/input/data/batches.h"
 #include "framework/output/run_folder/manifest.h"
+#include "framework/output/run_folder/owner.h"
 #include "framework/runtime/job/settings.h"
 #include "framework/training/engine/engine.h"
 #include "framework/training/planner/layouts.h"
@@ -70,6 +71,7 @@ struct Job {
   LoadedData train;
   LoadedData eval;
   DataOrigin origin;
+  RunOwner owner;  // Whoever locks run.dir sets this on rank 0, which checks it for all ranks.
   std::vector<std::string> notes;  // Messages to show the user.
 };
 

@@ -31,6 +31,7 @@ absl::Status SkippedSteps::Settle() {
 }
 
 absl::Status SkippedSteps::Log(const Watched& watched) const {
+  KEEL_RETURN_IF_ERROR(job_.owner.Check());
   constexpr size_t kMostShown = 16;
   std::vector<int64_t> rows = watched.rows;
   std::ranges::sort(rows);

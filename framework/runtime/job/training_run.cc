@@ -13,11 +13,18 @@
 namespace keel {
 namespace {
 
+// All ranks call this together before they touch the run folder, and all get the same error.
+absl::Status CheckOwnsFolder(const Job& job, const Group& world) {
+  return Agree(world, job.owner.Check());
+}
+
 // Restores the trainer's state first, so that a failure to do so leaves the run folder unchanged.
 absl::Status Begin(const Job& job, const Resumption& resumption, TrainingLoop& loop) {
   EngineTraining& training = loop.training();
+  KEEL_RETURN_IF_ERROR(CheckOwnsFolder(job, training.world()));
   KEEL_RETURN_IF_ERROR(loop.StartTrainer());
   KEEL_RETURN_IF_ERROR(Agree(training.world(), resumption.RestoreTrainer(job, training)));
+  KEEL_RETURN_IF_ERROR(CheckOwnsFolder(job, training.world()));
   if (training.world().rank() != 0) return absl::OkStatus();
   KEEL_ASSIGN_OR_RETURN(const fs::path archive,
                         BeginAttempt(job.settings.run.dir, loop.done(), job.resolved_config));
@@ -51,17 +58,21 @@ absl::Status ProfileStep(const Job& job, TrainingLoop& loop) {
   const fs::path folder = job.settings.run.dir / "profile";
   loop.training().Note(absl::StrCat("tracing step ", loop.done() + 1, " into ", folder.string()));
   return Profile(*engine.device_kind, engine.device,
-                 folder / absl::StrCat("rank-", loop.training().world().rank(), ".json"),
-                 [&] { return loop.Step(); });
+                 folder / absl::StrCat("rank-", loop.training().world().rank(), ".json"), [&] {
+                   KEEL_RETURN_IF_ERROR(loop.Step());
+                   return CheckOwnsFolder(job, loop.training().world());
+                 });
 }
 
-// Returns early if a rank is asked to stop. The last step is left for the caller to save.
+// Returns early if a rank is asked to stop, and fails if the job has lost its folder. The last step
+// is left for the caller to save.
 absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpointer,
                       const RankHooks& hooks) {
   const int64_t every = job.settings.checkpoint.every;
   const int64_t first = loop.done();
   while (loop.done() < job.steps()) {
-    const bool stops = checkpointer.has_failed() || (hooks.asked_to_stop && hooks.asked_to_stop());
+    const bool stops = checkpointer.has_failed() || !job.owner.Check().ok() ||
+                       (hooks.asked_to_stop && hooks.asked_to_stop());
     if (TrueOnAnyRank(stops, loop.training().world())) break;
     if (loop.done() > first && every > 0 && loop.done() % every == 0) {
       KEEL_ASSIGN_OR_RETURN(const Trainer::State trainer_state, loop.Settle());
@@ -74,12 +85,14 @@ absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpoi
     KEEL_RETURN_IF_ERROR(profiles ? ProfileStep(job, loop) : loop.Step());
     if (loop.done() == first + 1) WarnOfStateThatCannotBeSaved(job, loop.training());
   }
-  return checkpointer.Wait();
+  KEEL_RETURN_IF_ERROR(checkpointer.Wait());
+  return CheckOwnsFolder(job, loop.training().world());
 }
 
 // The model comes last, since it marks the run as finished.
 absl::Status Finish(const Job& job, const Engine& engine, const Trainer::State& trainer_state) {
   const fs::path& run = job.settings.run.dir;
+  KEEL_RETURN_IF_ERROR(CheckOwnsFolder(job, engine.state().world));
   if (engine.state().world.rank() == 0) {
     if (!trainer_state.empty())
       KEEL_RETURN_IF_ERROR(WriteSafetensors(run / kTrainerStateFile, trainer_state, at::kDouble));
@@ -104,6 +117,7 @@ absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers
     if (state.world.rank() == 0) StatusLine(stderr).Print(Labelled(label, text));
   };
   KEEL_ASSIGN_OR_RETURN(const Identity identity, IdentityOf(job));
+  KEEL_RETURN_IF_ERROR(CheckOwnsFolder(job, state.world));
   KEEL_ASSIGN_OR_RETURN(Resumption resumption, Resumption::Find(job, identity, state.world,
                                                                 std::bind_front(tell, "warning")));
   if (resumption.is_finished()) {

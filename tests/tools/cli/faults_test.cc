@@ -135,6 +135,24 @@ TEST_F(FaultTest, TwoJobsCannotShareARunFolder) {
   EXPECT_EQ(MetricsOf("runs/job").size(), 6);
 }
 
+TEST_F(FaultTest, AJobWhoseFolderWasReplacedFailsAndIsNotRestarted) {
+  const std::string command =
+      Train("parallel.dp=2 checkpoint.keep=1 run.max_restarts=1" + Faulty("pause", 0, 2));
+  Command first(folder_.path(), Words(command));
+  AwaitFault();
+  fs::remove_all(run_);
+  MustKeel(Train("trainer.steps=1 run.seed=1"));
+  const std::string weights = Must(ReadFile(run_ / "model/model.safetensors"));
+  folder_.Write("runs/job/go", "");
+  const Finished stopped = first.Wait();
+  EXPECT_EQ(stopped.status, 1);
+  EXPECT_THAT(stopped.err, AllOf(HasSubstr("is no longer this job's run folder"),
+                                 testing::Not(HasSubstr("restart 1"))));
+  EXPECT_THAT(ListCheckpoints(run_), ElementsAre(1));
+  EXPECT_TRUE(Must(ReadFile(run_ / "model/model.safetensors")) == weights);
+  EXPECT_EQ(Keel(command).status, 2);
+}
+
 TEST_F(FaultTest, ALimitOnFileSizeIsAnErrorAndNoSignal) {
   MustKeel(Train("trainer.steps=2"));
   rlimit usual{};

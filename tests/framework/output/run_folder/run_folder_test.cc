@@ -36,6 +36,20 @@ TEST_F(RunFolderTest, NothingOfTheUsersIsOverwritten) {
   EXPECT_THAT(RunLock::Take(run_), IsRefused("keel_run_format 99"));
 }
 
+TEST_F(RunFolderTest, ALockThatHasLostItsFolderLeavesTheNextOwnerAlone) {
+  std::optional<RunLock> first = Must(RunLock::Take(run_));
+  EXPECT_TRUE(first->owner().Check().ok());
+  fs::remove_all(run_);
+  EXPECT_THAT(first->owner().Check().message(), testing::HasSubstr("was removed"));
+  {
+    const RunLock second = Must(RunLock::Take(run_));
+    EXPECT_THAT(first->owner().Check().message(), testing::HasSubstr("another job has taken"));
+    first.reset();
+    EXPECT_TRUE(second.owner().Check().ok());
+  }
+  EXPECT_FALSE(Exists(run_ / "run.owner"));
+}
+
 TEST_F(RunFolderTest, AnAttemptKeepsAllThatItReplaces) {
   folder_.Write("run/config.toml", "first");
   folder_.Write("run/metrics.jsonl", "{\"step\":1}\n{\"step\":2}\n{\"step\":10}\n{\"step\":1");
