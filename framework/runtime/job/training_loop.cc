@@ -96,6 +96,7 @@ absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
   metrics.Set("step", static_cast<double>(done_));
   Metrics judged = metrics;
   metrics.SetAll(trained);
+  if (std::isfinite(trained.Find("loss").value_or(NAN))) last_finite_step_ = done_;
   if (skipped_.in_a_row() == 0) judged.SetAll(trained);
   if (evaluates) {
     KEEL_ASSIGN_OR_RETURN(const Metrics evaluated, training_.RunEvaluation());

@@ -36,6 +36,10 @@ class TrainingLoop {
 
   int64_t done() const { return done_; }
   int64_t skipped_in_a_row() const { return skipped_.in_a_row(); }
+  // Whether the last step was skipped, and its loss is not known to be finite. No later step then
+  // shows that the weights work. A checkpoint does not record the loss, so it is unknown on
+  // resuming.
+  bool ends_diverged() const { return skipped_in_a_row() > 0 && done_ != last_finite_step_; }
   EngineTraining& training() { return training_; }
   int64_t examples_drawn() const { return training_.examples_drawn(); }
 
@@ -45,6 +49,7 @@ class TrainingLoop {
   const Job& job_;
   Engine& engine_;
   int64_t done_;
+  int64_t last_finite_step_ = 0;  // The last step that this loop logged with a finite loss.
   std::span<const std::shared_ptr<Logger>> loggers_;  // The loggers that are open.
   EngineTraining training_;
   SkippedSteps skipped_;

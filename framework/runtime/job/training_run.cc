@@ -3,12 +3,14 @@
 #include "framework/compute/collectives/agreement.h"
 #include "framework/compute/device/profile.h"
 #include "framework/core/base/status_line.h"
+#include "framework/core/base/text.h"
 #include "framework/output/run_folder/attempt.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/job/checkpointer.h"
 #include "framework/runtime/job/job_identity.h"
 #include "framework/runtime/job/resumption.h"
 #include "framework/runtime/job/save_model.h"
+#include "framework/runtime/launch/diagnosis.h"
 
 namespace keel {
 namespace {
@@ -101,6 +103,17 @@ absl::Status Finish(const Job& job, const Engine& engine, const Trainer::State& 
   return SaveModel(job, engine, ModelFolderOfRun(run));
 }
 
+// A single bad row can also cause this, so the message says how to get at the weights.
+absl::Status DivergedAtTheEnd(const Job& job, int64_t skipped) {
+  return OfAllRanks(RunError(
+      "training with the loss ", Quoted(job.settings.engine.loss.name()),
+      " diverged: the run ends with ", Counted(skipped, "skipped step"),
+      " and no finite loss, so there is no final model. ", "A lower optimizer.lr may help",
+      job.settings.checkpoint.keep > 0 ? ". If the rows in skipped.jsonl are the cause, `keel "
+                                         "export` gets the weights from the last checkpoint"
+                                       : ""));
+}
+
 absl::Status Interruption(const Job& job, int64_t done) {
   if (done == 0) return absl::CancelledError("interrupted before the first step");
   return absl::CancelledError(absl::StrCat("interrupted after step ", done, " of ", job.steps(),
@@ -141,6 +154,8 @@ absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers
       saved = checkpointer.Save(loop, trainer_state, /*in_background=*/false);
   }
   if (loop.done() < job.steps()) return saved.ok() ? Interruption(job, loop.done()) : saved;
+  if (loop.ends_diverged())
+    return saved.ok() ? DivergedAtTheEnd(job, loop.skipped_in_a_row()) : saved;
   // A disk that has no room for the checkpoint may have some for the model.
   KEEL_RETURN_IF_ERROR(Finish(job, *engine, trainer_state));
   if (saved.ok()) return saved;

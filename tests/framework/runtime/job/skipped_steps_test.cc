@@ -82,6 +82,22 @@ TEST(SkippedStepsTest, ASetNumberInARowEndsTheRunAcrossARestart) {
   EXPECT_EQ(std::ranges::count(Must(ReadFile(run.path() / "skipped.jsonl")), '\n'), 5);
 }
 
+TEST(SkippedStepsTest, ARunThatEndsWithoutAFiniteLossHasFailedAndCanGoOn) {
+  const TinyJob job(RaggedRows(8, 1),
+                    absl::StrCat(kJob, "dp=2 log.every=50 trainer.steps=4 trainer.poisoned=[3,4]"));
+  const TinyRun run(job);
+  // The second time, the run resumes from the last step's checkpoint, with no step left.
+  for (int time = 0; time < 2; ++time) {
+    const absl::Status status = run.Train();
+    EXPECT_THAT(status.message(), HasSubstr("ends with 2 skipped steps and no finite loss"));
+    EXPECT_FALSE(IsInputError(status));
+    EXPECT_TRUE(Exists(run.path() / "checkpoints/step-000004"));
+    EXPECT_FALSE(Exists(run.path() / "model"));
+  }
+  Must(run.Train("trainer.steps=5"));
+  EXPECT_TRUE(Exists(run.path() / "model"));
+}
+
 TEST(SkippedStepsTest, ARunThatSkippedEveryStepHasFailed) {
   const TinyJob job(RaggedRows(8, 1), absl::StrCat(kJob, "trainer.steps=2 trainer.poisoned=[1,2]"));
   EXPECT_THAT(TinyRun(job).Train().message(), HasSubstr("diverged"));
