@@ -50,6 +50,8 @@ absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path)
 }
 
 absl::StatusOr<Missing> GatherWeights(const fs::path& snapshot, const Provider& provide) {
+  // The code that opens the model refuses a PEFT adapter, and must find this file to do so.
+  KEEL_RETURN_IF_ERROR(provide("adapter_config.json").status());
   KEEL_ASSIGN_OR_RETURN(const bool whole, provide(kWeights));
   if (whole) return std::nullopt;
   KEEL_ASSIGN_OR_RETURN(const bool sharded, provide(kWeightIndex));

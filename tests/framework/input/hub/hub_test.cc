@@ -93,6 +93,11 @@ TEST_F(Hub, FillsTheCacheAsThePythonClientDoes) {
   EXPECT_TRUE(Exists(model_ / ".no_exist" / commit_ / "chat_template.jinja"));
 }
 
+TEST_F(Hub, FetchesTheConfigOfAnAdapterBesideTheWeights) {
+  files_["adapter_config.json"] = "{}";
+  EXPECT_TRUE(Exists(Must(Fetch()) / "adapter_config.json"));
+}
+
 TEST_F(Hub, AsksNothingOnceTheSnapshotIsComplete) {
   const fs::path snapshot = Must(Fetch());
   hub_.TakeRequests();
