@@ -46,7 +46,10 @@ class Shared {
 
   // Clamping the log-ratio keeps the gradient within float32's range.
   static at::Tensor Ratio(const at::Tensor& log_ratio) { return log_ratio.clamp(-20, 20).exp(); }
-  at::Tensor Clipped(const at::Tensor& ratio) const { return ratio.clamp(min_ratio_, max_ratio_); }
+  // No ratio comes near 1e30, and clamp rejects a bound that overflows float32.
+  at::Tensor Clipped(const at::Tensor& ratio) const {
+    return ratio.clamp(min_ratio_, max_ratio_ < 1e30 ? max_ratio_ : 1e30);
+  }
 
   // True where PPO's clip is active: the ratio has left the clip range in the direction that the
   // advantage favours, so the token gets no policy gradient.

@@ -42,6 +42,8 @@ std::optional<int64_t> ReadWindow(Options& options, Family family, int64_t layer
   return used ? std::optional(window) : std::nullopt;
 }
 
+constexpr int64_t kWidestHead = 65536;
+
 }  // namespace
 
 LlamaSettings LlamaSettings::Read(Options& options, Family family) {
@@ -57,13 +59,18 @@ LlamaSettings LlamaSettings::Read(Options& options, Family family) {
                   "The number of key and value heads; by default num_attention_heads");
   shape.head_dim =
       options.Int("head_dim", family == Family::kQwen3 ? 128 : shape.width / shape.query_heads,
-                  {.min = 2, .max = 65536},
+                  {.min = 2, .max = kWidestHead},
                   "The width of an attention head; by default hidden_size / num_attention_heads, "
                   "or 128 for qwen3");
   if (shape.width % shape.query_heads != 0 && !options.Has("head_dim") &&
       family != Family::kQwen3) {
     options.Refuse("num_attention_heads",
                    absl::StrCat("does not divide hidden_size, ", shape.width));
+  }
+  if (shape.head_dim > kWidestHead) {  // Only the default can be.
+    options.Refuse("hidden_size", absl::StrCat("makes each attention head ", shape.head_dim,
+                                               " wide, and the limit is ", kWidestHead,
+                                               "; raise num_attention_heads, or set head_dim"));
   }
   if (shape.query_heads % shape.key_heads != 0) {
     options.Refuse("num_key_value_heads",

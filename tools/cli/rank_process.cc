@@ -40,7 +40,8 @@ RankExit ExitOf(const absl::Status& status) {
 }
 
 absl::Status RunLocalRank(const fs::path& folder, Task task, int index) {
-  KEEL_ASSIGN_OR_RETURN(const Config config, Config::Load(JobFile(folder)));
+  KEEL_ASSIGN_OR_RETURN(Config config, Config::Load(JobFile(folder)));
+  config.ForgetFile();
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
   Settings& settings = job.settings;
   KEEL_ASSIGN_OR_RETURN(const std::string token, ReadFile(OwnerFile(folder)));

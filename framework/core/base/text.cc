@@ -80,7 +80,7 @@ std::string DidYouMean(std::string_view word, const std::vector<std::string>& ca
   size_t limit = std::clamp<size_t>(word.size() / 3, 1, 3) + 1;
   for (const std::string& candidate : candidates) {
     const size_t distance = EditDistance(lower, absl::AsciiStrToLower(candidate));
-    if (distance < limit) {
+    if (distance < limit && !candidate.empty()) {
       limit = distance;
       nearest = &candidate;
     }

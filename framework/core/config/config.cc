@@ -158,6 +158,10 @@ Json Config::TakeUndeclared(std::string_view section) {
   return taken;
 }
 
+void Config::ForgetFile() {
+  for (auto& [key, given] : state_->given) given.place.clear();
+}
+
 bool Config::IsOverridden(std::string_view key) const {
   const State::Given* given = state_->Find(key);
   return given != nullptr && given->text.has_value();

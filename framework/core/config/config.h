@@ -49,6 +49,8 @@ class Config {
   // Removes the keys of a section that no module has declared, and returns them with their values.
   // The returned keys lack the section's prefix.
   Json TakeUndeclared(std::string_view section);
+  // Keeps errors from naming the file. This is for a temporary file, which the user never saw.
+  void ForgetFile();
   // Whether this key was set by Override or SetString, as opposed to the file.
   bool IsOverridden(std::string_view key) const;
 

@@ -4,6 +4,7 @@
 
 #include "framework/compute/kernels/update.h"
 #include "framework/core/registry/registry.h"
+#include "framework/training/optimizer/float_option.h"
 #include "framework/training/optimizer/skipping_optimizer.h"
 
 namespace keel {
@@ -17,8 +18,8 @@ class AdamW : public SkippingOptimizer {
             "The decay rates of the running averages of the gradient and of its square")),
         eps_(options.Positive(
             "eps", 1e-8, "The epsilon added to the update's denominator for numerical stability")),
-        weight_decay_(options.NonNegative(
-            "weight_decay", 0,
+        weight_decay_(NonNegativeFloat(
+            options, "weight_decay", 0,
             "The decoupled weight decay; norm weights and biases are never decayed")) {
     for (const double beta : betas_) {
       if (beta < 0 || beta >= 1) options.Refuse("betas", "must each be at least 0 and below 1");

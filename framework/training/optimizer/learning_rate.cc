@@ -6,6 +6,7 @@
 
 #include "framework/core/base/range.h"
 #include "framework/core/registry/registry.h"
+#include "framework/training/optimizer/float_option.h"
 
 namespace keel {
 namespace {
@@ -78,7 +79,7 @@ KEEL_REGISTER(RateSchedule, "wsd", StableThenDecay,
 
 absl::StatusOr<LearningRate> LearningRate::Read(Options optimizer) {
   LearningRate rate;
-  rate.peak = optimizer.NonNegative("lr", 1e-5, "The peak learning rate");
+  rate.peak = NonNegativeFloat(optimizer, "lr", 1e-5, "The peak learning rate");
   rate.warmup_steps =
       optimizer.Int("warmup_steps", 0, {.min = 0},
                     "The number of steps in which the learning rate rises linearly from 0 to lr");

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/core/registry/registry.h"
+#include "framework/training/optimizer/float_option.h"
 #include "framework/training/optimizer/skipping_optimizer.h"
 
 namespace keel {
@@ -12,8 +13,8 @@ class Sgd : public SkippingOptimizer {
  public:
   explicit Sgd(Options& options)
       : momentum_(options.Fraction("momentum", 0, "The momentum factor, as in torch.optim.SGD")),
-        weight_decay_(options.NonNegative(
-            "weight_decay", 0,
+        weight_decay_(NonNegativeFloat(
+            options, "weight_decay", 0,
             "The L2 penalty added to the gradient; norm weights and biases are never decayed")) {}
 
   void GuardedStep(const std::vector<OwnedSlice>& slices, double rate,

@@ -76,6 +76,21 @@ TEST(ConfigTest, UnknownKeysGetASuggestion) {
   EXPECT_TRUE(DeclareAndCheck(Parsed("[optimizer]")).ok());
 }
 
+TEST(ConfigTest, TheTopLevelIsNeverSuggestedAsASection) {
+  for (const char* toml : {"[x]\nk = 1", "[x]", "x = 1"}) {
+    Config config = Parsed(toml);
+    config.Section("").Paths("plugins", "");
+    EXPECT_THAT(DeclareAndCheck(config), IsRefused("job.toml:", "unknown key \"x",
+                                                   "a config takes plugins, optimizer and data"));
+  }
+}
+
+TEST(ConfigTest, ErrorsDoNotNameAFileThatIsForgotten) {
+  Config config = Parsed("[data]\nshuffle = 1");
+  config.ForgetFile();
+  EXPECT_EQ(DeclareAndCheck(config).message(), "data.shuffle = 1 must be true or false");
+}
+
 TEST(ConfigTest, WrongTypesAndRangesAreNamed) {
   for (const char* value : {"0", "-1", "nan", "inf", "'1e-3'", "true", "[1]", "2024-01-01"}) {
     EXPECT_THAT(DeclareAndCheck(Parsed(absl::StrCat("[optimizer]\nlr = ", value))),
