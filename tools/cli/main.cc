@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "framework/compute/collectives/layout.h"
+#include "framework/core/base/shrunken_files.h"
 #include "framework/core/base/text.h"
 #include "framework/output/html/report.h"
 #include "framework/runtime/checkpoint/export.h"
@@ -197,6 +198,7 @@ class CommandLine {
 }  // namespace keel
 
 int main(int argc, char** argv) {
+  keel::ExitIfAMappedFileShrinks();
   absl::Status status = keel::Guarded([&] { return keel::CommandLine().Run(argc, argv); });
   if (!std::cout.flush()) status.Update(keel::RunError("cannot write to standard output"));
   return keel::Conclude(status);
