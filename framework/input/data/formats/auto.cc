@@ -63,6 +63,7 @@ class AnyFormat : public DataFormat {
       return SplitTable(file, separator_, extension == ".csv" ? ',' : '\t');
     }
     if (start.starts_with('[')) return SplitJsonArray(file);
+    if (StartsWithPrettyPrintedRow(start)) return SplitJsonObjects(file);
     const bool named_json = extension == ".jsonl" || extension == ".json" || extension == ".ndjson";
     if (named_json || start.starts_with('{') || start.empty()) return SplitJsonLines(file);
     return Unreadable(file.path,

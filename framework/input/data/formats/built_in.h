@@ -12,6 +12,10 @@ namespace keel {
 
 std::vector<RowBlock> SplitJsonLines(const TextFile& file);
 absl::StatusOr<std::vector<RowBlock>> SplitJsonArray(const TextFile& file);
+// Whether `text` starts with a JSON object that spans several lines.
+bool StartsWithPrettyPrintedRow(std::string_view text);
+// Reads one or more objects with only white space between them, as `jq .` writes them.
+std::vector<RowBlock> SplitJsonObjects(const TextFile& file);
 
 // Declares data.separator.
 std::optional<char> ReadSeparator(Options& options);

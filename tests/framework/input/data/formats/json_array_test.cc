@@ -78,5 +78,45 @@ TEST_F(JsonArrayTest, AgreesWithParsingTheWholeFile) {
   }
 }
 
+TEST_F(JsonArrayTest, AFileMayHoldOneObject) {
+  for (const char* format : {"json", "auto"}) {
+    Must(Use(format));
+    for (const char* text :
+         {"{\n  \"a\": [\n    {\"b\": \"}\"}\n  ]\n}", "{\"a\": [{\"b\": \"}\"}]}\n",
+          "\r\n{\"a\": [\r\n{\"b\": \"}\"}]}\r\n"}) {
+      EXPECT_THAT(Must(Load(text)), ElementsAre(R"({"a":[{"b":"}"}]})")) << format << text;
+    }
+  }
+}
+
+TEST_F(JsonArrayTest, PrettyPrintedRowsMayFollowEachOther) {
+  Must(Use("auto"));
+  for (int seed = 0; seed < 100; ++seed) {
+    SCOPED_TRACE(seed);
+    Dice dice(seed);
+    Json rows = Json::array();
+    std::string text;
+    for (size_t left = 1 + dice.Below(4); left > 0; --left) {
+      Json row = RandomObject(dice, 0);
+      row["id"] = left;  // An empty object would be printed on one line.
+      absl::StrAppend(&text, row.dump(seed % 3), dice.Pick({"", "\n", " \r\n\r\n"}));
+      rows.push_back(row);
+    }
+    ASSERT_EQ(Must(Load(text)), TextsOf(rows));
+  }
+}
+
+TEST_F(JsonArrayTest, NamesWhatIsWrongWithPrettyPrintedRows) {
+  Must(Use("auto"));
+  EXPECT_THAT(Load("{\n}\n{\n\"a\": \"b"), IsRefused("rows.json:3: row 2: not valid JSON"));
+  EXPECT_THAT(Load("{\n\"a\": 1,\n}"), IsRefused("rows.json:1: row 1: ", "the row's line 3"));
+  EXPECT_THAT(Load("{\n},\n{\n}"), IsRefused("rows.json:2: row 2: ", "inside [ and ]"));
+  EXPECT_THAT(Load("{\"a\": 1\n{\"a\": 2}\n"), IsRefused("rows.json:1: not valid", "cut short"));
+  EXPECT_THAT(RefuseRow(Write("rows.json", "{\n\"rows\": [{}]\n}\n"), 1),
+              IsRefused("row 1: no", "read as one row"));
+  EXPECT_THAT(RefuseRow(Write("rows.json", "{\n}\n{\n}"), 2).message(),
+              testing::EndsWith("rows.json:3: row 2: no"));
+}
+
 }  // namespace
 }  // namespace keel
