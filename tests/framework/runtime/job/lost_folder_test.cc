@@ -33,7 +33,7 @@ TEST_P(LostFolderTest, TheSecondJobsFilesAreUntouched) {
     if (step != 2) return;
     fs::remove_all(run.path());
     Must(run.Train("run.seed=1"));
-    Must(CreateFolders(run.path() / "profile"));
+    Must(CreateFolders(run.path() / "profile"));  // As if the second job had been profiled too.
     second_jobs = EverythingIn(run.path());
   });
   EXPECT_THAT(first.message(), testing::HasSubstr(kLostFolder));
