@@ -1,7 +1,10 @@
 #include "framework/output/run_folder/attempt.h"
 
+#include <map>
 #include <vector>
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
 #include "framework/core/base/json.h"
@@ -38,6 +41,20 @@ void RemoveLeftovers(const fs::path& run) {
   for (const fs::path& leftover : leftovers) fs::remove_all(leftover, ignored);
 }
 
+// Returns the attempt-N/ folders by N, which puts them in the order in which they were made.
+std::map<int64_t, fs::path> ListAttempts(const fs::path& run) {
+  std::map<int64_t, fs::path> attempts;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(run, ignored)) {
+    const std::string name = entry.path().filename().string();
+    std::string_view digits = name;
+    uint32_t number = 0;
+    if (absl::ConsumePrefix(&digits, "attempt-") && absl::SimpleAtoi(digits, &number))
+      attempts[number] = entry.path();
+  }
+  return attempts;
+}
+
 // An attempt-N/ folder, which is created when the first file moves into it.
 class Archive {
  public:
@@ -65,9 +82,8 @@ class Archive {
  private:
   absl::Status Make() {
     if (!folder_.empty()) return absl::OkStatus();
-    for (int number = 1; folder_.empty() || Exists(folder_); ++number) {
-      folder_ = run_ / absl::StrCat("attempt-", number);
-    }
+    const std::map<int64_t, fs::path> earlier = ListAttempts(run_);
+    folder_ = run_ / absl::StrCat("attempt-", earlier.empty() ? 1 : earlier.rbegin()->first + 1);
     return CreateFolders(folder_);
   }
 
@@ -93,6 +109,14 @@ absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
     KEEL_RETURN_IF_ERROR(WriteFile(run / kConfigFile, resolved_config));
   }
   return archive.folder();
+}
+
+fs::path ReplacedModelOfRun(const fs::path& run) {
+  fs::path newest;
+  for (const auto& [number, attempt] : ListAttempts(run)) {
+    if (IsFolder(ModelFolderOfRun(attempt))) newest = ModelFolderOfRun(attempt);
+  }
+  return newest;
 }
 
 }  // namespace keel

@@ -16,4 +16,7 @@ namespace keel {
 absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
                                       std::string_view resolved_config);
 
+// Returns the final model that BeginAttempt moved most recently, or an empty path if there is none.
+fs::path ReplacedModelOfRun(const fs::path& run);
+
 }  // namespace keel

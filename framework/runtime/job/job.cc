@@ -3,6 +3,7 @@
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/load_examples.h"
 #include "framework/runtime/job/load_models.h"
+#include "framework/runtime/job/own_model.h"
 #include "framework/runtime/job/sizing.h"
 #include "framework/training/objective/declaration_check.h"
 
@@ -13,6 +14,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   KEEL_ASSIGN_OR_RETURN(job.settings, Settings::Read(config));
   job.resolved_config = config.ResolvedToml();
   job.options = config.declarations();
+  KEEL_RETURN_IF_ERROR(FollowOwnModel(purpose, job.settings));
   const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
   const HubFiles without_weights =
       purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;

@@ -7,6 +7,7 @@
 #include "framework/output/run_folder/checkpoint_folders.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/checkpoint/regions.h"
+#include "framework/runtime/job/own_model.h"
 #include "framework/runtime/job/save_model.h"
 
 namespace keel {
@@ -16,13 +17,16 @@ struct Contents {
   std::vector<int64_t> checkpoints;
   bool has_model = false;
   int64_t model_step = 0;
+  bool has_this_config = false;
 };
 
 // Returns rank 0's view of the folder: a network file system may show the others a stale listing.
-Contents ListRunFolder(const fs::path& run, const Group& world) {
-  const Json own = {ListCheckpoints(run), Exists(ModelFolderOfRun(run)), StepOfFinalModel(run)};
+Contents ListRunFolder(const Job& job, const Group& world) {
+  const fs::path& run = job.settings.run.dir;
+  const Json own = {ListCheckpoints(run), Exists(ModelFolderOfRun(run)), StepOfFinalModel(run),
+                    ReadFile(run / kConfigFile).value_or("") == job.resolved_config};
   const Json first = Json::parse(GatherText(world, own.dump()).front());
-  return {first[0], first[1], first[2]};
+  return {first[0], first[1], first[2], first[3]};
 }
 
 absl::Status CheckSameParameters(const Job& job, const Checkpoint& checkpoint) {
@@ -45,7 +49,7 @@ absl::Status CheckSameParameters(const Job& job, const Checkpoint& checkpoint) {
 absl::StatusOr<Resumption> Resumption::Find(Job& job, const Identity& identity, const Group& world,
                                             const Warn& warn) {
   const fs::path& run = job.settings.run.dir;
-  const auto [steps, has_model, model_step] = ListRunFolder(run, world);
+  const auto [steps, has_model, model_step, has_this_config] = ListRunFolder(job, world);
   Resumption found;
   if (steps.empty()) {
     if (!has_model) return found;
@@ -55,7 +59,10 @@ absl::StatusOr<Resumption> Resumption::Find(Job& job, const Identity& identity, 
   KEEL_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                         Checkpoint::OpenFirstWhole(run, steps, world, warn));
   const Manifest& manifest = checkpoint.manifest();
-  KEEL_RETURN_IF_ERROR(found.Compare(job, identity, checkpoint));
+  // If this very config made the final model, then its paths to that model meant the previous one.
+  const Identity compared =
+      has_model && has_this_config ? WithoutOwnWeights(job, identity) : identity;
+  KEEL_RETURN_IF_ERROR(found.Compare(job, compared, checkpoint));
   KEEL_RETURN_IF_ERROR(CheckSameParameters(job, checkpoint));
   found.PlaceInData(job, manifest);
   found.checkpoint_ = checkpoint;

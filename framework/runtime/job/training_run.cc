@@ -8,6 +8,7 @@
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/job/checkpointer.h"
 #include "framework/runtime/job/job_identity.h"
+#include "framework/runtime/job/own_model.h"
 #include "framework/runtime/job/resumption.h"
 #include "framework/runtime/job/save_model.h"
 #include "framework/runtime/launch/diagnosis.h"
@@ -137,6 +138,7 @@ absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers
     tell("note", "this run has already finished; raise trainer.steps to go on");
     return absl::OkStatus();
   }
+  KEEL_RETURN_IF_ERROR(PinOwnReference(job));
   KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, resumption.MakeEngine(job, state));
   const int64_t resumed = resumption.step();
   TrainingLoop loop(job, *engine, resumed, resumption.skipped_in_a_row());

@@ -93,6 +93,22 @@ ModelSource ModelSource::WithHeads(ScalarHead head) const {
   return changed;
 }
 
+ModelSource ModelSource::WithWeights(WeightOpener open, std::string digest) const {
+  ModelSource changed = *this;
+  changed.open_weights_ = std::move(open);
+  changed.weights_digest_ = std::move(digest);
+  return changed;
+}
+
+absl::StatusOr<ModelSource> ModelSource::Pinned(uint64_t seed, const fs::path& cache_folder) const {
+  KEEL_ASSIGN_OR_RETURN(WeightSource weights, OpenWeights(seed));
+  KEEL_ASSIGN_OR_RETURN(std::string digest, WeightsDigest(seed, cache_folder));
+  return WithWeights([opened = std::move(weights)](const Architecture& /*architecture*/,
+                                                   const WeightExceptions& /*exceptions*/)
+                         -> absl::StatusOr<WeightSource> { return opened; },
+                     std::move(digest));
+}
+
 bool ModelSource::is_classifier() const {
   return absl::StrContains(config_->value("architectures", Json()).dump(), kClassifierSuffix);
 }
@@ -113,14 +129,16 @@ int64_t ModelSource::CountWeights() const {
 }
 
 absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
-  if (folder_.empty()) return RandomWeights(seed);
   WeightExceptions exceptions = exceptions_;
   exceptions.seed = seed;
+  if (open_weights_) return open_weights_(*architecture_, exceptions);
+  if (folder_.empty()) return RandomWeights(seed);
   return keel::OpenWeights(folder_, *architecture_, exceptions);
 }
 
 absl::StatusOr<std::string> ModelSource::WeightsDigest(uint64_t seed,
                                                        const fs::path& cache_folder) const {
+  if (open_weights_) return weights_digest_;
   if (folder_.empty()) return absl::StrCat("new from seed ", seed);
   KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder_));
   const FileDigests files(cache_folder / "digests");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -36,6 +37,15 @@ class ModelSource {
   ModelSource WithHeads(ScalarHead head) const;
   bool has_new_head() const { return !folder_.empty() && !exceptions_.made.empty(); }
 
+  // Returns this model with weights from elsewhere than its folder. OpenWeights then calls `open`,
+  // and WeightsDigest returns `digest`.
+  using WeightOpener =
+      std::function<absl::StatusOr<WeightSource>(const Architecture&, const WeightExceptions&)>;
+  ModelSource WithWeights(WeightOpener open, std::string digest) const;
+  // Returns this model with its weights opened now, so that they stay the same if its folder moves
+  // or if a later call gives another seed. The result's heads must not be changed.
+  absl::StatusOr<ModelSource> Pinned(uint64_t seed, const fs::path& cache_folder) const;
+
   const std::shared_ptr<const Architecture>& architecture() const { return architecture_; }
   // Empty for a model that is made from sizes.
   const fs::path& folder() const { return folder_; }
@@ -67,6 +77,8 @@ class ModelSource {
   std::shared_ptr<const Json> config_;
   std::shared_ptr<const Json> options_;
   WeightExceptions exceptions_;
+  WeightOpener open_weights_;  // These two are set only by WithWeights.
+  std::string weights_digest_;
   bool was_untied_ = false;
 };
 

@@ -73,6 +73,15 @@ TEST_F(RunFolderTest, AnAttemptKeepsAllThatItReplaces) {
   EXPECT_FALSE(Exists(run_ / "metrics.jsonl"));
 }
 
+TEST_F(RunFolderTest, TheReplacedModelIsTheLastToMoveEvenIfOlderAttemptsWereRemoved) {
+  EXPECT_EQ(ReplacedModelOfRun(run_), "");
+  folder_.Write("run/attempt-9/model/config.json", "older");
+  folder_.Write("run/model/config.json", "newer");
+  Must(BeginAttempt(run_, 2, "first"));
+  EXPECT_EQ(Must(BeginAttempt(run_, 2, "second")), run_ / "attempt-11");
+  EXPECT_EQ(ReplacedModelOfRun(run_), run_ / "attempt-10/model");
+}
+
 TEST_F(RunFolderTest, AnOldCheckpointGoesOnlyOnceANewOneIsPublished) {
   for (const int64_t step : {9, 10, 1'000'000}) {
     folder_.Write(PartialCheckpoint(run_, step) / "file", "");
