@@ -7,6 +7,7 @@
 
 #include "framework/core/base/status_line.h"
 #include "framework/input/data/inspect.h"
+#include "framework/output/run_folder/model_paths.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/verify/verify.h"
 #include "tools/cli/banner.h"
@@ -24,6 +25,25 @@ absl::StatusOr<Config> LoadConfig(const ConfigArguments& arguments) {
     const fs::path dir = "runs" / arguments.file.stem();
     config.SetString("run.dir", dir.string());
   }
+  return config;
+}
+
+// In place of a config, `keel eval` takes a run folder, or the folder of its final model or of a
+// checkpoint. That stands for the run's config with model.path set to the folder.
+absl::StatusOr<Config> LoadEvalConfig(const ConfigArguments& arguments) {
+  if (!IsFolder(arguments.file)) return LoadConfig(arguments);
+  const fs::path model = fs::absolute(arguments.file);
+  const fs::path run = RunOfModel(model);
+  if (run.empty()) {
+    return InputError(arguments.file.string(), " is not a run folder or a checkpoint in one; to ",
+                      "evaluate another model, give a config and set model.path");
+  }
+  KEEL_RETURN_IF_ERROR(CheckRunFormat(run));
+  KEEL_ASSIGN_OR_RETURN(Config config, Config::Load(run / kConfigFile));
+  config.SetString("run.dir", run.string());
+  config.SetString("model.path", model.string());
+  for (const std::string& assignment : arguments.overrides)
+    KEEL_RETURN_IF_ERROR(config.Override(assignment));
   return config;
 }
 
@@ -67,15 +87,13 @@ absl::Status PrepareCommand(const ConfigArguments& arguments) {
 }
 
 absl::Status EvalCommand(const ConfigArguments& arguments) {
-  KEEL_ASSIGN_OR_RETURN(const Config config, LoadConfig(arguments));
+  KEEL_ASSIGN_OR_RETURN(const Config config, LoadEvalConfig(arguments));
   KEEL_ASSIGN_OR_RETURN(const std::optional<OutsideLaunch> launch, LaunchToJoin(config));
   if (launch) return RunClusterRank(Task::kEvaluate, config, *launch);
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, Purpose::kEvaluate));
   KEEL_RETURN_IF_ERROR(CheckHostFitsRanks(job.settings));
   const fs::path& dir = job.settings.run.dir;
-  const absl::StatusOr<fs::path> trained = FinishedModelOfRun(dir);
-  std::error_code ignored;
-  if (trained.ok() && !fs::equivalent(*trained, job.model.folder(), ignored)) {
+  if (FinishedModelOfRun(dir).ok() && !IsModelOfRun(job.settings.model.path, dir)) {
     job.notes.push_back(absl::StrCat("this is not the model trained in ", dir.string(),
                                      "; for that one, add model.path=", dir.string()));
   }

@@ -29,7 +29,11 @@ class CommandLine {
     AddJob("prepare", "Download the models and tokenise the data, without starting ranks",
            [this] { return PrepareCommand(config_); });
     AddJob("eval", "Evaluate on data.eval, and print the metrics as JSON",
-           [this] { return EvalCommand(config_); });
+           [this] { return EvalCommand(config_); })
+        ->get_option("CONFIG")
+        ->description(
+            "The job's TOML config file, or a run folder or checkpoint folder to evaluate with the "
+            "run's own config");
 
     CLI::App* verify =
         AddJob("verify", "Check that parallel layouts give the same results as one rank",

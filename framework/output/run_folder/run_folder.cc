@@ -97,7 +97,8 @@ absl::StatusOr<fs::path> FinishedModelOfRun(const fs::path& run) {
   return InputError("the run in ", run.string(), " has not finished",
                     ListCheckpoints(run).empty()
                         ? ", so it has no weights"
-                        : "; `keel export` makes a model folder of its last checkpoint");
+                        : "; name a folder in its checkpoints/ instead. `keel export` makes a "
+                          "model folder of its last checkpoint");
 }
 
 absl::Status PublishFolder(const fs::path& path,

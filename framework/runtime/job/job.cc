@@ -21,7 +21,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   const bool fetches_weights = runs || purpose == Purpose::kPrepare;
   KEEL_RETURN_IF_ERROR(FindModel(job, fetches_weights ? HubFiles::kWeights : without_weights));
   KEEL_RETURN_IF_ERROR(
-      FindReference(job, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
+      FindReference(job, purpose, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
   KEEL_RETURN_IF_ERROR(FitHeadsToLoss(job));
   if (purpose == Purpose::kPlan) return job;
 

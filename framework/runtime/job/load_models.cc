@@ -4,6 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/input/tokenizer/files.h"
+#include "framework/output/run_folder/model_paths.h"
+#include "framework/runtime/checkpoint/checkpoint_model.h"
+#include "framework/runtime/job/training_reference.h"
 
 namespace keel {
 namespace {
@@ -12,7 +15,7 @@ absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& p
                                       HubFiles files) {
   const absl::StatusOr<fs::path> folder = FindModelFolder(path, files);
   if (!folder.ok()) return WithContext(folder.status(), key);
-  return ModelSource::Open(*folder);
+  return IsCheckpointFolder(*folder) ? OpenCheckpointAsModel(*folder) : ModelSource::Open(*folder);
 }
 
 std::string NoteOnUntying(std::string_view key) {
@@ -42,6 +45,40 @@ absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
   return absl::OkStatus();
 }
 
+// Replaces `source`, which is the job's model, with the one at reference.path if that is set.
+absl::Status UseNamedReference(Job& job, Purpose purpose, HubFiles files, ModelSource& source) {
+  const std::string& path = job.settings.model.reference_path;
+  if (!path.empty()) {
+    KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
+    if (source.was_untied()) job.notes.push_back(NoteOnUntying("reference.path"));
+  } else if (job.settings.engine.loss.needs().teacher) {
+    job.notes.emplace_back("without reference.path, the teacher is the model as it starts");
+  } else if (purpose == Purpose::kEvaluate) {
+    job.notes.emplace_back("without reference.path, the model is compared with itself");
+  }
+  return absl::OkStatus();
+}
+
+// If model.path was trained against a reference, replaces `source` with that reference and returns
+// true.
+absl::StatusOr<bool> UseTrainingReference(Job& job, ModelSource& source) {
+  KEEL_ASSIGN_OR_RETURN(const auto found, TrainingReference::Find(job.settings));
+  if (!found) return false;
+  const std::string role = "the reference that " + found->run.string() + " trained against";
+  if (found->from_sizes) {
+    source = *found->from_sizes;
+  } else {
+    KEEL_ASSIGN_OR_RETURN(
+        source, OpenModel("reference.path is needed, since Keel cannot open " + role, found->path,
+                          HubFiles::kWeights));
+  }
+  KEEL_RETURN_IF_ERROR(found->CheckUnchanged(source, job.settings.data.cache_folder));
+  job.settings.model.reference_path = found->path;
+  job.notes.push_back("this uses " + role +
+                      (found->from_sizes ? ": its random initial weights" : ""));
+  return true;
+}
+
 }  // namespace
 
 absl::Status FindModel(Job& job, HubFiles files) {
@@ -57,19 +94,18 @@ absl::Status FindModel(Job& job, HubFiles files) {
   return absl::OkStatus();
 }
 
-absl::Status FindReference(Job& job, HubFiles files) {
+absl::Status FindReference(Job& job, Purpose purpose, HubFiles files) {
   const std::string& path = job.settings.model.reference_path;
   if (!job.settings.engine.loss.uses_frozen_model()) {
     if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
     return absl::OkStatus();
   }
   ModelSource source = job.model;
-  if (!path.empty()) {
-    KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
-    if (source.was_untied()) job.notes.push_back(NoteOnUntying("reference.path"));
-  } else if (job.settings.engine.loss.needs().teacher) {
-    job.notes.emplace_back("without reference.path, the teacher is the model as it starts");
+  bool is_from_training = false;
+  if (purpose == Purpose::kEvaluate) {
+    KEEL_ASSIGN_OR_RETURN(is_from_training, UseTrainingReference(job, source));
   }
+  if (!is_from_training) KEEL_RETURN_IF_ERROR(UseNamedReference(job, purpose, files, source));
   if (source.is_classifier())
     return InputError("the reference is a reward model, and has no logits");
   job.reference = source.WithHeads(ScalarHead::kNone);

@@ -9,8 +9,9 @@ namespace keel {
 // Sets `model`. `files` says which of a hub model's files to download.
 absl::Status FindModel(Job& job, HubFiles files);
 
-// Sets `reference`, if the loss uses a frozen model.
-absl::Status FindReference(Job& job, HubFiles files);
+// Sets `reference`, if the loss uses a frozen model. When a run's model is evaluated, the default
+// is the reference that the run trained against.
+absl::Status FindReference(Job& job, Purpose purpose, HubFiles files);
 
 // Gives the model the heads that the loss needs, and sets `shapes`.
 absl::Status FitHeadsToLoss(Job& job);
