@@ -7,6 +7,7 @@
 #include "framework/output/run_folder/checkpoint_folders.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/checkpoint/regions.h"
+#include "framework/runtime/job/changed_examples.h"
 #include "framework/runtime/job/own_model.h"
 #include "framework/runtime/job/save_model.h"
 
@@ -85,6 +86,7 @@ absl::Status Resumption::Compare(const Job& job, const Identity& identity,
                                  const Checkpoint& checkpoint) {
   std::vector<std::string> refused;
   std::set<std::string_view> to_allow;
+  std::string explanation;
   for (const Difference& difference : Differences(checkpoint.manifest().identity, identity)) {
     const std::string_view kind = difference.kind();
     notes_.push_back(
@@ -94,12 +96,14 @@ absl::Status Resumption::Compare(const Job& job, const Identity& identity,
     if (job.settings.checkpoint.Allows(kind)) continue;
     refused.push_back(notes_.back());
     to_allow.insert(kind);
+    if (difference.key == "data.train") explanation = ExplainChangedExamples(job, checkpoint) + " ";
   }
   if (refused.empty()) return absl::OkStatus();
   return InputError("this job differs in its ", ListOf({to_allow.begin(), to_allow.end()}, "and"),
                     " from the run in ", job.settings.run.dir.string(), ": ",
-                    absl::StrJoin(refused, "; "), ". Choose another run.dir, or go on from step ",
-                    checkpoint.manifest().step, " all the same with 'checkpoint.allow_changes=[\"",
+                    absl::StrJoin(refused, "; "), ". ", explanation,
+                    "Choose another run.dir, or go on from step ", checkpoint.manifest().step,
+                    " all the same with 'checkpoint.allow_changes=[\"",
                     absl::StrJoin(changes_, "\", \""), "\"]'");
 }
 

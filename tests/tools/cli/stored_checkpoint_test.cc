@@ -33,6 +33,26 @@ TEST_F(StoredCheckpointTest, FormatOneResumes) {
   EXPECT_TRUE(WithinTheBound(MetricsOf("run"), Must(ReadMetrics(folder_ / "unbroken.jsonl"))));
 }
 
+// To the checkpoint, a token that differs in the file is like one that a newer Keel reads
+// otherwise.
+TEST_F(StoredCheckpointTest, OtherTokensAreRefusedWithTheLikelyCauseAndTheWayOn) {
+  EXPECT_THAT(Keel("train job.toml run.dir=run data.max_length=8").err,
+              HasSubstr("Since the run last started, data.max_length has changed."));
+
+  std::string rows = Must(ReadFile(folder_ / "rows.jsonl"));
+  rows[rows.find('9')] = '8';
+  folder_.Write("rows.jsonl", rows);
+  const Finished refused = Keel("train job.toml run.dir=run");
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err,
+              testing::AllOf(
+                  HasSubstr("the tokenizer are the same as the run's"),
+                  HasSubstr("a fix in a newer Keel may have changed the tokens of the same files"),
+                  HasSubstr("'checkpoint.allow_changes=[\"data\"]'")));
+  MustKeel("train job.toml run.dir=run checkpoint.allow_changes=[\"data\"]");
+  EXPECT_EQ(MetricsOf("run").size(), 6);
+}
+
 TEST_F(StoredCheckpointTest, AnUnfinishedRunExportsItsCheckpoint) {
   EXPECT_THAT(Keel("export run newest").err, HasSubstr("the checkpoint of step 3"));
   MustKeel("export run/checkpoints/step-000003 named");
