@@ -9,6 +9,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "framework/core/base/partial_path.h"
+
 namespace keel {
 namespace {
 
@@ -50,7 +52,7 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path) {
 }
 
 absl::Status WriteFile(const fs::path& path, std::string_view contents) {
-  const fs::path partial = absl::StrCat(path.string(), ".partial-", gettid());
+  const fs::path partial = UniquePartialPath(path);
   const absl::Status status = [&]() -> absl::Status {
     KEEL_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(partial));
     KEEL_RETURN_IF_ERROR(file.Append(contents));

@@ -5,6 +5,7 @@
 #include <array>
 #include <climits>
 
+#include "framework/core/base/partial_path.h"
 #include "framework/core/base/status_line.h"
 #include "framework/core/base/text.h"
 #include "framework/core/base/waiting_lock.h"
@@ -23,9 +24,10 @@ absl::Status AsCacheFolderError(const absl::Status& status) {
 // systems lock only within a host. While the lock is held the name is fixed, so the next attempt
 // overwrites whatever a killed process left.
 fs::path DraftPath(const fs::path& path, bool locked) {
+  if (!locked) return UniquePartialPath(path);
   std::array<char, HOST_NAME_MAX + 1> host = {};
   gethostname(host.data(), HOST_NAME_MAX);
-  return absl::StrCat(path.string(), ".partial-", host.data(), "-", locked ? 0 : gettid());
+  return absl::StrCat(path.string(), ".partial-", host.data(), "-0");
 }
 
 }  // namespace
