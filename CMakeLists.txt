@@ -18,7 +18,8 @@ keel_choose_sources(host_sources "${KEEL_HAS_ARROW}" keel_without_arrow
   WITH framework/input/data/formats/with_arrow.cc
   WITHOUT framework/input/data/formats/without_arrow.cc)
 keel_choose_sources(host_sources "${KEEL_HAS_CURL}" keel_without_curl
-  WITH framework/input/hub/http.cc WITHOUT framework/input/hub/without_curl.cc)
+  WITH framework/input/hub/etag.cc framework/input/hub/http.cc
+  WITHOUT framework/input/hub/without_curl.cc)
 if(NOT KEEL_HAS_ONEDNN)
   list(REMOVE_ITEM tensor_sources framework/compute/kernels/cpu/onednn_matmul.cc)
 endif()

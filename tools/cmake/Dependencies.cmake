@@ -68,6 +68,10 @@ macro(keel_find_optional out choice lost package)
 endmacro()
 keel_find_optional(KEEL_HAS_ARROW "${KEEL_WITH_ARROW}" "it cannot read Parquet" Parquet CONFIG)
 keel_find_optional(KEEL_HAS_CURL "${KEEL_WITH_CURL}" "it cannot download" CURL 7.87)
+if(KEEL_HAS_CURL) # Downloads are checked against their hashes, which takes OpenSSL's libcrypto.
+  keel_find_optional(KEEL_HAS_CURL "${KEEL_WITH_CURL}" "it cannot download"
+                     OpenSSL 1.1.1 COMPONENTS Crypto)
+endif()
 keel_find_optional(KEEL_HAS_ONEDNN "${KEEL_WITH_ONEDNN}" "its matmuls are libtorch's" dnnl CONFIG)
 keel_find_optional(KEEL_HAS_TESTS "${KEEL_BUILD_TESTS}" "the tests are off" GTest CONFIG)
 if(KEEL_HAS_TESTS AND NOT TARGET GTest::gmock)
@@ -81,7 +85,7 @@ if(KEEL_HAS_ARROW)
   list(APPEND KEEL_HOST_LIBRARIES Parquet::parquet_shared)
 endif()
 if(KEEL_HAS_CURL)
-  list(APPEND KEEL_HOST_LIBRARIES CURL::libcurl)
+  list(APPEND KEEL_HOST_LIBRARIES CURL::libcurl OpenSSL::Crypto)
 endif()
 
 # Keeps in the list `sources` the files WITH an optional part if it is `present`, and otherwise those

@@ -9,10 +9,13 @@
 
 #include "framework/core/base/progress.h"
 #include "framework/core/base/text.h"
+#include "framework/input/hub/etag.h"
 #include "framework/input/hub/partial_file.h"
 
 namespace keel {
 namespace {
+
+constexpr int kMostDamagedCopies = 3;
 
 absl::Status WrongSize(const Download& download, std::string_view sent) {
   return RunError("the hub sent ", sent, " bytes of ", download.name, ", not ", download.size);
@@ -91,9 +94,20 @@ absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& ht
 absl::Status Complete(const Download& download, const fs::path& destination, HttpClient& http) {
   KEEL_ASSIGN_OR_RETURN(PartialFile file, PartialFile::Open(destination));
   if (file.size() > download.size) KEEL_RETURN_IF_ERROR(file.Discard());
-  KEEL_RETURN_IF_ERROR(
-      http.Retry([&] { return Attempt(download, file, http); }, [&] { return file.size(); }));
-  return file.Sync();
+  for (int copies = 1;; ++copies) {
+    KEEL_RETURN_IF_ERROR(
+        http.Retry([&] { return Attempt(download, file, http); }, [&] { return file.size(); }));
+    KEEL_RETURN_IF_ERROR(file.Sync());
+    KEEL_ASSIGN_OR_RETURN(const bool intact, MatchesEtag(destination, download.etag));
+    if (intact) return absl::OkStatus();
+    KEEL_RETURN_IF_ERROR(file.Discard());
+    const std::string damage =
+        absl::StrCat(download.name, " does not match its hash ", download.etag);
+    if (copies == kMostDamagedCopies) {
+      return RunError(damage, " (tried ", copies, " times); check HF_ENDPOINT and any proxy");
+    }
+    StatusLine(stderr).Print("Trying again: " + damage);
+  }
 }
 
 }  // namespace keel

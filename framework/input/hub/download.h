@@ -14,10 +14,11 @@ struct Download {
   std::string url;
   std::string name;  // The name shown in messages.
   int64_t size = 0;
+  std::string etag;  // If it is a hash, the file is checked against it.
 };
 
 // Downloads the file to `destination`, resuming from whatever that file already holds. After a
-// failure the bytes received so far stay there.
+// failure the bytes received so far stay there, unless they are known to be wrong.
 absl::Status Complete(const Download& download, const fs::path& destination, HttpClient& http);
 
 }  // namespace keel

@@ -139,7 +139,8 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_vie
 absl::Status RemoteRepository::Download(const RemoteFile& file, const fs::path& destination) {
   return Complete({.url = FileUrl(file.commit, file.name),
                    .name = absl::StrCat(repository_.id, "/", Printable(file.name)),
-                   .size = file.size},
+                   .size = file.size,
+                   .etag = file.etag},
                   destination, http_);
 }
 

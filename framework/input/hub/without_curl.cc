@@ -1,6 +1,7 @@
-// This file replaces http.cc in a build without libcurl.
+// This file replaces http.cc and etag.cc in a build without libcurl.
 #include <utility>
 
+#include "framework/input/hub/etag.h"
 #include "framework/input/hub/http.h"
 
 namespace keel {
@@ -8,13 +9,18 @@ namespace {
 
 absl::Status Refusal() {
   return InputError(
-      "it is not on this machine, and this build cannot download because it lacks libcurl; "
-      "give a local path, copy in a Hugging Face cache that has it, or build Keel with libcurl");
+      "it is not on this machine, and this build cannot download because it lacks libcurl or "
+      "OpenSSL; give a local path, copy in a Hugging Face cache that has it, or build Keel with "
+      "both");
 }
 
 }  // namespace
 
 bool CanDownload() { return false; }
+
+absl::StatusOr<bool> MatchesEtag(const fs::path& /*path*/, std::string_view /*etag*/) {
+  return Refusal();
+}
 
 HttpClient::HttpClient(HubSettings settings)
     : settings_(std::move(settings)), curl_(nullptr, nullptr) {}

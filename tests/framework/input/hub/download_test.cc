@@ -23,6 +23,11 @@ using Request = MockServer::Request;
 using Response = MockServer::Response;
 
 constexpr const char* kDigits = "0123456789";
+// These come from sha256sum, git hash-object and sha1sum.
+constexpr const char* kSha256OfDigits =
+    "84d89877f0d4041efb6bf91a16f0248f2fd573e6af05c19f96bedb9f882f7882";
+constexpr const char* kBlobIdOfDigits = "ad471007bd7f5983d273b9584e5629230150fd54";
+constexpr const char* kSha1OfDigits = "87acec17cd9dcd20a716cc2cf67417b71c8a7016";
 
 // What a server that honours Range sends, if the connection breaks after `most` bytes of the body.
 Response Digits(const Request& request, size_t most = 10) {
@@ -38,7 +43,7 @@ class Downloads : public HubEnvironment {
  protected:
   absl::StatusOr<std::string> Run(const std::string& url) const {
     HttpClient http({.timeout_seconds = 1, .first_retry_wait = absl::Milliseconds(1)});
-    KEEL_RETURN_IF_ERROR(Complete({url, "digits", 10}, home_ / "partial", http));
+    KEEL_RETURN_IF_ERROR(Complete({url, "digits", 10, etag_}, home_ / "partial", http));
     return ReadFile(home_ / "partial");
   }
 
@@ -58,6 +63,7 @@ class Downloads : public HubEnvironment {
     });
   }
 
+  std::string etag_;
   std::vector<std::string> ranges_;  // Of the last run's requests.
 };
 
@@ -157,6 +163,20 @@ TEST_F(Downloads, KeepNothingOfABodyThatRunsOver) {
   EXPECT_THAT(RunAfter({{206, {{"Content-Range", "bytes 3-9/10"}}, kDigits}}),
               FailsToRun("too many bytes"));
   EXPECT_EQ(Must(ReadFile(home_ / "partial")), "");
+}
+
+TEST_F(Downloads, StartOverIfABitIsFlipped) {
+  for (const char* hash : {kSha256OfDigits, kBlobIdOfDigits, kSha1OfDigits}) {
+    etag_ = hash;
+    home_.Write("partial", "");
+    EXPECT_EQ(Must(RunAfter({{200, {}, "0123456788"}})), kDigits);
+    EXPECT_THAT(ranges_, ElementsAre("", ""));
+    home_.Write("partial", "112");
+    EXPECT_EQ(Must(RunAfter({})), kDigits);
+    EXPECT_THAT(ranges_, ElementsAre("bytes=3-", ""));
+    home_.Write("partial", "0123556789");
+    EXPECT_EQ(Must(RunAfter({})), kDigits);
+  }
 }
 
 TEST_F(Downloads, GiveTheRightBytesUnderAnyMixOfFaults) {

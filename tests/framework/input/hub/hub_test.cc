@@ -121,6 +121,22 @@ TEST_F(Hub, ReplacesADeletedBlob) {
   EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "tokenizer.json")), "words");
 }
 
+TEST_F(Hub, StoresNoDamagedFileUnderTheHashOfTheRightOne) {
+  // sha256sum gives this for the fixture's weights.
+  const std::string hash = "69dab3c7396288a23a809c5f871464120e66da5f3e500854fd765b52c9f89654";
+  fault_ = [hash](const Request&, Response& response) {
+    if (response.status == 302) response.headers["X-Linked-Etag"] = hash;
+  };
+  files_["model.safetensors"].back() ^= 1;
+  EXPECT_THAT(Fetch(), FailsToRun("model.safetensors does not match its hash"));
+  EXPECT_EQ(store_.TakeRequests().size(), 3);
+  EXPECT_FALSE(Exists(model_ / "blobs" / hash));
+
+  files_["model.safetensors"].back() ^= 1;
+  Must(Fetch());
+  EXPECT_TRUE(Must(ReadFile(model_ / "blobs" / hash)) == files_["model.safetensors"]);
+}
+
 TEST_F(Hub, FetchesEveryShard) {
   Shard("2.safetensors");
   const fs::path snapshot = Must(Fetch());
