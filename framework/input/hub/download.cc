@@ -1,5 +1,6 @@
 #include "framework/input/hub/download.h"
 
+#include <limits>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -17,17 +18,30 @@ namespace {
 
 constexpr int kMostDamagedCopies = 3;
 
-absl::Status WrongSize(const Download& download, std::string_view sent) {
-  return RunError("the hub sent ", sent, " bytes of ", download.name, ", not ", download.size);
+// Where the next byte of a response's body belongs, and how long the whole file is.
+struct BodyPlace {
+  int64_t offset = 0;
+  std::optional<int64_t> file_size;
+};
+
+absl::Status WrongSize(const Download& download, std::string_view sent, int64_t expected) {
+  return RunError("the hub sent ", sent, " bytes of ", download.name, ", not ", expected);
 }
 
-// Returns FIRST from the header "bytes FIRST-LAST/SIZE", provided that SIZE equals `size`.
-std::optional<int64_t> StartOfRange(const std::string& content_range, int64_t size) {
-  const std::vector<std::string_view> words = absl::StrSplit(content_range, absl::ByAnyChar(" -/"));
+// Parses the header "bytes FIRST-LAST/SIZE".
+std::optional<BodyPlace> ParseContentRange(const std::string& header) {
+  const std::vector<std::string_view> words = absl::StrSplit(header, absl::ByAnyChar(" -/"));
   int64_t first = 0;
-  const bool valid = words.size() == 4 && words[0] == "bytes" && words[3] == absl::StrCat(size) &&
-                     absl::SimpleAtoi(words[1], &first);
-  return valid ? std::optional(first) : std::nullopt;
+  int64_t size = 0;
+  const bool valid = words.size() == 4 && words[0] == "bytes" &&
+                     absl::SimpleAtoi(words[1], &first) && absl::SimpleAtoi(words[3], &size);
+  return valid ? std::optional(BodyPlace{first, size}) : std::nullopt;
+}
+
+std::string BytesOfAll(int64_t done, std::optional<int64_t> size) {
+  std::string text = size ? HumanBytes(static_cast<double>(*size)) : "an unknown size";
+  if (done > 0) text = absl::StrCat(HumanBytes(static_cast<double>(done)), " of ", text);
+  return text;
 }
 
 // Discards `file` when the server cannot resume it, so that the next attempt asks for all of it.
@@ -36,44 +50,50 @@ absl::Status StartOver(const Download& download, PartialFile& file) {
   return TransientError("the hub did not send the rest of ", download.name);
 }
 
-// Returns the file offset at which the response's body starts. A server may ignore the requested
-// range.
-absl::StatusOr<int64_t> OffsetOfBody(const Download& download, const HttpClient& http,
-                                     PartialFile& file) {
+// Returns where the response's body starts. A server may ignore the requested range.
+absl::StatusOr<BodyPlace> StartOfBody(const Download& download, const HttpClient& http,
+                                      PartialFile& file) {
   if (http.status() == 200) {
+    // Without a known size, the bytes of an earlier attempt could reach past the end of this body.
+    if (!download.size && file.size() > 0) KEEL_RETURN_IF_ERROR(file.Discard());
     int64_t length = 0;
-    const bool stated = absl::SimpleAtoi(http.Header("Content-Length").value_or(""), &length);
-    if (stated && length != download.size) return WrongSize(download, absl::StrCat(length));
-    return 0;
+    if (!absl::SimpleAtoi(http.Header("Content-Length").value_or(""), &length)) {
+      return BodyPlace{0, download.size};
+    }
+    const int64_t expected = download.size.value_or(length);
+    if (length != expected) return WrongSize(download, absl::StrCat(length), expected);
+    return BodyPlace{0, length};
   }
-  const std::optional<int64_t> start =
-      StartOfRange(http.Header("Content-Range").value_or(""), download.size);
-  if (!start || *start > file.size()) return StartOver(download, file);
+  const std::optional<BodyPlace> start =
+      ParseContentRange(http.Header("Content-Range").value_or(""));
+  if (!start || start->offset > file.size() || start->file_size < file.size() ||
+      (download.size && start->file_size != download.size)) {
+    return StartOver(download, file);
+  }
   return *start;
 }
 
 absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& http) {
-  if (file.size() == download.size) return absl::OkStatus();
-  const auto bytes_of_all = [&](int64_t done) {
-    return (done == 0 ? "" : HumanBytes(static_cast<double>(done)) + " of ") +
-           HumanBytes(static_cast<double>(download.size));
-  };
-  StatusLine(stderr).Print(
-      absl::StrCat("Downloading ", download.name, " (", bytes_of_all(file.size()), ")"));
+  if (download.size == file.size()) return absl::OkStatus();
+  StatusLine(stderr).Print(absl::StrCat("Downloading ", download.name, " (",
+                                        BytesOfAll(file.size(), download.size), ")"));
   TaskProgress progress("Downloading");
-  std::optional<int64_t> place;
+  bool started = false;
+  BodyPlace place = {0, download.size};
   const HttpClient::BodySink write = [&](std::string_view bytes) -> absl::Status {
-    if (!place) {
-      KEEL_ASSIGN_OR_RETURN(place, OffsetOfBody(download, http, file));
+    if (!started) {
+      KEEL_ASSIGN_OR_RETURN(place, StartOfBody(download, http, file));
+      started = true;
     }
-    const int64_t offset = *place;
-    place = offset + std::ssize(bytes);
-    if (*place > download.size) {
+    const int64_t offset = place.offset;
+    place.offset += std::ssize(bytes);
+    const int64_t size = place.file_size.value_or(std::numeric_limits<int64_t>::max());
+    if (place.offset > size) {
       KEEL_RETURN_IF_ERROR(file.Discard());
-      return WrongSize(download, "too many");
+      return WrongSize(download, "too many", size);
     }
-    progress.Show(static_cast<double>(*place) / static_cast<double>(download.size),
-                  bytes_of_all(*place));
+    progress.Show(size == 0 ? 1 : static_cast<double>(place.offset) / static_cast<double>(size),
+                  BytesOfAll(place.offset, place.file_size));
     return file.Write(offset, bytes);
   };
   KEEL_RETURN_IF_ERROR(http.Get(download.url, write, file.size()));
@@ -83,7 +103,9 @@ absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& ht
   if (status != 200 && status != 206) {
     return RunError("the hub answered HTTP ", status, " for ", download.name);
   }
-  if (place == download.size) return absl::OkStatus();
+  // An empty body never reaches the sink, and may be the whole of a file of unknown size.
+  if (!started && !download.size) KEEL_RETURN_IF_ERROR(write(""));
+  if (place.offset == place.file_size.value_or(place.offset)) return absl::OkStatus();
   // A complete body of the wrong size is not this file. It may be a proxy's own page.
   if (status == 200) return StartOver(download, file);
   return TransientError("the hub sent only part of ", download.name);
@@ -93,7 +115,7 @@ absl::Status Attempt(const Download& download, PartialFile& file, HttpClient& ht
 
 absl::Status Complete(const Download& download, const fs::path& destination, HttpClient& http) {
   KEEL_ASSIGN_OR_RETURN(PartialFile file, PartialFile::Open(destination));
-  if (file.size() > download.size) KEEL_RETURN_IF_ERROR(file.Discard());
+  if (download.size && file.size() > *download.size) KEEL_RETURN_IF_ERROR(file.Discard());
   for (int copies = 1;; ++copies) {
     KEEL_RETURN_IF_ERROR(
         http.Retry([&] { return Attempt(download, file, http); }, [&] { return file.size(); }));

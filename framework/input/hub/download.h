@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "framework/core/base/files.h"
@@ -12,9 +13,9 @@ namespace keel {
 
 struct Download {
   std::string url;
-  std::string name;  // The name shown in messages.
-  int64_t size = 0;
-  std::string etag;  // If it is a hash, the file is checked against it.
+  std::string name;             // The name shown in messages.
+  std::optional<int64_t> size;  // If it is unknown, the response to the GET decides.
+  std::string etag;             // If it is a hash, the file is checked against it.
 };
 
 // Downloads the file to `destination`, resuming from whatever that file already holds. After a

@@ -29,6 +29,7 @@ struct FileHeaders {
     fill(commit, "X-Repo-Commit");
     fill(etag, "X-Linked-Etag");
     fill(size, "X-Linked-Size");
+    if (http.status() / 100 == 3 && commit && etag) described_by_redirect = true;
     // A redirect's ETag and Content-Length describe the redirect, not the file.
     if (http.status() != 200) return;
     fill(etag, "ETag");
@@ -49,13 +50,18 @@ struct FileHeaders {
     };
     if (!IsCommit(file.commit)) return lacks("commit");
     if (!IsPlainName(file.etag)) return lacks("ETag");
-    if (!absl::SimpleAtoi(size.value_or(""), &file.size) || file.size < 0) return lacks("size");
+    int64_t bytes = 0;
+    if (!absl::SimpleAtoi(size.value_or("0"), &bytes) || bytes < 0) return lacks("size");
+    // A server that does not know the size may answer a HEAD request with a length of 0.
+    if (bytes > 0) file.size = bytes;
     return file;
   }
 
   std::optional<std::string> commit;
   std::optional<std::string> etag;
   std::optional<std::string> size;
+  // If this is set, further requests only ask for the size, and their refusal does not matter.
+  bool described_by_redirect = false;
 };
 
 // Returns the URL in `<URL>; rel="next"`, which may be one of several links.
@@ -126,9 +132,11 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_vie
     headers = {};
     return http_.Head(FileUrl(revision, name), read_headers);
   }));
-  const std::string cause = http_.Header("X-Error-Code").value_or("EntryNotFound");
-  if (http_.status() == 404 && cause == "EntryNotFound") return std::nullopt;
-  if (http_.status() >= 400) return Failure(Printable(name));
+  if (http_.status() >= 400 && !headers.described_by_redirect) {
+    const std::string cause = http_.Header("X-Error-Code").value_or("EntryNotFound");
+    if (http_.status() == 404 && cause == "EntryNotFound") return std::nullopt;
+    return Failure(Printable(name));
+  }
   KEEL_ASSIGN_OR_RETURN(RemoteFile file, headers.Describe(name));
   if (IsCommit(revision) && file.commit != revision) {
     return RunError("the hub offered ", Printable(name), " of another commit");

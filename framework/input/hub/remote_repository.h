@@ -19,8 +19,8 @@ namespace keel {
 struct RemoteFile {
   std::string name;
   std::string commit;
-  std::string etag;  // Identifies the file's contents.
-  int64_t size = 0;
+  std::string etag;             // Identifies the file's contents.
+  std::optional<int64_t> size;  // A mirror may not state it.
 };
 
 // Each call retries transient failures.

@@ -22,7 +22,8 @@ absl::Status DownloadBlob(const RemoteFile& file, RemoteRepository& remote, cons
   // On a file system without working locks, another process may have finished first.
   if (Exists(blob)) return absl::OkStatus();
   KEEL_RETURN_IF_ERROR(status);
-  if (std::error_code ignored; std::cmp_not_equal(fs::file_size(partial, ignored), file.size)) {
+  std::error_code ignored;
+  if (file.size && std::cmp_not_equal(fs::file_size(partial, ignored), *file.size)) {
     return RunError("another process changed ", partial.string());
   }
   return Rename(partial, blob);

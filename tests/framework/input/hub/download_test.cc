@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <future>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,7 +44,7 @@ class Downloads : public HubEnvironment {
  protected:
   absl::StatusOr<std::string> Run(const std::string& url) const {
     HttpClient http({.timeout_seconds = 1, .first_retry_wait = absl::Milliseconds(1)});
-    KEEL_RETURN_IF_ERROR(Complete({url, "digits", 10, etag_}, home_ / "partial", http));
+    KEEL_RETURN_IF_ERROR(Complete({url, "digits", size_, etag_}, home_ / "partial", http));
     return ReadFile(home_ / "partial");
   }
 
@@ -63,6 +64,7 @@ class Downloads : public HubEnvironment {
     });
   }
 
+  std::optional<int64_t> size_ = 10;
   std::string etag_;
   std::vector<std::string> ranges_;  // Of the last run's requests.
 };
@@ -177,6 +179,22 @@ TEST_F(Downloads, StartOverIfABitIsFlipped) {
     home_.Write("partial", "0123556789");
     EXPECT_EQ(Must(RunAfter({})), kDigits);
   }
+}
+
+TEST_F(Downloads, OfUnknownSizeResumeAndKeepNoStaleBytes) {
+  size_ = std::nullopt;
+  EXPECT_EQ(Must(Run([](const Request& request) { return Digits(request, 4); })), kDigits);
+  EXPECT_THAT(ranges_, ElementsAre("", "bytes=4-", "bytes=8-"));
+  for (const char* body : {kDigits, ""}) {
+    home_.Write("partial", "longer than the file");
+    EXPECT_EQ(Must(RunAfter({{200, {{"Content-Length", ""}}, body}})), body);
+  }
+}
+
+TEST_F(Downloads, OfUnknownSizeAreCaughtByTheHashIfCutShort) {
+  size_ = std::nullopt;
+  etag_ = kBlobIdOfDigits;
+  EXPECT_EQ(Must(RunAfter({{200, {{"Content-Length", ""}}, "01234"}})), kDigits);
 }
 
 TEST_F(Downloads, GiveTheRightBytesUnderAnyMixOfFaults) {

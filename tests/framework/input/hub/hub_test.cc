@@ -137,6 +137,22 @@ TEST_F(Hub, StoresNoDamagedFileUnderTheHashOfTheRightOne) {
   EXPECT_TRUE(Must(ReadFile(model_ / "blobs" / hash)) == files_["model.safetensors"]);
 }
 
+TEST_F(Hub, AcceptsAMirrorWhoseHeadHasNoLength) {
+  for (const char* length : {"", "0"}) {
+    fault_ = [length](const Request& request, Response& response) {
+      if (request.method != "HEAD") return;
+      response.headers.erase("X-Linked-Size");
+      response.headers["Content-Length"] = length;
+      if (request.path == "/model.safetensors") response.status = 403;  // It is signed for GET.
+    };
+    fs::remove_all(model_);
+    const fs::path snapshot = Must(Fetch());
+    for (const auto& [name, contents] : files_) {
+      EXPECT_TRUE(Must(ReadFile(snapshot / name)) == contents) << name;
+    }
+  }
+}
+
 TEST_F(Hub, FetchesEveryShard) {
   Shard("2.safetensors");
   const fs::path snapshot = Must(Fetch());

@@ -65,8 +65,9 @@ void MockServer::Answer(const Descriptor& connection) {
   Response response = handler_(request);
   response.headers.emplace("Content-Length", absl::StrCat(response.body.size()));
   std::string text = absl::StrCat("HTTP/1.1 ", response.status, " Mock\r\nConnection: close\r\n");
-  for (const auto& [name, value] : response.headers)
-    absl::StrAppend(&text, name, ": ", value, "\r\n");
+  for (const auto& [name, value] : response.headers) {
+    if (!value.empty()) absl::StrAppend(&text, name, ": ", value, "\r\n");
+  }
   absl::StrAppend(&text, "\r\n", request.method == "HEAD" ? "" : response.body);
   send(connection.get(), text.data(), text.size(), MSG_NOSIGNAL);
 }

@@ -23,7 +23,8 @@ class MockServer {
   };
   struct Response {
     int status = 200;
-    std::map<std::string, std::string> headers;  // Content-Length is the body's, unless given.
+    // Content-Length is the body's, unless given. A header with an empty value is not sent.
+    std::map<std::string, std::string> headers;
     std::string body;
   };
   using Handler = std::function<Response(const Request&)>;
