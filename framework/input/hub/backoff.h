@@ -12,7 +12,8 @@ class Backoff {
   static constexpr int kMostRetries = 5;
   static constexpr absl::Duration kLongestWait = absl::Minutes(5);  // The hub's rate-limit window.
 
-  explicit Backoff(absl::Duration first_wait) : first_wait_(first_wait) {}
+  explicit Backoff(absl::Duration first_wait, int most_retries = kMostRetries)
+      : first_wait_(first_wait), most_retries_(most_retries) {}
 
   // Returns how long to wait after a failure, or nullopt when it is time to give up. The wait is
   // what the server `asked` for, or else doubles with each failure. It never exceeds kLongestWait.
@@ -23,6 +24,7 @@ class Backoff {
 
  private:
   absl::Duration first_wait_;
+  int most_retries_;
   int retries_ = 0;
 };
 

@@ -93,7 +93,7 @@ absl::Status HttpClient::Get(const std::string& url, const BodySink& sink, int64
 
 absl::Status HttpClient::Retry(const std::function<absl::Status()>& attempt,
                                const std::function<int64_t()>& progress) const {
-  Backoff backoff(settings_.first_retry_wait);
+  Backoff backoff(settings_.first_retry_wait, settings_.most_retries);
   int64_t most_progress = progress();
   while (true) {
     absl::Status result = attempt();
@@ -104,7 +104,9 @@ absl::Status HttpClient::Retry(const std::function<absl::Status()>& attempt,
       continue;
     }
     const std::optional<absl::Duration> wait = backoff.Next(WaitAskedFor());
-    if (!wait) return RunError(result.message(), " (tried ", Backoff::kMostRetries + 1, " times)");
+    if (!wait) {
+      return RunError(result.message(), " (tried ", settings_.most_retries + 1, " times)");
+    }
     absl::FPrintF(stderr, "Trying again in %g s: %s\n", absl::ToDoubleSeconds(*wait),
                   result.message());
     absl::SleepFor(*wait);

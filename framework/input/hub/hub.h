@@ -15,8 +15,9 @@ enum class HubFiles {
 };
 
 // Returns the snapshot folder of the model "OWNER/NAME[@REVISION]", after downloading any missing
-// files. If the cache has a complete snapshot, no request is made. Progress is printed to standard
-// error.
+// files. If the cache has a complete snapshot, no request is made. If the hub fails and the cache
+// has the files that matter, they are used with a warning. Progress and warnings are printed to
+// standard error.
 absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files);
 
 }  // namespace keel

@@ -135,7 +135,7 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_vie
   if (http_.status() >= 400 && !headers.described_by_redirect) {
     const std::string cause = http_.Header("X-Error-Code").value_or("EntryNotFound");
     if (http_.status() == 404 && cause == "EntryNotFound") return std::nullopt;
-    return Failure(Printable(name));
+    return Failure(Printable(name), revision);
   }
   KEEL_ASSIGN_OR_RETURN(RemoteFile file, headers.Describe(name));
   if (IsCommit(revision) && file.commit != revision) {
@@ -175,11 +175,11 @@ absl::StatusOr<std::string> RemoteRepository::GetText(const std::string& url,
     text.clear();
     return http_.Get(url, append);
   }));
-  if (http_.status() != 200) return Failure(what);
+  if (http_.status() != 200) return Failure(what, repository_.revision);
   return text;
 }
 
-absl::Status RemoteRepository::Failure(std::string_view what) const {
+absl::Status RemoteRepository::Failure(std::string_view what, std::string_view revision) const {
   const int status = http_.status();
   const std::string answer = absl::StrCat("HTTP ", status, " for ", what);
   if (status != 401 && status != 403 && status != 404) return RunError("the hub answered ", answer);
@@ -187,7 +187,7 @@ absl::Status RemoteRepository::Failure(std::string_view what) const {
   const std::string_view noun = is_model() ? "model" : "data set";
   const std::optional<std::string> cause = http_.Header("X-Error-Code");
   if (cause == "RevisionNotFound") {
-    return InputError("the ", noun, " on the hub has no revision ", Quoted(repository_.revision));
+    return InputError("the ", noun, " on the hub has no revision ", Quoted(revision));
   }
   if (cause == "GatedRepo") {
     return InputError("the ", noun, " is gated: accept its terms on the hub, and ", access_remedy_);

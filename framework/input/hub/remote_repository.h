@@ -46,8 +46,8 @@ class RemoteRepository {
   std::string ApiUrl(std::string_view route) const;
   absl::StatusOr<std::string> GetText(const std::string& url, std::string_view what);
 
-  // Returns the error for the last response, which failed to provide `what`.
-  absl::Status Failure(std::string_view what) const;
+  // Returns the error for the last response, which failed to provide `what` at `revision`.
+  absl::Status Failure(std::string_view what, std::string_view revision) const;
 
   Repository repository_;
   std::string endpoint_;

@@ -8,6 +8,7 @@
 
 #include "framework/core/base/files.h"
 #include "framework/core/base/status.h"
+#include "framework/input/hub/backoff.h"
 
 namespace keel {
 
@@ -23,6 +24,7 @@ struct HubSettings {
   std::string ca_file;      // Empty to use libcurl's default certificates.
   int timeout_seconds = 0;  // The limit for connecting, and for a stalled transfer.
   absl::Duration first_retry_wait = absl::Milliseconds(500);
+  int most_retries = Backoff::kMostRetries;
 };
 
 }  // namespace keel

@@ -7,6 +7,9 @@
 #include <string>
 #include <vector>
 
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/json.h"
 #include "tests/framework/input/hub/hub_environment.h"
 #include "tests/framework/input/hub/mock_server.h"
 
@@ -16,6 +19,7 @@ namespace {
 using testing::AllOf;
 using testing::Each;
 using testing::Field;
+using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::Not;
 using Request = MockServer::Request;
@@ -29,6 +33,33 @@ class Hub : public HubEnvironment {
 
   static absl::StatusOr<fs::path> Fetch(HubFiles files = HubFiles::kWeights) {
     return FetchHubModel("acme/boat", files);
+  }
+
+  // Fetches the model, which must give the snapshot of `commit_`, and returns what was printed.
+  std::string PrintedByFetch() const {
+    testing::internal::CaptureStderr();
+    const absl::StatusOr<fs::path> snapshot = Fetch();
+    std::string printed = testing::internal::GetCapturedStderr();
+    EXPECT_EQ(Must(snapshot), model_ / "snapshots" / commit_);
+    return printed;
+  }
+
+  // Fills the cache as huggingface_hub's snapshot_download does, which writes nothing to .no_exist.
+  // Its older versions write no list of files either.
+  fs::path CacheAsPython(bool with_list) const {
+    fs::path snapshot = model_ / "snapshots" / commit_;
+    Json list = {{"format_version", 1}};
+    for (const auto& [name, contents] : files_) {
+      home_.Write(snapshot / name, contents);
+      list["files"][name] = {{"size", contents.size()}, {"blob_id", "1"}};
+    }
+    if (with_list) home_.Write(model_ / "trees" / (commit_ + ".json"), list.dump());
+    home_.Write(model_ / "refs/main", commit_);
+    return snapshot;
+  }
+
+  void AnswerAllWith(const Response& answer) {
+    fault_ = [answer](const Request&, Response& response) { response = answer; };
   }
 
   static std::string NameIn(const Request& request) { return fs::path(request.path).filename(); }
@@ -106,11 +137,61 @@ TEST_F(Hub, AsksNothingOnceTheSnapshotIsComplete) {
   EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
 }
 
-TEST_F(Hub, MovesToTheNewestCommitWithoutDownloadingAFileTwice) {
+TEST_F(Hub, AsksNothingAboutWhatPythonListedAndCached) {
+  Shard("2.safetensors");
+  CacheAsPython(/*with_list=*/true);
+  EXPECT_EQ(PrintedByFetch(), "");
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+}
+
+TEST_F(Hub, UsesPythonsCacheWithAWarningIfTheHubIsDownOrTheModelGated) {
+  CacheAsPython(/*with_list=*/false);
+  AnswerAllWith({503, {{"Retry-After", "0"}}});
+  EXPECT_THAT(PrintedByFetch(), AllOf(HasSubstr("warning"), HasSubstr("chat_template.jinja"),
+                                      HasSubstr("HTTP 503 (tried 2 times)")));
+  AnswerAllWith({403, {{"X-Error-Code", "GatedRepo"}}});
+  EXPECT_THAT(PrintedByFetch(), AllOf(HasSubstr("warning"), HasSubstr("the model is gated")));
+  EXPECT_FALSE(Exists(model_ / ".no_exist"));
+}
+
+TEST_F(Hub, NeverGoesOnWithoutATemplateThatTheModelIsKnownToHave) {
+  files_["chat_template.jinja"] = "template";
+  const fs::path file = CacheAsPython(/*with_list=*/true) / "chat_template.jinja";
+  fs::remove(file);
+  AnswerAllWith({503, {{"Retry-After", "0"}}});
+  EXPECT_THAT(Fetch(), FailsToRun("set HF_HUB_OFFLINE=1"));
+
+  fs::remove_all(model_ / "trees");
+  fault_ = [](const Request& request, Response& response) {
+    if (request.method == "GET") response = {403};
+  };
+  EXPECT_THAT(Fetch(), FailsToRun("HTTP 403 for acme/boat/chat_template.jinja"));
+
+  fault_ = [](const Request&, Response&) {};
+  Must(Fetch());
+  EXPECT_EQ(Must(ReadFile(file)), "template");
+}
+
+TEST_F(Hub, CompletesTheCachedCommitAlthoughTheBranchHasMoved) {
+  const fs::path snapshot = CacheAsPython(/*with_list=*/false);
+  fs::remove(snapshot / "model.safetensors");
+  fault_ = [](const Request& request, Response& response) {
+    if (request.path.starts_with("/acme/boat/resolve/main/")) {
+      response.headers["X-Repo-Commit"] = std::string(40, 'b');
+    }
+  };
+  EXPECT_THAT(PrintedByFetch(), Not(HasSubstr("warning")));
+  EXPECT_EQ(fs::file_size(snapshot / "model.safetensors"), 1 << 20);
+  EXPECT_EQ(Must(ReadFile(model_ / "refs/main")), commit_);
+}
+
+TEST_F(Hub, LeavesACommitThatIsGoneWithoutDownloadingAFileTwice) {
   EXPECT_FALSE(Exists(Must(Fetch(HubFiles::kTokenizer)) / "model.safetensors"));
   hub_.TakeRequests();
   commit_ = std::string(40, 'b');
-  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "tokenizer.json")), "words");
+  EXPECT_THAT(PrintedByFetch(), AllOf(HasSubstr("main has moved to the commit " + commit_),
+                                      HasSubstr("has no revision \"aaaa")));
+  EXPECT_EQ(Must(ReadFile(model_ / "snapshots" / commit_ / "tokenizer.json")), "words");
   EXPECT_EQ(Must(ReadFile(model_ / "refs/main")), commit_);
   EXPECT_EQ(std::ranges::count(hub_.TakeRequests(), "GET", &Request::method), 1);
 }

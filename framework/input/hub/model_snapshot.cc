@@ -1,0 +1,144 @@
+#include "framework/input/hub/model_snapshot.h"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/json.h"
+#include "framework/core/base/text.h"
+#include "framework/input/hub/names.h"
+#include "framework/input/tokenizer/files.h"
+
+namespace keel {
+namespace {
+
+constexpr std::string_view kConfig = "config.json";
+constexpr std::string_view kGenerationConfig = "generation_config.json";
+constexpr std::string_view kTokenizer = "tokenizer.json";
+constexpr std::string_view kWeights = "model.safetensors";
+constexpr std::string_view kWeightIndex = "model.safetensors.index.json";
+
+// A Provider tries to make a file available in the snapshot, and returns whether it is there.
+using Provider = std::function<absl::StatusOr<bool>(std::string_view name)>;
+using Missing = ModelSnapshot::Missing;
+
+absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path) {
+  KEEL_ASSIGN_OR_RETURN(const Json index, ReadJsonObject(index_path));
+  const auto map = index.find("weight_map");
+  if (map == index.end() || !map->is_object() || map->empty()) {
+    return InputError(index_path.string(), " has no weight_map");
+  }
+  std::set<std::string> names;
+  for (const Json& shard : *map) {
+    const std::string name = shard.is_string() ? shard.get<std::string>() : shard.dump();
+    if (!IsPlainName(name) || !name.ends_with(".safetensors")) {
+      return InputError(index_path.string(), ": ", Quoted(name),
+                        " is not the plain name of a safetensors file");
+    }
+    names.insert(name);
+  }
+  return names;
+}
+
+absl::StatusOr<Missing> GatherWeights(const fs::path& snapshot, const Provider& provide) {
+  // The code that opens the model refuses a PEFT adapter, and must find this file to do so.
+  KEEL_RETURN_IF_ERROR(provide("adapter_config.json").status());
+  KEEL_ASSIGN_OR_RETURN(const bool whole, provide(kWeights));
+  if (whole) return std::nullopt;
+  KEEL_ASSIGN_OR_RETURN(const bool sharded, provide(kWeightIndex));
+  if (!sharded) return absl::StrCat("safetensors weights (", kWeights, " or ", kWeightIndex, ")");
+  KEEL_ASSIGN_OR_RETURN(const auto shards, ReadShardNames(snapshot / kWeightIndex));
+  for (const std::string& shard : shards) {
+    KEEL_ASSIGN_OR_RETURN(const bool present, provide(shard));
+    if (!present) return shard;
+  }
+  return std::nullopt;
+}
+
+absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
+  KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
+  if (!has_config) return std::string(kConfig);
+  if (files == HubFiles::kConfig) return std::nullopt;
+  for (const char* name : kTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
+  KEEL_RETURN_IF_ERROR(provide(kGenerationConfig).status());
+  if (files == HubFiles::kTokenizer) return std::nullopt;
+  return GatherWeights(snapshot, provide);
+}
+
+}  // namespace
+
+absl::StatusOr<ModelSnapshot> ModelSnapshot::Newest(RemoteRepository& remote,
+                                                    const RepositoryCache& cache,
+                                                    std::string_view revision, HubFiles files) {
+  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> first, remote.Find(revision, kConfig));
+  if (!first) {
+    return InputError(
+        "no such folder, and no such model or revision with a config.json on the hub");
+  }
+  KEEL_RETURN_IF_ERROR(cache.Add(*first, remote));
+  return ModelSnapshot(cache, first->commit, files);
+}
+
+ModelSnapshot::ModelSnapshot(const RepositoryCache& cache, std::string commit, HubFiles files)
+    : cache_(&cache), commit_(std::move(commit)), files_(files), tree_(cache.Tree(commit_)) {}
+
+absl::StatusOr<ModelSnapshot::Missing> ModelSnapshot::MissingFile() const {
+  return Gather(folder(), files_, [&](std::string_view name) { return Holds(name); });
+}
+
+std::vector<std::string> ModelSnapshot::Gaps() const {
+  std::vector<std::string> gaps;
+  const absl::StatusOr<Missing> missing = Gather(folder(), files_, [&](std::string_view name) {
+    const bool held = Holds(name);
+    if (!held && !IsKnownAbsent(name)) gaps.emplace_back(name);
+    return held;
+  });
+  // A full set of shards takes the place of the single file of weights.
+  if (missing.ok() && !missing->has_value()) std::erase(gaps, kWeights);
+  return gaps;
+}
+
+bool ModelSnapshot::IsUsable() const {
+  const absl::StatusOr<Missing> missing = MissingFile();
+  if (!missing.ok() || missing->has_value()) return false;
+  return std::ranges::none_of(Gaps(), [&](const std::string& name) {
+    if (files_ == HubFiles::kTokenizer && name == kTokenizer) return true;
+    const auto is_it = [&](const char* file) { return name == file; };
+    return IsKnownPresent(name) && std::ranges::any_of(kTokenizerFiles, is_it);
+  });
+}
+
+absl::Status ModelSnapshot::Fill(RemoteRepository& remote) {
+  const Provider download = [&](std::string_view name) { return Provide(name, remote); };
+  KEEL_ASSIGN_OR_RETURN(const Missing missing, Gather(folder(), files_, download));
+  if (missing) return InputError("the model on the hub has no ", *missing);
+  return absl::OkStatus();
+}
+
+bool ModelSnapshot::IsKnownPresent(const std::string& name) const {
+  return offered_.contains(name) || (tree_ && tree_->Has(name));
+}
+
+bool ModelSnapshot::IsKnownAbsent(std::string_view name) const {
+  return tree_ ? !tree_->Has(std::string(name)) : cache_->IsKnownAbsent(commit_, name);
+}
+
+absl::StatusOr<bool> ModelSnapshot::Provide(std::string_view name, RemoteRepository& remote) {
+  if (Holds(name)) return true;
+  if (IsKnownAbsent(name)) return false;
+  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> file, remote.Find(commit_, name));
+  if (file) {
+    offered_.emplace(name);
+    KEEL_RETURN_IF_ERROR(cache_->Add(*file, remote));
+    return true;
+  }
+  if (IsKnownPresent(std::string(name))) {
+    return RunError("the hub lists ", name, " but does not serve it");
+  }
+  cache_->RecordAbsent(commit_, name);
+  return false;
+}
+
+}  // namespace keel
