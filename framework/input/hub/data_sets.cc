@@ -70,9 +70,9 @@ std::set<std::string> WithCompanions(const std::vector<std::string>& names, cons
 
 absl::Status DownloadFile(RemoteRepository& remote, const RepositoryCache& cache,
                           const std::string& commit, const std::string& name) {
-  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> file, remote.Find(commit, name));
-  if (!file) return RunError("the hub lists ", Printable(name), " but does not serve it");
-  return cache.Add(*file, remote);
+  KEEL_ASSIGN_OR_RETURN(const FileLookup found, remote.Find(commit, name));
+  if (!found.file) return RunError("the hub lists ", Printable(name), " but does not serve it");
+  return cache.Add(*found.file, remote);
 }
 
 absl::StatusOr<std::vector<fs::path>> Fetch(std::string_view text) {

@@ -18,6 +18,9 @@
 namespace keel {
 namespace {
 
+constexpr std::string_view kBareNotFound =
+    "the answer was HTTP 404 without the hub's X-Error-Code header, so it may be a proxy's";
+
 void WarnAbout(const Repository& model, std::string_view text) {
   StatusLine(stderr).Print(Labelled("warning", absl::StrCat(model.id, ": ", text)));
 }
@@ -53,7 +56,7 @@ absl::StatusOr<fs::path> NewestSnapshot(const HubSettings& settings, const Repos
   KEEL_RETURN_IF_ERROR(snapshot.Fill(remote));
   // Update the ref last, so that after a failed download it still points to the previous snapshot.
   KEEL_RETURN_IF_ERROR(cache.SetCommit(snapshot.commit()));
-  return snapshot.folder();
+  return AcceptWithGaps(model, snapshot, kBareNotFound);
 }
 
 absl::StatusOr<fs::path> FillCachedSnapshot(HubSettings settings, const Repository& model,
@@ -64,7 +67,7 @@ absl::StatusOr<fs::path> FillCachedSnapshot(HubSettings settings, const Reposito
   }
   RemoteRepository remote(settings, model);
   const absl::Status status = snapshot.Fill(remote);
-  if (status.ok()) return snapshot.folder();
+  if (status.ok()) return AcceptWithGaps(model, snapshot, kBareNotFound);
   if (!snapshot.IsUsable()) return status;
   return AcceptWithGaps(model, snapshot, status.message());
 }

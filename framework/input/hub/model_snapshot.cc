@@ -72,13 +72,13 @@ absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const P
 absl::StatusOr<ModelSnapshot> ModelSnapshot::Newest(RemoteRepository& remote,
                                                     const RepositoryCache& cache,
                                                     std::string_view revision, HubFiles files) {
-  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> first, remote.Find(revision, kConfig));
-  if (!first) {
+  KEEL_ASSIGN_OR_RETURN(const FileLookup first, remote.Find(revision, kConfig));
+  if (!first.file) {
     return InputError(
         "no such folder, and no such model or revision with a config.json on the hub");
   }
-  KEEL_RETURN_IF_ERROR(cache.Add(*first, remote));
-  return ModelSnapshot(cache, first->commit, files);
+  KEEL_RETURN_IF_ERROR(cache.Add(*first.file, remote));
+  return ModelSnapshot(cache, first.file->commit, files);
 }
 
 ModelSnapshot::ModelSnapshot(const RepositoryCache& cache, std::string commit, HubFiles files)
@@ -122,22 +122,26 @@ bool ModelSnapshot::IsKnownPresent(const std::string& name) const {
 }
 
 bool ModelSnapshot::IsKnownAbsent(std::string_view name) const {
+  if (absent_.contains(std::string(name))) return true;
   return tree_ ? !tree_->Has(std::string(name)) : cache_->IsKnownAbsent(commit_, name);
 }
 
 absl::StatusOr<bool> ModelSnapshot::Provide(std::string_view name, RemoteRepository& remote) {
   if (Holds(name)) return true;
   if (IsKnownAbsent(name)) return false;
-  KEEL_ASSIGN_OR_RETURN(const std::optional<RemoteFile> file, remote.Find(commit_, name));
-  if (file) {
+  KEEL_ASSIGN_OR_RETURN(const FileLookup found, remote.Find(commit_, name));
+  if (found.file) {
     offered_.emplace(name);
-    KEEL_RETURN_IF_ERROR(cache_->Add(*file, remote));
+    KEEL_RETURN_IF_ERROR(cache_->Add(*found.file, remote));
     return true;
   }
   if (IsKnownPresent(std::string(name))) {
     return RunError("the hub lists ", name, " but does not serve it");
   }
-  cache_->RecordAbsent(commit_, name);
+  if (found.surely_absent) {
+    absent_.emplace(name);
+    cache_->RecordAbsent(commit_, name);
+  }
   return false;
 }
 

@@ -43,7 +43,7 @@ class ModelSnapshot {
   bool IsUsable() const;
 
   // Downloads the files that the snapshot lacks. It is an input error if the commit itself lacks a
-  // required file.
+  // required file. An optional file that gets a 404 which may be a proxy's remains a gap.
   absl::Status Fill(RemoteRepository& remote);
 
  private:
@@ -58,6 +58,7 @@ class ModelSnapshot {
   HubFiles files_;
   std::optional<FileTree> tree_;   // huggingface_hub's snapshot_download caches this list of files.
   std::set<std::string> offered_;  // The files that the hub has described to this process.
+  std::set<std::string> absent_;   // The files that it has denied, which a read-only cache forgets.
 };
 
 }  // namespace keel

@@ -119,8 +119,8 @@ absl::StatusOr<FileTree> RemoteRepository::Tree(std::string_view commit) {
   return tree;
 }
 
-absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_view revision,
-                                                                 std::string_view name) {
+absl::StatusOr<FileLookup> RemoteRepository::Find(std::string_view revision,
+                                                  std::string_view name) {
   FileHeaders headers;
   const HttpClient::Observer read_headers = [&] {
     headers.ReadFrom(http_);
@@ -133,15 +133,17 @@ absl::StatusOr<std::optional<RemoteFile>> RemoteRepository::Find(std::string_vie
     return http_.Head(FileUrl(revision, name), read_headers);
   }));
   if (http_.status() >= 400 && !headers.described_by_redirect) {
-    const std::string cause = http_.Header("X-Error-Code").value_or("EntryNotFound");
-    if (http_.status() == 404 && cause == "EntryNotFound") return std::nullopt;
+    const std::optional<std::string> cause = http_.Header("X-Error-Code");
+    if (http_.status() == 404 && (!cause || cause == "EntryNotFound")) {
+      return FileLookup{.surely_absent = cause.has_value()};
+    }
     return Failure(Printable(name), revision);
   }
   KEEL_ASSIGN_OR_RETURN(RemoteFile file, headers.Describe(name));
   if (IsCommit(revision) && file.commit != revision) {
     return RunError("the hub offered ", Printable(name), " of another commit");
   }
-  return file;
+  return FileLookup{.file = std::move(file)};
 }
 
 absl::Status RemoteRepository::Download(const RemoteFile& file, const fs::path& destination) {

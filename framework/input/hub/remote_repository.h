@@ -23,6 +23,12 @@ struct RemoteFile {
   std::optional<int64_t> size;  // A mirror may not state it.
 };
 
+struct FileLookup {
+  std::optional<RemoteFile> file;
+  // Whether the hub itself said that there is no such file. A bare 404 may come from a proxy.
+  bool surely_absent = false;
+};
+
 // Each call retries transient failures.
 class RemoteRepository {
  public:
@@ -33,8 +39,8 @@ class RemoteRepository {
 
   absl::StatusOr<FileTree> Tree(std::string_view commit);
 
-  // Returns the metadata of a file, or nullopt if the revision has no such file.
-  absl::StatusOr<std::optional<RemoteFile>> Find(std::string_view revision, std::string_view name);
+  // Returns the metadata of a file. A file that is not found is not an error.
+  absl::StatusOr<FileLookup> Find(std::string_view revision, std::string_view name);
 
   // Downloads `file`, resuming from what `destination` holds. Success means that the whole file is
   // on disk.

@@ -196,6 +196,19 @@ TEST_F(Hub, LeavesACommitThatIsGoneWithoutDownloadingAFileTwice) {
   EXPECT_EQ(std::ranges::count(hub_.TakeRequests(), "GET", &Request::method), 1);
 }
 
+TEST_F(Hub, DoesNotRememberAProxysNotFound) {
+  files_["chat_template.jinja"] = "template";
+  fault_ = [](const Request& request, Response& response) {
+    if (NameIn(request) == "chat_template.jinja") response = {404};
+  };
+  EXPECT_THAT(PrintedByFetch(),
+              AllOf(HasSubstr("without chat_template.jinja, which"), HasSubstr("proxy")));
+  EXPECT_FALSE(Exists(model_ / ".no_exist" / commit_ / "chat_template.jinja"));
+
+  fault_ = [](const Request&, Response&) {};
+  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "chat_template.jinja")), "template");
+}
+
 TEST_F(Hub, ReplacesADeletedBlob) {
   Must(Fetch());
   fs::remove(model_ / "blobs/tag-tokenizer.json");
