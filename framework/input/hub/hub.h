@@ -10,8 +10,8 @@ namespace keel {
 
 enum class HubFiles {
   kConfig,     // Only config.json.
-  kTokenizer,  // config.json, and any tokenizer files and generation config.
-  kWeights,    // Everything in kTokenizer, and the safetensors weights.
+  kTokenizer,  // config.json or tokenizer.json, and any other tokenizer files and configs.
+  kWeights,    // config.json, everything in kTokenizer, and the safetensors weights.
 };
 
 // Returns the snapshot folder of the model "OWNER/NAME[@REVISION]", after downloading any missing

@@ -59,9 +59,12 @@ absl::StatusOr<Missing> GatherWeights(const fs::path& snapshot, const Provider& 
 
 absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
   KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
-  if (!has_config) return std::string(kConfig);
+  if (!has_config && files != HubFiles::kTokenizer) return std::string(kConfig);
   if (files == HubFiles::kConfig) return std::nullopt;
   for (const char* name : kTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
+  if (!has_config && !Exists(snapshot / kTokenizer)) {
+    return absl::StrCat(kConfig, " or ", kTokenizer);
+  }
   KEEL_RETURN_IF_ERROR(provide(kGenerationConfig).status());
   if (files == HubFiles::kTokenizer) return std::nullopt;
   return GatherWeights(snapshot, provide);
@@ -72,13 +75,16 @@ absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const P
 absl::StatusOr<ModelSnapshot> ModelSnapshot::Newest(RemoteRepository& remote,
                                                     const RepositoryCache& cache,
                                                     std::string_view revision, HubFiles files) {
-  KEEL_ASSIGN_OR_RETURN(const FileLookup first, remote.Find(revision, kConfig));
-  if (!first.file) {
-    return InputError(
-        "no such folder, and no such model or revision with a config.json on the hub");
+  std::vector<std::string> names = {std::string(kConfig)};
+  if (files == HubFiles::kTokenizer) names.emplace_back(kTokenizer);
+  for (const std::string& name : names) {
+    KEEL_ASSIGN_OR_RETURN(const FileLookup found, remote.Find(revision, name));
+    if (!found.file) continue;
+    KEEL_RETURN_IF_ERROR(cache.Add(*found.file, remote));
+    return ModelSnapshot(cache, found.file->commit, files);
   }
-  KEEL_RETURN_IF_ERROR(cache.Add(*first.file, remote));
-  return ModelSnapshot(cache, first.file->commit, files);
+  return InputError("no such folder, and no such model or revision with a ", ListOf(names, "or"),
+                    " on the hub");
 }
 
 ModelSnapshot::ModelSnapshot(const RepositoryCache& cache, std::string commit, HubFiles files)

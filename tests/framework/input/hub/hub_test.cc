@@ -209,6 +209,22 @@ TEST_F(Hub, DoesNotRememberAProxysNotFound) {
   EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "chat_template.jinja")), "template");
 }
 
+TEST_F(Hub, AcceptsARepositoryWithOnlyATokenizer) {
+  files_ = {{"README.md", "about"}};
+  EXPECT_THAT(Fetch(HubFiles::kTokenizer), IsRefused("config.json or tokenizer.json"));
+  files_ = {{"tokenizer.json", "words"}, {"tokenizer_config.json", "{}"}};
+  const fs::path snapshot = Must(Fetch(HubFiles::kTokenizer));
+  EXPECT_EQ(Must(ReadFile(snapshot / "tokenizer.json")), "words");
+  EXPECT_EQ(Must(ReadFile(snapshot / "tokenizer_config.json")), "{}");
+  EXPECT_THAT(Fetch(), IsRefused("config.json"));
+
+  hub_.TakeRequests();
+  EXPECT_EQ(Must(Fetch(HubFiles::kTokenizer)), snapshot);
+  EXPECT_THAT(hub_.TakeRequests(), IsEmpty());
+  Set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(Must(Fetch(HubFiles::kTokenizer)), snapshot);
+}
+
 TEST_F(Hub, ReplacesADeletedBlob) {
   Must(Fetch());
   fs::remove(model_ / "blobs/tag-tokenizer.json");
