@@ -66,6 +66,7 @@ absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const P
     return absl::StrCat(kConfig, " or ", kTokenizer);
   }
   KEEL_RETURN_IF_ERROR(provide(kGenerationConfig).status());
+  for (const char* name : kUnreadTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
   if (files == HubFiles::kTokenizer) return std::nullopt;
   return GatherWeights(snapshot, provide);
 }

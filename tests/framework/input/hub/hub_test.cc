@@ -225,6 +225,22 @@ TEST_F(Hub, AcceptsARepositoryWithOnlyATokenizer) {
   EXPECT_EQ(Must(Fetch(HubFiles::kTokenizer)), snapshot);
 }
 
+TEST_F(Hub, FetchesTheTokenizerFilesThatOnlyAnExportNeeds) {
+  const std::vector<std::string> names = {"tokenizer.model", "vocab.json", "merges.txt",
+                                          "added_tokens.json"};
+  for (const std::string& name : names) files_[name] = name;
+  for (const HubFiles wanted : {HubFiles::kTokenizer, HubFiles::kWeights}) {
+    fs::remove_all(model_);
+    const fs::path snapshot = Must(Fetch(wanted));
+    for (const std::string& name : names) EXPECT_EQ(Must(ReadFile(snapshot / name)), name);
+  }
+
+  // A cache that lacks such a file still serves when the hub is down.
+  fs::remove(CacheAsPython(/*with_list=*/true) / "merges.txt");
+  AnswerAllWith({503, {{"Retry-After", "0"}}});
+  EXPECT_THAT(PrintedByFetch(), HasSubstr("without merges.txt, which"));
+}
+
 TEST_F(Hub, ReplacesADeletedBlob) {
   Must(Fetch());
   fs::remove(model_ / "blobs/tag-tokenizer.json");
