@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "framework/core/base/cgroup.h"
+
 namespace keel {
 namespace {
 
@@ -24,25 +26,26 @@ std::optional<int64_t> KilobyteField(const char* path, std::string_view label) {
 
 }  // namespace
 
-int AvailableCores() {
+std::vector<int> CoresInAffinityMask() {
   cpu_set_t allowed;
-  int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                      ? CPU_COUNT(&allowed)
-                      : sysconf(_SC_NPROCESSORS_ONLN);
-  int64_t quota = 0;
-  int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, (quota + period - 1) / period);
+  const bool is_known = sched_getaffinity(0, sizeof(allowed), &allowed) == 0;
+  const int64_t count = is_known ? CPU_SETSIZE : sysconf(_SC_NPROCESSORS_ONLN);
+  std::vector<int> cores;
+  for (int core = 0; core < count; ++core) {
+    if (!is_known || CPU_ISSET(core, &allowed)) cores.push_back(core);
   }
-  return static_cast<int>(std::max<int64_t>(cores, 1));
+  return cores;
+}
+
+int AvailableCores() {
+  const int64_t cores = std::ssize(CoresInAffinityMask());
+  return static_cast<int>(std::clamp<int64_t>(cores, 1, ReadCgroupLimits().cores));
 }
 
 int64_t AvailableMemoryBytes() {
   const int64_t available = KilobyteField("/proc/meminfo", "MemAvailable:")
                                 .value_or(sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  int64_t limit = 0;
-  const bool limited = static_cast<bool>(std::ifstream("/sys/fs/cgroup/memory.max") >> limit);
-  return limited ? std::min(available, limit) : available;
+  return std::min(available, ReadCgroupLimits().free_bytes);
 }
 
 // getrusage would count the peak of the process that started this one, too.
