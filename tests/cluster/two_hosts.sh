@@ -80,6 +80,19 @@ grep -q "resuming after step" host-*.log || fail "the run did not resume"
 cmp {unbroken,restarted}/model/model.safetensors || fail "the weights differ"
 python "$here/same_numbers.py" unbroken restarted || fail "the logs differ"
 
+echo "When SIGUSR1 kills the torchrun that hosts the store, all ranks save and stop."
+start 0 run.dir=orphaned trainer.steps=1000000
+await_lines orphaned 3
+kill -USR1 "$(pgrep -P "${agents[0]}")"
+killed_at=$SECONDS
+while [[ -n $(ranks_on "${hosts[0]}")$(ranks_on "${hosts[1]}") ]]; do
+  ((SECONDS - killed_at < 60)) || fail "a rank trains on"
+  sleep 0.5
+done
+grep -m 1 "which is saved" host-0.log || fail "the ranks did not save"
+kill "${agents[1]}" 2>/dev/null || true # It would go on looking for the other torchrun.
+wait "${agents[@]}" || true
+
 echo "When the link is cut, every rank ends with an error."
 start 0 run.dir=cut trainer.steps=1000000 parallel.timeout_seconds=15
 await_lines cut 3

@@ -60,6 +60,7 @@ void SurviveFailedWrites() {
 
 absl::StatusOr<std::optional<OutsideLaunch>> LaunchToJoin(Config config) {
   if (!ReadJoinsOutsideLauncher(config.Section("run"))) return std::nullopt;
+  StopWhenTorchrunEnds();  // This holds for a job of one rank too, which has nothing to join.
   auto launch = FindOutsideLaunch();
   if (launch.ok()) return launch;
   return InputError(launch.status().message(), "; run.launcher=local ignores these variables");

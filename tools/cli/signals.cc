@@ -5,8 +5,12 @@
 #include <atomic>
 #include <cerrno>
 #include <chrono>
+#include <optional>
 #include <string_view>
+#include <thread>
 #include <tuple>
+
+#include "framework/runtime/launch/torchrun_process.h"
 
 namespace keel {
 namespace {
@@ -87,6 +91,17 @@ void StopSignals::Mask(int how) {
   sigemptyset(&set);
   for (const int signal : kSignals) sigaddset(&set, signal);
   pthread_sigmask(how, &set, nullptr);
+}
+
+// PR_SET_PDEATHSIG would not see past a wrapper script, so a thread polls instead.
+void StopWhenTorchrunEnds() {
+  const std::optional<TorchrunProcess> found = TorchrunProcess::Find();
+  if (!found) return;
+  std::thread([torchrun = *found] {
+    while (!torchrun.HasEnded()) std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    Say("\nnote       torchrun has ended, so this job stops\n");
+    kill(getpid(), SIGUSR1);
+  }).detach();
 }
 
 }  // namespace keel

@@ -46,4 +46,8 @@ class StopSignals {
   std::array<struct sigaction, kSignals.size()> previous_{};
 };
 
+// If torchrun started this process, sends this process a stop signal once torchrun has ended. A
+// signal that torchrun does not handle, such as SIGUSR1, kills it and leaves its ranks running.
+void StopWhenTorchrunEnds();
+
 }  // namespace keel

@@ -2,10 +2,15 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <deque>
+#include <fstream>
+#include <tuple>
 
+#include "framework/output/run_folder/checkpoint_folders.h"
 #include "tests/support/host/command.h"
 #include "tests/support/host/rows.h"
 
@@ -61,6 +66,19 @@ class ClusterTest : public CommandTest {
     return Wait();
   }
 
+  // Plays torchrun in a forked process: starts the ranks, lists their ids in the file "pids", and
+  // waits to be killed.
+  [[noreturn]] void ActAsTorchrun(const std::vector<std::string>& commands) {
+    setenv("TORCHELASTIC_RUN_ID", "none", 1);
+    setenv("TMPDIR", folder_.path().c_str(), 1);
+    std::ignore = std::signal(SIGUSR1, SIG_DFL);
+    Start(commands, /*slurm=*/false);
+    std::string pids;
+    for (const Command& rank : ranks_) absl::StrAppend(&pids, rank.pid(), " ");
+    folder_.Write("pids", pids);
+    while (true) pause();
+  }
+
   const std::string job_ =
       "train job.toml trainer.steps=4 trainer.global_batch=3 optimizer.eps=1e-4 ";
   std::deque<Command> ranks_;
@@ -89,6 +107,22 @@ TEST_F(ClusterTest, AWarningToOneRankStopsAllAndTheSameCommandResumes) {
   EXPECT_THAT(Run(commands), Each(Ends(0)));
   MustKeel(job_ + "run.dir=local parallel.dp=2");
   EXPECT_TRUE(SameRuns("runs/job", "local"));
+}
+
+TEST_F(ClusterTest, RanksThatLoseTorchrunSaveAndStop) {
+  const pid_t torchrun = fork();
+  ASSERT_GE(torchrun, 0);
+  if (torchrun == 0) ActAsTorchrun(std::vector(2, job_ + "trainer.steps=1000000000 log.to=jsonl"));
+  EXPECT_TRUE(Eventually([&] { return Exists(folder_ / "pids") && LinesOf("runs/job") > 0; }));
+  std::vector<pid_t> pids(2);
+  std::ifstream(folder_ / "pids") >> pids[0] >> pids[1];
+  kill(torchrun, SIGUSR1);
+  EXPECT_TRUE(Eventually([&] { return std::ranges::none_of(pids, IsRunning); }));
+  for (const pid_t pid : pids) {
+    if (IsRunning(pid)) kill(pid, SIGKILL);
+  }
+  waitpid(torchrun, nullptr, 0);
+  EXPECT_THAT(ListCheckpoints(folder_ / "runs/job"), testing::ElementsAre(LinesOf("runs/job")));
 }
 
 TEST_F(ClusterTest, RanksThatDifferAreRefusedOnAll) {
