@@ -7,6 +7,7 @@
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/job/job_identity.h"
 #include "tools/cli/banner.h"
+#include "tools/cli/cluster_cores.h"
 #include "tools/cli/cluster_devices.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/handshake.h"
@@ -71,6 +72,7 @@ absl::Status Participate(Task task, Config& config, const Settings& read,
 
   Settings& settings = job.settings;
   settings.run.ranks_on_host = launch.local_ranks;
+  watchdog.WaitForOthers([&] { settings.run.own_cores = AgreeOnCores(launch, handshake); });
   if (settings.run.max_restarts > 0)
     job.notes.push_back("run.max_restarts is for local jobs; " + launch.launcher +
                         " restarts this one");

@@ -10,10 +10,10 @@
 #include <tuple>
 
 #include <ATen/Parallel.h>
-#include <absl/strings/numbers.h>
 
 #include "framework/core/base/bounded_probe.h"
 #include "framework/core/base/machine.h"
+#include "framework/runtime/launch/core_shares.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launcher.h"
 #include "tools/cli/signals.h"
@@ -69,11 +69,10 @@ absl::Status RunLocalRank(const fs::path& folder, Task task, int index) {
 }  // namespace
 
 int ThreadsPerRank(const Settings& settings) {
-  int threads = settings.run.threads;
-  if (threads > 0) return threads;
-  const char* asked = std::getenv("OMP_NUM_THREADS");
-  if (asked != nullptr && absl::SimpleAtoi(asked, &threads) && threads > 0) return threads;
-  return std::max(AvailableCores() / settings.run.ranks_on_host, 1);
+  const RunSettings& run = settings.run;
+  if (run.threads > 0) return run.threads;
+  if (const std::optional<int> asked = ThreadsInEnvironment()) return *asked;
+  return run.own_cores > 0 ? run.own_cores : std::max(AvailableCores() / run.ranks_on_host, 1);
 }
 
 std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host) {

@@ -29,6 +29,7 @@ struct RunSettings {
   KernelOverrides kernels;
   int64_t profiled_step = 0;  // 0 turns profiling off.
   int ranks_on_host = 1;      // Read assumes that all ranks are on this host.
+  int own_cores = 0;  // This rank's share of the cores under torchrun or Slurm, and otherwise 0.
 };
 
 // Reads run.launcher, and returns whether to join a torchrun or Slurm job. It is separate because
