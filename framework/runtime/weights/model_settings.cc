@@ -12,8 +12,8 @@ absl::StatusOr<ModelSettings> ModelSettings::Read(Config& config) {
   settings.path =
       model.PathOrHubId("path",
                         "The model to start from: a Hugging Face hub id, a model folder, a run "
-                        "folder or a checkpoint folder. To train "
-                        "from random weights, leave it out and give the model's sizes in [model]");
+                        "folder or a checkpoint folder. To train from random weights, leave it "
+                        "out and give the model's sizes in [model]");
   settings.restated = std::make_shared<Json>(
       settings.path.empty() ? Json::object() : config.TakeUndeclared("model"));
   if (settings.path.empty()) {
