@@ -5,7 +5,6 @@
 #include <absl/strings/str_format.h>
 
 #include "framework/runtime/job/sizing.h"
-#include "framework/runtime/verify/trials.h"
 #include "framework/training/planner/estimate.h"
 #include "framework/training/planner/layouts.h"
 #include "tools/cli/commands.h"
@@ -32,29 +31,30 @@ int MultiprocessorsOfPlan(const Settings& settings) {
   return name == "cuda" || (name == "auto" && settings.engine.type == at::kBFloat16) ? kOfH100 : 0;
 }
 
-// A module that the config names may rule a layout out.
-bool ModulesAllow(const Config& config, const Layout& layout) {
-  absl::StatusOr<Config> changed = OnLayout(config, layout.ToString());
-  return changed.ok() && Settings::Read(*changed).ok();
-}
-
-std::vector<Candidate> Candidates(const Config& config, const Job& job, const PlanArguments& plan) {
+std::vector<Candidate> Candidates(const Job& job, const PlanArguments& plan) {
   // No data is read, so every sequence is taken to be as long as it may be.
   const int multiprocessors = MultiprocessorsOfPlan(job.settings);
   const JobSize size = SizeAtLength(job, job.settings.data.max_length - 1, multiprocessors);
   const SizingRequest sizing = {size, size.example.tokens * size.global_batch, plan.memory_bytes,
                                 job.settings.loop.open_sizes};
   std::vector<Candidate> all;
+  // A rank count with many divisors has over 100,000 layouts, so the loops do as little as they
+  // can.
+  const EngineSettings& given = job.settings.engine;
+  EngineSettings engine = given;
+  engine.chunk_layers.clear();
   for (const Axes& mesh : PossibleMeshes(plan.ranks, job.layout_limits())) {
+    const std::vector<StageModels> stages = BusiestStages(size.models, engine, mesh);
     for (int zero = 0; zero <= (Layout{mesh}.replicas() > 1 ? 3 : 0); ++zero) {
-      if (!ModulesAllow(config, {mesh, zero})) continue;
+      if (!job.settings.parallel.ModulesSupport({mesh, zero}, given)) continue;
       for (const Recompute recompute :
            {Recompute::kNone, Recompute::kSelective, Recompute::kFull}) {
         const Layout layout = {mesh, zero, recompute};
-        EngineSettings engine = job.settings.engine;
-        engine.chunk_layers.clear();
-        if (multiprocessors > 0 && sizing.open.any()) ChooseBatchSizes(sizing, layout, engine);
-        const Estimate estimate = EstimateRank(size, engine, layout);
+        engine.micro_batch_tokens = given.micro_batch_tokens;
+        engine.head = given.head;
+        if (multiprocessors > 0 && sizing.open.any())
+          ChooseBatchSizes(sizing, layout, stages, engine);
+        const Estimate estimate = EstimateRank(size, engine, layout, stages);
         all.push_back({layout, estimate, estimate.memory_bytes() <= plan.memory_bytes,
                        estimate.flops + estimate.sent_bytes * plan.flops_per_byte});
       }
@@ -97,7 +97,7 @@ void PrintTable(std::span<const Candidate> shown) {
 absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan) {
   KEEL_ASSIGN_OR_RETURN(const Config config, Config::Load(arguments.file, arguments.overrides));
   KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(config, Purpose::kPlan));
-  const std::vector<Candidate> all = Candidates(config, job, plan);
+  const std::vector<Candidate> all = Candidates(job, plan);
   if (all.empty())
     return InputError("the model and [parallel]'s modules allow no layout of ",
                       Counted(plan.ranks, "rank"));

@@ -5,18 +5,25 @@
 namespace keel {
 namespace {
 
-// Like MakeNamed, for a module that must support the layout. The name "auto" selects `usual`.
+// Like MakeNamed, for a module that must support the layout. The name "auto" selects `usual`, and
+// sets `is_auto`.
 template <typename Base>
 absl::StatusOr<std::unique_ptr<Base>> MakeForLayout(Options options, std::string_view key,
-                                                    const Layout& layout, std::string_view usual) {
+                                                    const Layout& layout, std::string_view usual,
+                                                    bool& is_auto) {
   const std::string name = options.String(
       key, "auto", absl::StrCat("The ", Base::kKind, "; auto picks one for the layout"));
-  KEEL_ASSIGN_OR_RETURN(auto module, Registry<Base>::Make(name == "auto" ? usual : name, options));
+  is_auto = name == "auto";
+  KEEL_ASSIGN_OR_RETURN(auto module, Registry<Base>::Make(is_auto ? usual : name, options));
   if (!module->Supports(layout)) {
     options.Refuse(key, absl::StrCat("cannot run the layout ", layout.ToString(), "; ",
                                      Quoted(usual), " can"));
   }
   return module;
+}
+
+bool CanSplitSequences(const Layout& layout, const EngineSettings& engine) {
+  return layout.size.sp == 1 || layout.size.cp == 1 || engine.sp_attention->wraps();
 }
 
 }  // namespace
@@ -41,7 +48,8 @@ absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineS
   const Layout& layout = parallel.layout;
   KEEL_ASSIGN_OR_RETURN(engine.gradient_sync,
                         MakeForLayout<GradientSync>(options, "gradient_sync", layout,
-                                                    layout.zero > 0 ? "zero" : "all_reduce"));
+                                                    layout.zero > 0 ? "zero" : "all_reduce",
+                                                    parallel.gradient_sync_is_auto));
   engine.bucket_bytes =
       0x1p20 *
       options.NonNegative(
@@ -51,14 +59,15 @@ absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineS
                         MakeNamed<AttentionExchange>(options, "sp_attention", "ulysses"));
   KEEL_ASSIGN_OR_RETURN(engine.cp_attention,
                         MakeNamed<AttentionExchange>(options, "cp_attention", "ring"));
-  if (layout.size.sp > 1 && layout.size.cp > 1 && !engine.sp_attention->wraps()) {
+  if (!CanSplitSequences(layout, engine)) {
     options.Refuse("sp_attention", "cannot split what cp has already split");
   }
   KEEL_ASSIGN_OR_RETURN(engine.tensor_exchange,
                         MakeNamed<TensorExchange>(options, "tensor_exchange", "split_sequence"));
   KEEL_ASSIGN_OR_RETURN(engine.schedule,
                         MakeForLayout<Schedule>(options, "schedule", layout,
-                                                layout.size.pp > 1 ? "1f1b" : "accumulate"));
+                                                layout.size.pp > 1 ? "1f1b" : "accumulate",
+                                                parallel.schedule_is_auto));
   engine.chunk_layers = options.Ints(
       "chunk_layers", {.min = 1},
       "The number of layers in each chunk of the pipeline; by default the chunks are balanced");
@@ -68,6 +77,11 @@ absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineS
                    absl::StrCat("must have ", Counted(chunks, "number"), ", one for each chunk"));
   }
   return parallel;
+}
+
+bool ParallelSettings::ModulesSupport(const Layout& other, const EngineSettings& engine) const {
+  return (gradient_sync_is_auto || engine.gradient_sync->Supports(other)) &&
+         (schedule_is_auto || engine.schedule->Supports(other)) && CanSplitSequences(other, engine);
 }
 
 }  // namespace keel

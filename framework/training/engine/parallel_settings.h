@@ -19,11 +19,17 @@ struct ParallelSettings {
   // communication modules and the pipeline schedule of `engine`.
   static absl::StatusOr<ParallelSettings> Read(Options options, EngineSettings& engine);
 
+  // Whether Read would accept the same modules with another layout. `engine` is the one that Read
+  // filled in. This is far quicker than reading the config again.
+  bool ModulesSupport(const Layout& other, const EngineSettings& engine) const;
+
   Layout layout;
   std::shared_ptr<const Mesh> mesh;
   std::shared_ptr<const Backend> backend;
   std::string backend_name;
   bool backend_is_auto = false;
+  bool gradient_sync_is_auto = false;
+  bool schedule_is_auto = false;
   std::chrono::seconds timeout{};
 };
 

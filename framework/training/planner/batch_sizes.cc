@@ -24,8 +24,13 @@ int64_t MostTokens(const SizingRequest& request, const Layout& layout) {
 
 class Sizer {
  public:
-  Sizer(const SizingRequest& request, const Layout& layout, const EngineSettings& settings)
-      : request_(request), layout_(layout), settings_(settings), job_(request.job) {
+  Sizer(const SizingRequest& request, const Layout& layout, const std::vector<StageModels>& stages,
+        EngineSettings& settings)
+      : request_(request),
+        layout_(layout),
+        stages_(stages),
+        settings_(settings),
+        job_(request.job) {
     // Evaluation fills its micro-batches however small the global batch is.
     if (request.open.micro_batch_tokens)
       job_.global_batch = std::max(job_.global_batch, layout.ranks() * kMostTokens * 2);
@@ -55,12 +60,9 @@ class Sizer {
     return true;
   }
 
-  const EngineSettings& settings() const { return settings_; }
-
  private:
   bool Fits() const {
-    return EstimateRank(job_, settings_, layout_).memory_bytes() <=
-           UsableBytes(request_.memory_bytes);
+    return FitsInMemory(job_, settings_, layout_, stages_, UsableBytes(request_.memory_bytes));
   }
 
   // Returns the size of the logits of `tokens` tokens, rounded up to whole MiB, the config's unit.
@@ -72,7 +74,8 @@ class Sizer {
 
   const SizingRequest& request_;
   const Layout& layout_;
-  EngineSettings settings_;
+  const std::vector<StageModels>& stages_;
+  EngineSettings& settings_;
   JobSize job_;
 };
 
@@ -82,18 +85,26 @@ double UsableBytes(double memory_bytes) { return std::max(0.85 * memory_bytes - 
 
 bool ChooseBatchSizes(const SizingRequest& request, const Layout& layout,
                       EngineSettings& settings) {
+  return ChooseBatchSizes(request, layout, BusiestStages(request.job.models, settings, layout.size),
+                          settings);
+}
+
+bool ChooseBatchSizes(const SizingRequest& request, const Layout& layout,
+                      const std::vector<StageModels>& stages, EngineSettings& settings) {
+  const int64_t given_tokens = settings.micro_batch_tokens;
+  const HeadBudget given_head = settings.head;
   const bool is_open = request.open.micro_batch_tokens;
-  const int64_t most = is_open ? MostTokens(request, layout) : settings.micro_batch_tokens;
-  Sizer sizer(request, layout, settings);
+  const int64_t most = is_open ? MostTokens(request, layout) : given_tokens;
+  Sizer sizer(request, layout, stages, settings);
   for (const bool keeps_all : {true, false}) {
     const int64_t least =
         is_open ? std::min(most, keeps_all ? kEfficientTokens : kLeastTokens) : most;
     for (int64_t tokens = most; tokens >= least; tokens /= 2) {
-      if (!sizer.Try(tokens, keeps_all)) continue;
-      settings = sizer.settings();
-      return true;
+      if (sizer.Try(tokens, keeps_all)) return true;
     }
   }
+  settings.micro_batch_tokens = given_tokens;
+  settings.head = given_head;
   return false;
 }
 

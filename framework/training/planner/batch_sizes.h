@@ -31,5 +31,8 @@ double UsableBytes(double memory_bytes);
 // Sets the open sizes in `settings` to the fastest that are estimated to fit. If none fit, it
 // changes nothing and returns false.
 bool ChooseBatchSizes(const SizingRequest& request, const Layout& layout, EngineSettings& settings);
+// This form is for many layouts on one mesh. `stages` comes from BusiestStages.
+bool ChooseBatchSizes(const SizingRequest& request, const Layout& layout,
+                      const std::vector<StageModels>& stages, EngineSettings& settings);
 
 }  // namespace keel

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "framework/compute/kernels/autograd.h"
-#include "framework/training/engine/chunks.h"
 
 namespace keel {
 namespace {
@@ -14,73 +13,19 @@ double Real(int64_t count) { return static_cast<double>(count); }
 // The fraction of a tensor that each of `ranks` ranks sends in an all-gather or a reduce-scatter.
 double SentFraction(int ranks) { return 1 - 1.0 / ranks; }
 
-// The part of a model that one rank of a stage holds. Sizes are in elements, and the sizes of
-// activations are per token.
-struct StageModel {
-  StageModel(const ModelShape& shape, const EngineSettings& settings, const Axes& size, int stage) {
-    const std::vector<int64_t> depths = LayersOfChunks(shape, settings, size.pp);
-    for (int chunk = stage; chunk < std::ssize(depths); chunk += size.pp)
-      layers += Real(depths[chunk]);
-
-    const Heads heads =
-        Heads{{0, shape.query_heads}, shape.query_heads / shape.key_heads}.Part(0, size.tp);
-    const double head_dim = Real(shape.head_dim);
-    width = Real(shape.width);
-    mlp = Real(shape.mlp_width) / size.tp;
-    vocabulary = Real(shape.vocabulary) / size.tp;
-    queries = Real(heads.queries.size()) * head_dim;
-    for (int rank = 0; rank < size.sp; ++rank) {
-      const Heads part = heads.Part(rank, size.sp);
-      const int64_t keys = part.is_even() ? part.keys().size() : part.queries.size();
-      attended_queries = std::max(attended_queries, Real(part.queries.size() * size.sp) * head_dim);
-      attended_keys = std::max(attended_keys, Real(keys * size.sp) * head_dim);
-    }
-
-    const bool splits_keys = shape.key_heads % size.tp == 0;
-    const double key_weights =
-        2 * width * Real(shape.key_heads) * head_dim / (splits_keys ? size.tp : 1);
-    layer_weights = width * (2 * queries + Real(shape.mlp_matrices) * mlp + 2) + key_weights;
-    unsplit_weights = layers * (2 * width + (splits_keys ? 0 : key_weights));
-    is_last = stage + 1 == size.pp;
-    has_head = is_last && shape.has_logits;
-    ends = static_cast<int>(stage == 0) + static_cast<int>(has_head);
-    const int tables = shape.tied ? std::min(ends, 1) : ends;
-    shares_table = shape.tied && ends == 1;
-    weights = layers * layer_weights + tables * vocabulary * width;
-    largest_bundle = std::max(layer_weights, tables > 0 ? vocabulary * width : 0);
-  }
-
-  double layers = 0;
-  bool is_last = false;
-  bool has_head = false;
-  int ends = 0;               // How many of the embedding and the head it has.
-  bool shares_table = false;  // Whether the other end of the pipeline holds its tied embedding too.
-  double width = 0;
-  double mlp = 0;
-  double vocabulary = 0;
-  double queries = 0;
-  double attended_queries = 0;  // Inside attention, on the sp rank with the most heads.
-  double attended_keys = 0;
-
-  double layer_weights = 0;
-  double weights = 0;
-  double unsplit_weights = 0;  // Weights that tp replicates, whose gradients it must sum.
-  double largest_bundle = 0;
-};
-
 class StageEstimator {
  public:
   StageEstimator(const JobSize& job, const EngineSettings& settings, const Layout& layout,
-                 int stage)
+                 const StageModels& stage)
       : job_(job),
         settings_(settings),
         layout_(layout),
         size_(layout.size),
-        stage_(stage),
+        stage_(stage.stage),
         compute_size_(Real(c10::elementSize(settings.type))),
         wide_size_(Real(c10::elementSize(WideType(settings.type)))),
-        model_(job.models[0], settings, size_, stage) {
-    if (job.models.size() > 1) reference_.emplace(job.models[1], settings, size_, stage);
+        model_(stage.model),
+        reference_(stage.reference ? &*stage.reference : nullptr) {
     const int sharing = size_.sp * size_.cp;
     const int64_t examples = DivideRoundingUp(job.global_batch, size_.dp);
     const int64_t packed = std::clamp<int64_t>(
@@ -94,6 +39,7 @@ class StageEstimator {
   }
 
   Estimate Run() const { return {StateBytes(), ActivationBytes(), SentBytes(), Flops()}; }
+  double MemoryBytes() const { return StateBytes() + ActivationBytes(); }
 
  private:
   bool recomputes_all() const { return layout_.recompute == Recompute::kFull; }
@@ -244,8 +190,8 @@ class StageEstimator {
   int stage_;
   double compute_size_;  // The bytes of an element in the compute dtype.
   double wide_size_;     // The bytes of an element in the accumulation dtype.
-  StageModel model_;
-  std::optional<StageModel> reference_;
+  const StageModel& model_;
+  const StageModel* reference_;  // It is null if the job keeps no reference.
 
   double micro_batches_ = 0;
   double step_share_ = 0;  // The examples' worth of tokens that this rank takes in a step.
@@ -255,8 +201,13 @@ class StageEstimator {
 }  // namespace
 
 Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const Layout& layout) {
+  return EstimateRank(job, settings, layout, BusiestStages(job.models, settings, layout.size));
+}
+
+Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const Layout& layout,
+                      const std::vector<StageModels>& stages) {
   Estimate worst;
-  for (int stage = 0; stage < layout.size.pp; ++stage) {
+  for (const StageModels& stage : stages) {
     const Estimate each = StageEstimator(job, settings, layout, stage).Run();
     if (each.memory_bytes() > worst.memory_bytes()) {
       worst.state_bytes = each.state_bytes;
@@ -266,6 +217,13 @@ Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const 
     worst.flops = std::max(worst.flops, each.flops);
   }
   return worst;
+}
+
+bool FitsInMemory(const JobSize& job, const EngineSettings& settings, const Layout& layout,
+                  const std::vector<StageModels>& stages, double bytes) {
+  return std::ranges::all_of(stages, [&](const StageModels& stage) {
+    return StageEstimator(job, settings, layout, stage).MemoryBytes() <= bytes;
+  });
 }
 
 }  // namespace keel

@@ -9,6 +9,7 @@
 #include "framework/training/architecture/model.h"
 #include "framework/training/engine/engine_settings.h"
 #include "framework/training/engine/workload.h"
+#include "framework/training/planner/stage_models.h"
 
 namespace keel {
 
@@ -42,5 +43,12 @@ struct Estimate {
 
 // The layout must pass CheckLayout.
 Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const Layout& layout);
+// This form is for many estimates on one mesh. `stages` comes from BusiestStages.
+Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const Layout& layout,
+                      const std::vector<StageModels>& stages);
+
+// Returns whether the estimated memory is at most `bytes`. It is quicker than a whole estimate.
+bool FitsInMemory(const JobSize& job, const EngineSettings& settings, const Layout& layout,
+                  const std::vector<StageModels>& stages, double bytes);
 
 }  // namespace keel

@@ -130,6 +130,14 @@ TEST_F(CommandTest, PlanNeedsOnlyConfigJson) {
   EXPECT_EQ(Keel("plan big.toml --ranks 8 --memory 80").status, 2);
 }
 
+// 55,440 is 2^4 x 3^2 x 5 x 7 x 11, and the model allows a tp of 1, 2 or 4 and a pp of 1 or 2. That
+// leaves dp x sp x cp a power of 2 that it can split in 15, 10, 6, 10, 6 or 3 ways, and odd factors
+// that it can split in 6 x 27 ways. Each mesh has 4 ZeRO stages and 3 kinds of recomputation.
+TEST_F(CommandTest, APlanCoversEveryLayoutOfARankCountWithManyDivisors) {
+  EXPECT_THAT(MustKeel("plan job.toml --ranks 55440 --memory 80GB"),
+              HasSubstr(" of 97,200 layouts of 55,440 ranks"));
+}
+
 TEST_F(CommandTest, TheWholeMeshRunsAsProcessesAndSavesTheSameModel) {
   const std::string job =
       "job.toml data.eval=rows.jsonl model.tie_word_embeddings=true optimizer.eps=1e-4 ";

@@ -1,4 +1,7 @@
+#include <tuple>
+
 #include "framework/training/planner/estimate.h"
+#include "framework/training/planner/layouts.h"
 #include "tests/support/jobs.h"
 #include "tests/support/traffic.h"
 
@@ -62,6 +65,46 @@ TEST(EstimateTest, BytesSentAreThoseThatARealStepSends) {
     });
     const Estimate estimate = EstimateOf(job.config(layout), {256, 256, 128 * 129});
     EXPECT_NEAR(estimate.sent_bytes / (traffic.bytes / ranks), 1, 0.05) << layout;
+  }
+}
+
+TEST(EstimateTest, TheBusiestStagesGiveTheSameEstimateAsAllStages) {
+  const TinyJob tiny("", "loss.name=dpo model.num_hidden_layers=41 budget=8");
+  for (const char* settings :
+       {"", "schedule=interleaved", "recompute=full zero=3", "pp=6 chunk_layers=[2,3,20,4,11,1]"}) {
+    const Job job = Must(Job::Load(tiny.config(settings), Purpose::kPlan));
+    const EngineSettings& engine = job.settings.engine;
+    JobSize size = {job.shapes, {8, 8, 36}, 64};
+    size.models.at(1).layers = 53;
+    for (int pp = 1; pp <= 20; ++pp) {
+      if (!engine.chunk_layers.empty() && pp != 6) continue;
+      Layout layout = job.settings.parallel.layout;
+      layout.size = {2, 1, 1, 1, pp};
+      const Estimate quick = EstimateRank(size, engine, layout);
+      const Estimate full =
+          EstimateRank(size, engine, layout, AllStages(size.models, engine, layout.size));
+      EXPECT_EQ(std::tie(quick.state_bytes, quick.activation_bytes, quick.sent_bytes, quick.flops),
+                std::tie(full.state_bytes, full.activation_bytes, full.sent_bytes, full.flops))
+          << settings << " pp=" << pp;
+    }
+  }
+}
+
+TEST(LayoutCheckTest, ModulesSupportTheLayoutsWithWhichTheConfigCanBeRead) {
+  for (const char* modules :
+       {"", "gradient_sync=all_reduce", "schedule=accumulate", "sp_attention=ring"}) {
+    const TinyJob tiny("", modules);
+    const Job job = Must(Job::Load(tiny.config(), Purpose::kPlan));
+    for (const Axes& mesh : PossibleMeshes(4, job.layout_limits())) {
+      for (const int zero : {0, 2}) {
+        Config config = tiny.config(absl::StrCat("dp=", mesh.dp, " sp=", mesh.sp, " cp=", mesh.cp,
+                                                 " tp=", mesh.tp, " pp=", mesh.pp, " zero=", zero));
+        const Layout layout = {mesh, zero};
+        EXPECT_EQ(job.settings.parallel.ModulesSupport(layout, job.settings.engine),
+                  Settings::Read(config).ok())
+            << modules << " " << layout.ToString();
+      }
+    }
   }
 }
 
