@@ -18,7 +18,7 @@ TEST(CgroupTest, InVersion2TheTightestAncestorCounts) {
              "22 1 8:1 / / rw,relatime shared:1 - ext4 /dev/sda1 rw\n"
              "30 22 0:26 / /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n");
   const fs::path job = "sys/fs/cgroup/slurm/job_7";
-  root.Write(job / "../cpu.max", "800000 100000\n");
+  root.Write(job.parent_path() / "cpu.max", "800000 100000\n");
   root.Write(job / "cpu.max", "250000 100000\n");
   root.Write(job / "memory.max", "10000\n");
   root.Write(job / "memory.current", "9000\n");

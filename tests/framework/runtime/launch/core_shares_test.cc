@@ -42,7 +42,7 @@ TEST(CoreSharesTest, ABindingIsTheAffinityMask) {
 void RunUnderTorchrun(bool user_asks_for_one) {
   const std::string script = absl::StrCat(
       "TORCHELASTIC_RUN_ID=none OMP_NUM_THREADS=1 EXPECTED_THREADS=", user_asks_for_one ? 1 : 0,
-      R"( /bin/sh -c '"$0" --gtest_filter=CoreSharesTest.OnlyTorchruns* >&2; exit $?' "$0"; exit $?)");
+      R"( /bin/sh -c '"$0" --gtest_filter=*.OnlyTorchruns* >&2; exit $?' "$0"; exit $?)");
   const std::string program = fs::read_symlink("/proc/self/exe");
   unsetenv("OMP_NUM_THREADS");
   if (user_asks_for_one) setenv("OMP_NUM_THREADS", "1", 1);
