@@ -9,6 +9,7 @@
 #include "framework/core/base/status_line.h"
 #include "framework/core/base/text.h"
 #include "framework/core/base/waiting_lock.h"
+#include "framework/input/data/cache/eviction.h"
 
 namespace keel {
 namespace {
@@ -32,23 +33,24 @@ fs::path DraftPath(const fs::path& path, bool locked) {
 
 }  // namespace
 
-absl::StatusOr<TokenCache> TokenCache::In(const fs::path& folder) {
-  if (!folder.empty()) return TokenCache(folder, std::nullopt);
+absl::StatusOr<TokenCache> TokenCache::In(const fs::path& folder, int64_t limit_bytes) {
+  if (!folder.empty()) return TokenCache(folder, limit_bytes, std::nullopt);
   absl::StatusOr<ScratchFolder> scratch = ScratchFolder::Create();
   KEEL_RETURN_IF_ERROR(AsCacheFolderError(scratch.status()));
   fs::path path = scratch->path();
-  return TokenCache(std::move(path), *std::move(scratch));
+  return TokenCache(std::move(path), limit_bytes, *std::move(scratch));
 }
 
 absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler& fill,
                                            std::vector<std::string>& notes) const {
   const fs::path path = folder_ / "tokens" / absl::StrCat("v", kEntryFormat, "-", key);
+  if (!scratch_) MarkEntryInUse(path);
   // Look for the entry before taking the lock, so that a read-only cache works too.
   if (auto entry = CacheEntry::Open(path, key); entry.ok()) return entry;
 
   KEEL_RETURN_IF_ERROR(AsCacheFolderError(CreateFolders(path.parent_path())));
   // If the file system cannot lock, each process builds the entry for itself.
-  const std::optional<Descriptor> lock = WaitForLock(path.string() + ".lock", absl::Seconds(5), [] {
+  const std::optional<Descriptor> lock = WaitForLock(LockFileOfEntry(path), absl::Seconds(5), [] {
     StatusLine(stderr).Print("Waiting for another process to tokenise the same data");
   });
   if (Exists(path)) {
@@ -57,7 +59,14 @@ absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler&
     notes.push_back(absl::StrCat("the cache entry ", Printable(path.string()),
                                  " was made again: ", entry.status().message()));
   }
-  return Make(path, DraftPath(path, lock.has_value()), key, fill);
+  KEEL_ASSIGN_OR_RETURN(CacheEntry made, Make(path, DraftPath(path, lock.has_value()), key, fill));
+  if (const int64_t bytes = EvictFromCache(folder_, limit_bytes_); bytes > 0) {
+    notes.push_back(absl::StrCat(
+        "the cache was over its limit of ", HumanBytes(static_cast<double>(limit_bytes_)), ", so ",
+        HumanBytes(static_cast<double>(bytes)), " of unused tokenised data was removed from ",
+        Printable(folder_.string())));
+  }
+  return made;
 }
 
 absl::StatusOr<CacheEntry> TokenCache::Make(const fs::path& path, const fs::path& draft,

@@ -1,6 +1,7 @@
 // The token cache: a folder of tokenised data that ranks and jobs share.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <string>
@@ -18,12 +19,16 @@ using PartSink = std::function<absl::Status(EntryPart)>;
 
 class TokenCache {
  public:
+  static constexpr int64_t kDefaultLimitBytes = int64_t{100} << 30;
+
   // A Filler passes all parts of a new entry to the sink, in order.
   using Filler = std::function<absl::Status(const PartSink&)>;
 
   // Returns the cache in `folder`. If that path is empty, the cache uses a temporary folder, and an
-  // entry lasts only while it is memory-mapped.
-  static absl::StatusOr<TokenCache> In(const fs::path& folder);
+  // entry lasts only while it is memory-mapped. Each time an entry is added, older ones that no job
+  // uses are evicted down to `limit_bytes` (see eviction.h).
+  static absl::StatusOr<TokenCache> In(const fs::path& folder,
+                                       int64_t limit_bytes = kDefaultLimitBytes);
 
   FileDigests digests() const { return FileDigests(folder_ / "digests"); }
 
@@ -34,13 +39,14 @@ class TokenCache {
                                  std::vector<std::string>& notes) const;
 
  private:
-  TokenCache(fs::path folder, std::optional<ScratchFolder> scratch)
-      : folder_(std::move(folder)), scratch_(std::move(scratch)) {}
+  TokenCache(fs::path folder, int64_t limit_bytes, std::optional<ScratchFolder> scratch)
+      : folder_(std::move(folder)), limit_bytes_(limit_bytes), scratch_(std::move(scratch)) {}
 
   absl::StatusOr<CacheEntry> Make(const fs::path& path, const fs::path& draft,
                                   const std::string& key, const Filler& fill) const;
 
   fs::path folder_;
+  int64_t limit_bytes_;
   std::optional<ScratchFolder> scratch_;
 };
 

@@ -28,18 +28,6 @@ std::optional<Stamp> StampOf(const fs::path& file) {
       Clock::from_time_t(info.st_ctim.tv_sec) + std::chrono::nanoseconds(info.st_ctim.tv_nsec)};
 }
 
-// Returns the text that is cached: the digest, then a checksum that ties it to the stamp. A partly
-// written memo fails the checksum, and so is treated as stale.
-std::string Memo(const Stamp& stamp, const std::string& digest) {
-  return digest + Digest().Add(stamp.identity).Add(digest).Hex();
-}
-
-absl::Status WriteMemo(const fs::path& path, std::string_view memo) {
-  KEEL_RETURN_IF_ERROR(CreateFolders(path.parent_path()));
-  KEEL_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Create(path));
-  return file.Append(memo);
-}
-
 }  // namespace
 
 std::string DigestOfStart(const MappedFile& file, size_t size) {
@@ -53,21 +41,17 @@ std::string DigestOfStart(const MappedFile& file, size_t size) {
 }
 
 absl::StatusOr<std::string> FileDigests::Of(const fs::path& file) const {
-  const fs::path memo_path = folder_ / Digest().Add(file.native()).Hex();
   const Clock::time_point now = Clock::now();
   // Open the file before calling stat, because opening makes a network file system refresh its
   // timestamps.
   KEEL_ASSIGN_OR_RETURN(const MappedFile contents, MappedFile::Open(file));
   const std::optional<Stamp> stamp = StampOf(file);
-  if (const auto memo = ReadFile(memo_path); stamp && memo.ok()) {
-    std::string digest = memo->substr(0, Digest::kHexLength);
-    if (*memo == Memo(*stamp, digest)) return digest;
-  }
+  if (!stamp) return DigestOfStart(contents, contents.bytes().size());
+  const std::string key = Digest().Add(file.native()).Add(stamp->identity).Hex();
+  if (std::optional<std::string> known = table_.Find(key)) return *std::move(known);
 
   std::string digest = DigestOfStart(contents, contents.bytes().size());
-  if (stamp && stamp->changed + tick_ < now && stamp == StampOf(file)) {
-    WriteMemo(memo_path, Memo(*stamp, digest)).IgnoreError();
-  }
+  if (stamp->changed + tick_ < now && stamp == StampOf(file)) table_.Add(key, digest);
   return digest;
 }
 

@@ -7,6 +7,7 @@
 
 #include "framework/core/base/files.h"
 #include "framework/core/base/status.h"
+#include "framework/input/data/cache/digest_table.h"
 
 namespace keel {
 
@@ -20,12 +21,12 @@ class FileDigests {
   // second write within one tick of the file system's clock would change none of them, so the
   // digest of a file that changed less than `tick` ago is not cached.
   explicit FileDigests(fs::path folder, std::chrono::nanoseconds tick = std::chrono::seconds(2))
-      : folder_(std::move(folder)), tick_(tick) {}
+      : table_(std::move(folder)), tick_(tick) {}
 
   absl::StatusOr<std::string> Of(const fs::path& file) const;
 
  private:
-  fs::path folder_;
+  DigestTable table_;
   std::chrono::nanoseconds tick_;
 };
 

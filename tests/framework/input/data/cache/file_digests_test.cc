@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include <absl/strings/str_replace.h>
+
 #include "tests/support/host/testing.h"
 
 namespace keel {
@@ -31,8 +33,13 @@ TEST_F(FileDigestsTest, UsesASoundMemoAndReplacesATornOne) {
   const auto written = fs::last_write_time(Memo());
   EXPECT_EQ(SettledDigest(), digest);
   EXPECT_EQ(fs::last_write_time(Memo()), written);
-  Must(WriteFile(Memo(), "x" + Must(ReadFile(Memo())).substr(1)));
-  EXPECT_EQ(SettledDigest(), digest);
+  const std::string whole = Must(ReadFile(Memo()));
+  for (const std::string& torn :
+       {whole.substr(0, 50), absl::StrReplaceAll(whole, {{digest, std::string(32, '0')}})}) {
+    Must(WriteFile(Memo(), torn));
+    EXPECT_EQ(SettledDigest(), digest);
+    EXPECT_THAT(Must(ReadFile(Memo())), testing::EndsWith(whole));
+  }
 }
 
 TEST_F(FileDigestsTest, SeesAnEditThatKeepsTheSizeTheInodeAndTheTime) {
