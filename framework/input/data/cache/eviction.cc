@@ -1,18 +1,19 @@
 #include "framework/input/data/cache/eviction.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <ctime>
-#include <regex>
 #include <string>
 #include <system_error>
 #include <utility>
 #include <vector>
 
+#include "framework/core/base/digest.h"
 #include "framework/core/base/heartbeat.h"
 
 namespace keel {
@@ -33,13 +34,16 @@ std::time_t LastUseOfEntry(const fs::path& entry) {
   return std::max(ModificationTime(entry), ModificationTime(LockFileOfEntry(entry)));
 }
 
-std::vector<fs::path> FilesMatching(const fs::path& folder, const std::string& pattern) {
-  const std::regex names(pattern);
+std::vector<fs::path> FilesMatching(const fs::path& folder, const std::vector<std::string>& globs) {
   std::vector<fs::path> files;
   std::error_code error;
   for (fs::directory_iterator file(folder, error); !error && file != fs::directory_iterator();
        file.increment(error)) {
-    if (std::regex_match(file->path().filename().string(), names)) files.push_back(file->path());
+    const fs::path name = file->path().filename();
+    const auto matches = [&](const std::string& glob) {
+      return fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+    };
+    if (std::ranges::any_of(globs, matches)) files.push_back(file->path());
   }
   return files;
 }
@@ -83,16 +87,18 @@ int64_t EvictFromCache(const fs::path& folder, int64_t limit_bytes) {
   const std::time_t now = std::time(nullptr);
   const std::time_t recently = now - kProtectedSeconds;
   const fs::path tokens = folder / "tokens";
-  const std::string entry = "v[0-9]+-[0-9a-f]{32}";
-  const int64_t removed = EvictEntries(FilesMatching(tokens, entry), limit_bytes, recently);
+  std::string digest;
+  for (size_t i = 0; i < Digest::kHexLength; ++i) digest += "[0-9a-f]";
+  const std::string entry = "v[0-9]*-" + digest;
+  const int64_t removed = EvictEntries(FilesMatching(tokens, {entry}), limit_bytes, recently);
 
-  for (const fs::path& file : FilesMatching(tokens, entry + R"(\.(lock|partial-.*))")) {
+  for (const fs::path& file : FilesMatching(tokens, {entry + ".lock", entry + ".partial-*"})) {
     const bool records_use = file.extension() == ".lock" && Exists(tokens / file.stem());
     if (!records_use && ModificationTime(file) < recently) unlink(file.c_str());
   }
   // These are the digests that are kept in a file each, rather than in the table. A job that misses
   // one computes it again.
-  for (const fs::path& file : FilesMatching(folder / "digests", "(content-)?[0-9a-f]{32}")) {
+  for (const fs::path& file : FilesMatching(folder / "digests", {digest, "content-" + digest})) {
     if (ModificationTime(file) < now - 30 * kProtectedSeconds) unlink(file.c_str());
   }
   return removed;
