@@ -1,11 +1,22 @@
 #!/usr/bin/env python3
 """Fetches GSM8K, from openai/grade-school-math (MIT licence), as rows that Keel trains on.
 
-train.jsonl and test.jsonl have `question` and `answer`, for SFT. pairs.jsonl has `prompt`,
-`chosen` and `rejected`, for DPO: the first right and the first wrong of four published model
-solutions. rollouts.jsonl has `prompt`, `responses` and `rewards`, for GRPO: all four, with the
-reward 1 where the answer is right. Both have the questions of test.jsonl, so do not train on them
-and evaluate on that.
+The recipes in configs/ use these files. Every solution in them ends in a line "#### NUMBER".
+
+  train.jsonl           `question` and `answer`, for SFT: GSM8K's training set.
+  train_pairs.jsonl     `prompt`, `chosen` and `rejected`, for DPO: the first right and the first
+                        wrong of four published model solutions.
+  train_rollouts.jsonl  `prompt`, `responses` and `rewards`, for GRPO: all four solutions, with the
+                        reward 1 where the answer is right.
+  held_out.jsonl        `question` and `answer`, for evaluation.
+  held_out_pairs.jsonl  Pairs for the same questions.
+
+Model solutions were published only for GSM8K's 1,319 test questions. The pairs and rollouts for
+training take the first 1,000 of them, and the last 319 are held out of all training. So after
+training on either, evaluate on the held-out files only, and never report a score on the test set.
+
+test.jsonl, pairs.jsonl and rollouts.jsonl have all 1,319 questions as they were published.
+The benchmarks use them.
 """
 
 from __future__ import annotations
@@ -14,6 +25,7 @@ import argparse
 import hashlib
 import http.client
 import json
+import re
 import sys
 import urllib.request
 from collections.abc import Iterable, Iterator
@@ -23,6 +35,7 @@ from typing import Any
 COMMIT = "3101c7d5072418e28b9008a6636bde82a006892c"
 SOURCE = f"https://github.com/openai/grade-school-math/raw/{COMMIT}/grade_school_math/data"
 SOLVERS = ("6b_finetuning", "6b_verification", "175b_finetuning", "175b_verification")
+TRAINING_QUESTIONS = 1000
 # Of the files as this script writes them.
 SHA256 = {
     "train.jsonl": "17f347dc51477c50d4efb83959dbb7c56297aba886e5544ee2aaed3024813465",
@@ -66,11 +79,51 @@ def rollouts(problems: Iterable[Row]) -> Iterator[Row]:
         }
 
 
+def in_training_format(row: Row) -> Row:
+    """Makes a pair or a group look like train.jsonl, whose last line is "#### 18", not "A: 18"."""
+
+    def solution(text: str) -> str:
+        return re.sub(r"(^|\n)A: (?=[^\n]*\Z)", r"\1#### ", text)
+
+    changed = row | {"prompt": row["prompt"].removesuffix("\n")}
+    if "responses" in row:
+        return changed | {"responses": [solution(text) for text in row["responses"]]}
+    return changed | {side: solution(row[side]) for side in ("chosen", "rejected")}
+
+
+def split_files(published: dict[str, list[Row]]) -> dict[str, list[Row]]:
+    held_out = published["test.jsonl"][TRAINING_QUESTIONS:]
+    questions = {row["question"] for row in held_out}
+
+    def part(name: str, is_held_out: bool) -> list[Row]:
+        rows = map(in_training_format, published[name])
+        return [row for row in rows if (row["prompt"] in questions) == is_held_out]
+
+    return {
+        "train_pairs.jsonl": part("pairs.jsonl", is_held_out=False),
+        "train_rollouts.jsonl": part("rollouts.jsonl", is_held_out=False),
+        "held_out.jsonl": held_out,
+        "held_out_pairs.jsonl": part("pairs.jsonl", is_held_out=True),
+    }
+
+
+def published_files(folder: Path | None) -> dict[str, list[Row]]:
+    if folder and (folder / "rollouts.jsonl").exists():
+        return {name: read_rows(name, folder) for name in SHA256}
+    solved = read_rows("example_model_solutions.jsonl", folder)
+    return {
+        "train.jsonl": read_rows("train.jsonl", folder),
+        "test.jsonl": read_rows("test.jsonl", folder),
+        "pairs.jsonl": list(pairs(solved)),
+        "rollouts.jsonl": list(rollouts(solved)),
+    }
+
+
 def write_rows(path: Path, rows: list[Row]) -> None:
     content = "".join(json.dumps(row) + "\n" for row in rows).encode()
     path.write_bytes(content)
     print(f"{path}: {len(rows):,} rows")
-    if hashlib.sha256(content).hexdigest() != SHA256[path.name]:
+    if path.name in SHA256 and hashlib.sha256(content).hexdigest() != SHA256[path.name]:
         print(f"Warning: {path} is not the data that Keel was measured on.", file=sys.stderr)
 
 
@@ -85,17 +138,13 @@ def main() -> None:
         "--from",
         dest="folder",
         type=Path,
-        help="read a copy of the repository's grade_school_math/data instead of downloading",
+        help="instead of downloading, read a copy of the repository's grade_school_math/data, "
+        "or a folder that this script wrote",
     )
     args = parser.parse_args()
 
-    solved = read_rows("example_model_solutions.jsonl", args.folder)
-    files = {
-        "train.jsonl": read_rows("train.jsonl", args.folder),
-        "test.jsonl": read_rows("test.jsonl", args.folder),
-        "pairs.jsonl": list(pairs(solved)),
-        "rollouts.jsonl": list(rollouts(solved)),
-    }
+    files = published_files(args.folder)
+    files |= split_files(files)
     args.out.mkdir(parents=True, exist_ok=True)
     for name, rows in files.items():
         write_rows(args.out / name, rows)

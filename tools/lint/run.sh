@@ -19,5 +19,6 @@ ruff format --check
 ruff check
 mypy
 python tests/tools/lint/check_layers_test.py
+python tests/tools/data/gsm8k_test.py
 python tools/lint/check_layers.py
 python tools/lint/tidy.py "$1" --jobs "$2"
