@@ -10,6 +10,7 @@
 #include <climits>
 #include <csignal>
 #include <cstdint>
+#include <memory>
 #include <string_view>
 #include <tuple>
 
@@ -23,10 +24,11 @@ using MapsLine = std::array<char, PATH_MAX + 256>;
 // Takes a line of /proc/self/maps, such as "7f00-7f80 r--p 00000000 08:01 42  /data/rows.jsonl".
 // Returns its path if the line describes a read-only mapping that holds `address`.
 std::string_view PathIfItHolds(std::string_view line, uintptr_t address) {
-  const char* const last = line.data() + line.size();
+  const char* const first = std::to_address(line.begin());
+  const char* const last = std::to_address(line.end());
   uintptr_t begin = 0;
   uintptr_t end = 0;
-  const char* const dash = std::from_chars(line.data(), last, begin, 16).ptr;
+  const char* const dash = std::from_chars(first, last, begin, 16).ptr;
   if (dash == last) return {};
   const std::string_view rest(std::from_chars(dash + 1, last, end, 16).ptr, last);
   const size_t path = rest.find('/');

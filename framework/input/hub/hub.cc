@@ -66,8 +66,9 @@ absl::StatusOr<fs::path> FillCachedSnapshot(HubSettings settings, const Reposito
     settings.most_retries = 1;  // The job can start without the hub, so it does not wait long.
   }
   RemoteRepository remote(settings, model);
-  const absl::Status status = snapshot.Fill(remote);
-  if (status.ok()) return AcceptWithGaps(model, snapshot, kBareNotFound);
+  absl::Status status = snapshot.Fill(remote);
+  // If gaps remain, the server has again answered a bare 404. The download warned of that already.
+  if (status.ok()) return snapshot.folder();
   if (!snapshot.IsUsable()) return status;
   return AcceptWithGaps(model, snapshot, status.message());
 }
