@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Checks that Keel renders real chat templates exactly as transformers does. It takes the templates
-# that TRL ships, or those in the files that are named. It runs from the checkout's root, in the
+# that TRL ships, or those in the files that are named. It then checks that transformers tokenises a
+# conversation for an exported model as Keel did. It runs from the checkout's root, in the
 # `templates` environment.
 #
 #   run.sh BUILD [TEMPLATE_FILE...]
@@ -24,3 +25,4 @@ export TZ KEEL_TEMPLATE_CASES=$work/cases.json
 python tests/templates/render.py "$KEEL_TEMPLATE_CASES" "$@"
 "$tests" --gtest_filter='RealTemplatesTest.*' | tee "$work/log.txt"
 grep -q 'PASSED  ] 1 test' "$work/log.txt" # GoogleTest also succeeds if it ran nothing.
+python tests/templates/export_test.py "$(dirname "$tests")/keel"

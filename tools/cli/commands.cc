@@ -124,6 +124,9 @@ absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArgumen
 
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count) {
   KEEL_ASSIGN_OR_RETURN(Job job, LoadJob(arguments, Purpose::kInspect));
+  for (const std::string& note : job.train.report.Notes("data.train")) {
+    std::cerr << Labelled("note", note) << "\n";
+  }
   if (json) {
     PrintExamplesAsJson(job.train.examples, std::cout);
     if (job.train.truncated_rows + job.train.dropped_rows > 0) {

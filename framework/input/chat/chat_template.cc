@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <absl/strings/match.h>
 #include <nlohmann/json.hpp>
 
 #include "framework/core/base/json.h"
@@ -15,20 +16,16 @@ namespace {
 
 using Value = ChatTemplate::Value;
 using SpecialTokens = std::map<std::string, Value>;
-
-struct Source {
-  std::string origin;  // For errors.
-  std::string text;
-};
+using Source = ChatTemplate::Source;
 
 absl::StatusOr<Json> ReadIfPresent(const fs::path& path) {
-  if (!Exists(path)) return Json::object();
+  if (!path.has_parent_path() || !Exists(path)) return Json::object();
   return ReadJsonObject(path);
 }
 
 // The templates of a folder by name. Files replace all that the config has.
-absl::StatusOr<std::map<std::string, Source>> FindSources(const fs::path& folder,
-                                                          const Json& config) {
+absl::StatusOr<std::map<std::string, Source>> SourcesInFolder(const fs::path& folder) {
+  KEEL_ASSIGN_OR_RETURN(const Json config, ReadIfPresent(folder / "tokenizer_config.json"));
   std::map<std::string, Source> sources;
   for (const auto& [name, file] : {std::pair{"default", "chat_template.jinja"},
                                    {"tool_use", "additional_chat_templates/tool_use.jinja"}}) {
@@ -113,7 +110,9 @@ Value Normalized(const Value& messages) {
 // A template that cannot be parsed keeps its error until it is needed.
 struct ParsedTemplate {
   explicit ParsedTemplate(const Source& source)
-      : origin(source.origin), program(jinja::Template::Parse(source.text)) {}
+      : origin(source.origin),
+        jinja_text(source.text),
+        program(jinja::Template::Parse(source.text)) {}
 
   absl::StatusOr<std::string> Render(std::span<const jinja::Variable> variables) const {
     if (!program.ok()) return WithContext(program.status(), origin);
@@ -123,6 +122,7 @@ struct ParsedTemplate {
   }
 
   std::string origin;
+  std::string jinja_text;
   absl::StatusOr<jinja::Template> program;
 };
 
@@ -135,13 +135,26 @@ struct ChatTemplate::Parts {
 ChatTemplate::ChatTemplate(std::unique_ptr<const Parts> parts) : parts_(std::move(parts)) {}
 ChatTemplate::~ChatTemplate() = default;
 
-absl::StatusOr<std::unique_ptr<ChatTemplate>> ChatTemplate::Load(const fs::path& folder) {
-  KEEL_ASSIGN_OR_RETURN(const Json config, ReadIfPresent(folder / "tokenizer_config.json"));
-  KEEL_ASSIGN_OR_RETURN(const auto sources, FindSources(folder, config));
-  if (!sources.contains("default")) {
-    return InputError(folder.string(), " has no chat template: there is no chat_template.jinja, ",
-                      "and no chat_template in tokenizer_config.json");
+absl::StatusOr<ChatTemplate::Sources> ChatTemplate::FindSources(const fs::path& path) {
+  if (Exists(path) && !IsFolder(path)) {
+    if (path.extension() == ".json") {
+      return InputError(path.string(), " is JSON; name its folder, or a file of Jinja");
+    }
+    KEEL_ASSIGN_OR_RETURN(std::string text, ReadTextFile(path));
+    return Sources{{"default", {path.string(), std::move(text)}}};
   }
+  KEEL_ASSIGN_OR_RETURN(Sources sources, SourcesInFolder(path));
+  if (sources.contains("default")) return sources;
+  return InputError(path.string(), " has no chat template: there is no chat_template.jinja, ",
+                    "and no chat_template in tokenizer_config.json. data.chat_template can name ",
+                    "a file of Jinja, or a model that has one");
+}
+
+absl::StatusOr<std::unique_ptr<ChatTemplate>> ChatTemplate::Load(const fs::path& folder,
+                                                                 const fs::path& replacement) {
+  KEEL_ASSIGN_OR_RETURN(const Json config, ReadIfPresent(folder / "tokenizer_config.json"));
+  KEEL_ASSIGN_OR_RETURN(const Sources sources,
+                        FindSources(replacement.empty() ? folder : replacement));
   const ParsedTemplate standard(sources.at("default"));
   KEEL_RETURN_IF_ERROR(WithContext(standard.program.status(), standard.origin));
   KEEL_ASSIGN_OR_RETURN(SpecialTokens tokens, FindSpecialTokens(folder, config));
@@ -174,6 +187,11 @@ absl::StatusOr<std::string> ChatTemplate::Render(const Value& messages, bool add
 
   const bool has_tools = variables.contains("tools") && !variables["tools"].is_null();
   return (has_tools ? parts_->with_tools : parts_->standard).Render(all);
+}
+
+bool ChatTemplate::Mentions(std::string_view word) const {
+  return absl::StrContains(parts_->standard.jinja_text, word) ||
+         absl::StrContains(parts_->with_tools.jinja_text, word);
 }
 
 }  // namespace keel

@@ -38,64 +38,138 @@ void ListKeys(const Json& object, const std::string& prefix, std::vector<std::st
   }
 }
 
-// Parses JSON, and also accepts what spreadsheets write but JSON forbids, such as TRUE, .5 and +1.
-absl::StatusOr<Json> ParseCell(const Field& cell) {
-  const auto& text = cell.value.get_ref<const std::string&>();
-  if (absl::EqualsIgnoreCase(text, "true")) return Json(true);
-  if (absl::EqualsIgnoreCase(text, "false")) return Json(false);
-  if (double number = 0; absl::SimpleAtod(text, &number)) return Json(number);
-  return ParseText(cell);
-}
-
 }  // namespace
 
+Fields::Fields(const Row& row) : Fields(std::make_shared<Shared>(Shared{row}), row.fields, "row") {
+  if (row.in_order) shared_->order.Add(row.fields, [&row] { return row.in_order(); });
+}
+
+Fields Fields::Inside(const Json& object, std::string_view noun) const {
+  return {shared_, object, noun};
+}
+
 bool Fields::Has(std::string_view key) const {
-  const absl::StatusOr<const Json*> value = Find(row_.fields, key);
+  const absl::StatusOr<const Json*> value = Find(object_, key);
   return !value.ok() || *value != nullptr;
 }
 
 bool Fields::HasData(std::string_view key) const {
-  const absl::StatusOr<const Json*> value = Find(row_.fields, key);
+  const absl::StatusOr<const Json*> value = Find(object_, key);
   if (!value.ok()) return true;
   if (*value == nullptr) return false;
-  return !row_.all_text || !(*value)->is_string() ||
+  return !all_text() || !(*value)->is_string() ||
          !absl::StripAsciiWhitespace((*value)->get_ref<const std::string&>()).empty();
 }
 
 absl::StatusOr<Field> Fields::Get(std::string_view key, std::string_view advice) const {
-  KEEL_ASSIGN_OR_RETURN(const Json* value, Find(row_.fields, key));
+  KEEL_ASSIGN_OR_RETURN(const Json* value, Find(object_, key));
   if (value == nullptr) return Missing(key, advice);
-  for (const std::string& path : row_.repeated_keys) {
-    if (path.find('.') != std::string::npos &&
+  for (const std::string& path : shared_->row.repeated_keys) {
+    if (is_row() && path.find('.') != std::string::npos &&
         absl::StartsWithIgnoreCase(path + ".", absl::StrCat(key, "."))) {
       return InputError("the key ", Quoted(path), " appears more than once");
     }
   }
+  shared_->read.insert(value);
   return Field{*value, Quoted(key)};
 }
 
 absl::StatusOr<Field> Fields::Data(std::string_view key, std::string_view advice) const {
   KEEL_ASSIGN_OR_RETURN(Field field, Get(key, advice));
-  if (!row_.all_text || !field.value.is_string()) return field;
-  KEEL_ASSIGN_OR_RETURN(Json value, ParseCell(field));
-  return Keep(std::move(value), field.name);
+  if (!all_text() || !field.value.is_string()) return field;
+  // Spreadsheets write values that JSON forbids, such as TRUE, .5 and +1.
+  const auto& text = field.value.get_ref<const std::string&>();
+  if (absl::EqualsIgnoreCase(text, "true")) return Keep(true, field.name);
+  if (absl::EqualsIgnoreCase(text, "false")) return Keep(false, field.name);
+  if (double number = 0; absl::SimpleAtod(text, &number)) return Keep(number, field.name);
+  return Parse(field);
+}
+
+absl::StatusOr<Field> Fields::Structured(std::string_view key) const {
+  KEEL_ASSIGN_OR_RETURN(Field field, Get(key, ""));
+  if (!field.value.is_string()) return field;
+  return Parse(field);
+}
+
+absl::StatusOr<Field> Fields::Parse(const Field& field) const {
+  KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
+  if (!Json::accept(text)) {
+    return InputError(field.name, " must be written as JSON, but is ", Describe(field.value));
+  }
+  absl::StatusOr<Json> value = ParseJson(text);
+  if (!value.ok()) return WithContext(value.status(), field.name);
+  Field parsed = Keep(*std::move(value), field.name);
+  shared_->order.Add(parsed.value, [text] { return OrderedJson::parse(text); });
+  return parsed;
+}
+
+absl::StatusOr<OrderedJson> Fields::InOrder(const Field& field) const {
+  absl::StatusOr<OrderedJson> value = shared_->order.Of(field.value);
+  if (!value.ok()) return WithContext(value.status(), field.name);
+  return value;
+}
+
+const Json* Fields::Peek(std::string_view key) const {
+  return Find(object_, key).value_or(nullptr);
+}
+
+const Json* Fields::PeekObject(std::string_view key) const { return AsObject(Peek(key)); }
+
+void Fields::MarkUnread(std::string_view key) const { shared_->read.erase(Peek(key)); }
+
+std::vector<Field> Fields::Unread() const {
+  std::vector<Field> unread;
+  ListUnread(object_, "", unread);
+  return unread;
+}
+
+bool Fields::ListUnread(const Json& object, const std::string& prefix,
+                        std::vector<Field>& unread) const {
+  bool some_read = false;
+  for (const auto& [key, value] : object.items()) {
+    if (shared_->read.contains(&value)) {
+      some_read = true;
+      continue;
+    }
+    const auto parsed = shared_->parsed_cells.find(&value);
+    const Json& inner = parsed == shared_->parsed_cells.end() ? value : *parsed->second;
+    std::vector<Field> inside;
+    if (inner.is_object() && ListUnread(inner, absl::StrCat(prefix, key, "."), inside)) {
+      some_read = true;
+      for (Field& field : inside) unread.push_back(std::move(field));
+    } else if (!HoldsNothing(value)) {
+      unread.push_back({value, prefix + key});
+    }
+  }
+  return some_read;
+}
+
+const Json* Fields::AsObject(const Json* value) const {
+  if (value == nullptr || value->is_object()) return value;
+  if (!all_text() || !value->is_string()) return nullptr;
+  if (!shared_->parsed_cells.contains(value)) {
+    const absl::StatusOr<Field> parsed = Parse({*value, ""});
+    if (!parsed.ok() || !parsed->value.is_object()) return nullptr;
+    shared_->parsed_cells[value] = &parsed->value;
+  }
+  return shared_->parsed_cells[value];
 }
 
 Field Fields::Keep(Json value, std::string name) const {
-  return {kept_.emplace_front(std::move(value)), std::move(name)};
+  return {shared_->kept.emplace_front(std::move(value)), std::move(name)};
 }
 
 absl::Status Fields::Missing(std::string_view key, std::string_view advice) const {
   constexpr size_t kMostShown = 20;
   std::vector<std::string> keys;
-  ListKeys(row_.fields, "", keys);
+  ListKeys(object_, "", keys);
   std::vector<std::string> shown;
   for (size_t i = 0; i < std::min(keys.size(), kMostShown); ++i) shown.push_back(Quoted(keys[i]));
   if (keys.size() > kMostShown) shown.push_back(absl::StrCat(keys.size() - kMostShown, " more"));
   const std::string listed = absl::StrCat(" (", advice, "); the ", noun_, " has ",
                                           shown.empty() ? "no keys" : ListOf(shown, "and"));
-  const auto exact = row_.fields.find(key);
-  if (exact != row_.fields.end() && exact->is_null()) {
+  const auto exact = object_.find(key);
+  if (exact != object_.end() && exact->is_null()) {
     return InputError(Quoted(key), " is null", listed);
   }
   return InputError("no key ", Quoted(key), listed, DidYouMean(key, keys));
@@ -106,11 +180,8 @@ absl::StatusOr<const Json*> Fields::Find(const Json& object, std::string_view ke
   for (size_t dot = key.find('.'); found == nullptr && dot != std::string_view::npos;
        dot = key.find('.', dot + 1)) {
     KEEL_ASSIGN_OR_RETURN(const Json* outer, Member(object, key.substr(0, dot)));
-    if (outer != nullptr && row_.all_text && outer->is_string()) {
-      absl::StatusOr<Json> parsed = ParseJsonObject(outer->get_ref<const std::string&>());
-      if (parsed.ok()) outer = &kept_.emplace_front(*std::move(parsed));
-    }
-    if (outer == nullptr || !outer->is_object()) continue;
+    outer = AsObject(outer);
+    if (outer == nullptr) continue;
     KEEL_ASSIGN_OR_RETURN(found, Find(*outer, key.substr(dot + 1)));
   }
   return found;
@@ -123,7 +194,8 @@ absl::StatusOr<const Json*> Fields::Member(const Json& object, std::string_view 
                       Quoted(spellings[1]));
   }
   const std::string_view spelling = spellings.empty() ? key : spellings[0];
-  if (&object == &row_.fields && std::ranges::count(row_.repeated_keys, spelling) > 0) {
+  if (&object == &shared_->row.fields &&
+      std::ranges::count(shared_->row.repeated_keys, spelling) > 0) {
     return InputError("the key ", Quoted(spelling), " appears more than once");
   }
   return spellings.empty() ? nullptr : &object.at(spelling);
@@ -143,15 +215,10 @@ Field Item(const Field& list, size_t index) {
   return {list.value[index], absl::StrCat(list.name, "[", index, "]")};
 }
 
-absl::StatusOr<Json> ParseText(const Field& field) {
-  KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
-  if (!Json::accept(text)) {
-    return InputError(field.name, " must be written as JSON, but is ", Describe(field.value));
-  }
-  // Wrap the text in an object, so that ParseJsonObject applies its usual limits.
-  absl::StatusOr<Json> holder = ParseJsonObject(absl::StrCat(R"({"value":)", text, "}"));
-  if (!holder.ok()) return WithContext(holder.status(), field.name);
-  return std::move(holder->front());
+bool HoldsNothing(const Json& value) {
+  if (!value.is_string()) return value.empty();
+  const std::string_view text = absl::StripAsciiWhitespace(value.get_ref<const std::string&>());
+  return text.empty() || text == "[]" || text == "{}";
 }
 
 absl::StatusOr<std::string_view> AsText(const Field& field) {

@@ -172,13 +172,20 @@ void PrintExamples(const LoadedData& data, const Tokenizer* tokenizer,
 std::string Summary(const LoadedData& data) {
   std::string summary = absl::StrCat(Counted(data.examples.size(), "example"), ", ",
                                      Counted(data.examples.tokens(), "token"));
-  const int64_t too_long = data.dropped_rows - data.empty_documents;
+  const int64_t too_long = data.dropped_as_too_long();
   if (data.truncated_rows > 0 || too_long > 0) {
     absl::StrAppend(&summary, "; ", Counted(data.truncated_rows, "row"), " truncated and ",
                     WithCommas(too_long), " dropped at data.max_length");
   }
   if (data.cut_documents > 0) {
     absl::StrAppend(&summary, "; ", Counted(data.cut_documents, "document"), " cut into pieces");
+  }
+  if (data.equal_pairs > 0) {
+    absl::StrAppend(&summary, "; ", Counted(data.equal_pairs, "pair"), " dropped with equal sides");
+  }
+  if (data.unscored_rows > 0) {
+    absl::StrAppend(&summary, "; ", Counted(data.unscored_rows, "row"),
+                    " dropped with no token marked as scored");
   }
   if (data.empty_documents > 0) {
     absl::StrAppend(&summary, "; ", Counted(data.empty_documents, "document"),

@@ -55,27 +55,47 @@ LengthCounts& LengthCounts::operator+=(const LengthCounts& other) {
   truncated_rows += other.truncated_rows;
   dropped_rows += other.dropped_rows;
   empty_documents += other.empty_documents;
+  unscored_rows += other.unscored_rows;
+  equal_pairs += other.equal_pairs;
   cut_documents += other.cut_documents;
   return *this;
 }
 
-absl::Status FitToLength(OwnedExample row, int64_t max_length, Overflow overflow,
+absl::Status FitToLength(std::vector<OwnedExample> row, int64_t max_length, Overflow overflow,
                          LengthCounts& counts, const std::function<void(const Example&)>& keep) {
-  const int64_t length = LongestSequence(row);
-  if (row.is_document) {
-    row.Visit([&](const Example& document) { CutIntoPieces(document, max_length, counts, keep); });
-  } else if (length <= max_length) {
-    row.Visit(keep);
-  } else if (overflow == Overflow::kRefuse) {
+  if (row.empty()) {
+    ++counts.dropped_rows;
+    ++counts.unscored_rows;
+    return absl::OkStatus();
+  }
+  if (row[0].is_document) {
+    row[0].Visit([&](const Example& whole) { CutIntoPieces(whole, max_length, counts, keep); });
+    return absl::OkStatus();
+  }
+  int64_t length = 0;
+  for (const OwnedExample& example : row) length = std::max(length, LongestSequence(example));
+  const bool too_long = length > max_length;
+  if (too_long && overflow == Overflow::kRefuse) {
     return InputError("the row has a sequence of ", Counted(length, "token"),
                       ", over data.max_length = ", max_length,
                       R"(; raise that, or set data.overflow to "truncate" or "drop")");
-  } else if (overflow == Overflow::kTruncate && Truncate(row, max_length)) {
-    ++counts.truncated_rows;
-    row.Visit(keep);
-  } else {
-    ++counts.dropped_rows;
   }
+  std::vector<OwnedExample> kept;
+  for (OwnedExample& example : row) {
+    if (!too_long || (overflow == Overflow::kTruncate && Truncate(example, max_length))) {
+      kept.push_back(std::move(example));
+    }
+  }
+  if (!kept.empty() && kept[0].is_pair_of_equals()) {
+    kept.clear();
+    ++counts.equal_pairs;
+  }
+  if (kept.empty()) {
+    ++counts.dropped_rows;
+  } else if (too_long) {
+    ++counts.truncated_rows;
+  }
+  for (const OwnedExample& example : kept) example.Visit(keep);
   return absl::OkStatus();
 }
 

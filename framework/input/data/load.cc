@@ -54,6 +54,8 @@ absl::Status NoUsableRow(const std::string& source, const LengthCounts& counts,
   const std::string limit = absl::StrCat("data.max_length = ", settings.max_length);
   std::string cause = "every prompt fills " + limit + " and leaves no room for a response";
   if (settings.overflow == Overflow::kDrop) cause = "every row is over " + limit;
+  if (counts.equal_pairs == counts.dropped_rows) cause = "the two sides of every pair are the same";
+  if (counts.unscored_rows == counts.dropped_rows) cause = "every token is marked as not scored";
   if (counts.empty_documents == counts.dropped_rows) cause = "no document has a token to predict";
   return InputError(Printable(source), " has no usable row: ", cause, " (",
                     Counted(counts.dropped_rows, "row"), " dropped)");
@@ -89,6 +91,7 @@ absl::Status AddSource(const std::string& source, const DataSettings& settings,
   const EntryTotals totals = entry.totals();
   if (totals.examples == 0) return NoUsableRow(source, totals.lengths, settings);
   data += totals.lengths;
+  data.report += entry.report();
   data.examples.Append(std::make_shared<const CacheEntry>(std::move(entry)));
   data.source_sizes.push_back(totals.examples);
   data.digest = Digest().Add(data.digest).Add(key).Hex();
@@ -107,6 +110,17 @@ absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   settings.tokenizer = options.PathOrHubId(
       "tokenizer",
       "The tokenizer: a folder with tokenizer.json, or a hub id; by default the model's");
+  settings.chat_template = options.PathOrHubId(
+      "chat_template",
+      "The chat template: a file of Jinja, or the folder or hub id of a model that has one; by "
+      "default the tokenizer's");
+  settings.added_tokens =
+      options.Strings("added_tokens", {},
+                      "Tokens to add to the tokenizer, such as the tags of a new chat template. "
+                      "The model's embeddings grow to hold them");
+  if (std::ranges::count(settings.added_tokens, "") > 0) {
+    options.Refuse("added_tokens", "must not hold an empty token");
+  }
   static_cast<RowSettings&>(settings) = RowSettings::Read(options);
   settings.max_length = options.Int("max_length", 4096, {.min = kShortestSequence},
                                     "The maximum number of tokens in a prompt plus one response");
@@ -124,8 +138,12 @@ absl::StatusOr<LoadedData> LoadData(const std::vector<std::string>& sources,
                                     const DataSettings& settings, const RowRules& rules) {
   KEEL_CHECK(settings.format != nullptr && settings.max_length >= kShortestSequence);
   if (sources.empty()) return InputError("no data file is given");
-  KEEL_ASSIGN_OR_RETURN(const TokenCache cache, TokenCache::In(settings.cache_folder));
-  const RowEncoder encoder(settings, rules);
+  KEEL_ASSIGN_OR_RETURN(const TokenCache cache,
+                        TokenCache::In(settings.cache_folder, settings.cache_gib << 30));
+  // A refusal gives the row's length, so only then is every token of a long row needed.
+  const RowEncoder encoder(
+      settings, rules,
+      settings.overflow == Overflow::kRefuse ? Tokenizer::kAllTokens : settings.max_length);
   LoadedData data;
   data.examples = Dataset(rules.numbers);
   for (const std::string& source : sources) {

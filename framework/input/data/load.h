@@ -11,6 +11,7 @@
 #include "framework/core/config/options.h"
 #include "framework/input/data/dataset.h"
 #include "framework/input/data/length.h"
+#include "framework/input/data/report.h"
 #include "framework/input/data/row_settings.h"
 
 namespace keel {
@@ -24,14 +25,17 @@ struct DataSettings : RowSettings {
   std::vector<double> weights;     // One weight for each item of `train`, or empty.
   std::vector<std::string> eval;
   std::shared_ptr<const DataFormat> format;
-  std::string tokenizer;  // A folder or a hub id. If empty, the model's tokenizer is used.
+  std::string tokenizer;      // A folder or a hub id. If empty, the model's tokenizer is used.
+  std::string chat_template;  // A file, a folder or a hub id. If empty, the tokenizer's is used.
+  std::vector<std::string> added_tokens;
   int64_t max_length = 0;
   Overflow overflow = Overflow::kTruncate;
   bool shuffle = true;
 
-  // Read leaves the next two fields empty, and ReadDataSection fills them in. If there is no cache
+  // ReadDataSection sets the remaining fields, which Read leaves alone. If there is no cache
   // folder, the tokenised data is not kept for the next run.
   fs::path cache_folder;
+  int64_t cache_gib = 100;
   // The values of all options that affect a row's tokens, including the format's options.
   std::string fingerprint;
 };
@@ -41,6 +45,7 @@ struct LoadedData : LengthCounts {
   std::vector<int64_t> source_sizes;  // The number of examples from each source, in order.
   // A hash that is equal whenever the same data is loaded with the same settings.
   std::string digest;
+  DataReport report;
   std::vector<std::string> notes;  // Messages for the log.
 };
 

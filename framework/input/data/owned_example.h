@@ -19,6 +19,8 @@ struct OwnedExample {
 
   static OwnedExample Of(const Example& example);
 
+  bool is_pair_of_equals() const { return is_pair && responses[0] == responses[1]; }
+
   // Returns the indices of the scored tokens within a response.
   std::vector<int64_t> ScoredIndices(size_t response) const;
   int64_t targets(size_t response) const { return std::ssize(ScoredIndices(response)); }
@@ -40,6 +42,7 @@ struct OwnedExample {
   std::vector<std::vector<uint8_t>> masks;  // See Example::masks.
   // True for plain text, which has no prompt and one response, and may be split anywhere.
   bool is_document = false;
+  bool is_pair = false;  // True if the two responses are a chosen one and a rejected one.
 };
 
 }  // namespace keel

@@ -54,6 +54,8 @@ struct RowRules {
   fs::path tokenizer_folder;
   // The eos_token_id of config.json. It ends each response if the tokenizer names no end token.
   std::optional<TokenId> fallback_end_token;
+  // A file or folder whose chat template replaces the tokenizer's own, or empty.
+  fs::path chat_template;
 };
 
 }  // namespace keel

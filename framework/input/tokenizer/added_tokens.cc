@@ -27,7 +27,8 @@ absl::StatusOr<std::vector<AddedToken>> ReadAddedTokens(const Json& list, const 
                       .id = *id,
                       .takes_space_before = entry.at("lstrip").get<bool>(),
                       .takes_space_after = entry.at("rstrip").get<bool>(),
-                      .normalized = entry.at("normalized").get<bool>()});
+                      .normalized = entry.at("normalized").get<bool>(),
+                      .special = entry.value("special", false)});
   }
   return tokens;
 }

@@ -26,6 +26,7 @@ struct AddedToken {
   // "rstrip" in tokenizer.json.
   bool takes_space_after;
   bool normalized;  // Whether it is matched after normalisation, rather than before.
+  bool special;
 };
 
 absl::StatusOr<std::vector<AddedToken>> ReadAddedTokens(const Json& list, const Bpe& model);

@@ -130,24 +130,29 @@ void Bpe::FindWordEndings() {
   }
 }
 
-void Bpe::Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const {
+absl::Status Bpe::Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const {
   size_t done = 0;
   if (word_endings_.any()) {
     for (size_t at = 0; (at = word.find(kSpaceMark, at + 1)) != std::string_view::npos;) {
       if (!word_endings_[static_cast<uint8_t>(word[at - 1])]) continue;
-      EncodePart(word.substr(done, at - done), offset + done, tokens);
+      KEEL_RETURN_IF_ERROR(EncodePart(word.substr(done, at - done), offset + done, tokens));
       done = at;
     }
   }
-  EncodePart(word.substr(done), offset + done, tokens);
+  return EncodePart(word.substr(done), offset + done, tokens);
 }
 
-void Bpe::EncodePart(std::string_view part, size_t offset, std::vector<Token>& tokens) const {
+absl::Status Bpe::EncodePart(std::string_view part, size_t offset,
+                             std::vector<Token>& tokens) const {
   if (const auto whole = whole_words_.find(part); whole != whole_words_.end()) {
     tokens.push_back({.id = whole->second, .end = offset + part.size()});
-  } else {
+  } else if (part.size() <= kLongestWordBytes) {
     ApplyMerges(part, offset, tokens);
+  } else {
+    return InputError("the text has a word that is longer than the limit of ",
+                      HumanBytes(kLongestWordBytes), ": ", Quoted(part.substr(0, 20)));
   }
+  return absl::OkStatus();
 }
 
 void Bpe::ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& tokens) const {

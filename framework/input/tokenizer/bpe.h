@@ -24,8 +24,10 @@ class Bpe {
   static absl::StatusOr<Bpe> Read(const Json& model, Letters letters);
 
   // Appends the tokens of `word`, in O(n log n) time. `offset` is where the word starts in the
-  // text, and is added to each token's end.
-  void Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
+  // text, and is added to each token's end. Merging takes about 50 bytes of memory for each byte
+  // of the word, so a word of more than kLongestWordBytes is refused.
+  static constexpr size_t kLongestWordBytes = size_t{4} << 20;
+  absl::Status Encode(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
 
   // Returns a token as tokenizer.json spells it, or "" for an id outside the vocabulary.
   std::string_view SpellingOf(TokenId id) const;
@@ -46,7 +48,7 @@ class Bpe {
   void FindWordEndings();
   void DropWordsThatMergeOtherwise();
 
-  void EncodePart(std::string_view part, size_t offset, std::vector<Token>& tokens) const;
+  absl::Status EncodePart(std::string_view part, size_t offset, std::vector<Token>& tokens) const;
   void ApplyMerges(std::string_view word, size_t offset, std::vector<Token>& tokens) const;
 
   Vocabulary ids_by_spelling_;

@@ -38,18 +38,19 @@ void WriteNfc(std::string_view text, RewrittenText& result) {
 
 absl::StatusOr<Normalizer::Step> Normalizer::ReadStep(const Json& step) {
   const std::string& type = Text(step.at("type"));
-  if (type == "NFC") return WriteNfc;
+  if (type == "NFC") return Step{WriteNfc};
   if (type == "Prepend") {
-    return [prefix = Text(step.at("prepend"))](std::string_view text, RewrittenText& result) {
-      result.Insert(prefix);
-      result.Keep(text);
-    };
+    return Step{[prefix = Text(step.at("prepend"))](std::string_view text, RewrittenText& result) {
+                  result.Insert(prefix);
+                  result.Keep(text);
+                },
+                /*prepends=*/true};
   }
   if (type == "Replace") {
     KEEL_ASSIGN_OR_RETURN(const Replacement replacement, ReadReplacement(step));
-    return [replacement](std::string_view text, RewrittenText& result) {
+    return Step{[replacement](std::string_view text, RewrittenText& result) {
       result.ReplaceEach(text, replacement.pattern, replacement.content);
-    };
+    }};
   }
   return Unsupported(type);
 }
@@ -62,12 +63,13 @@ absl::StatusOr<Normalizer> Normalizer::Read(const Json& stage) {
   return normalizer;
 }
 
-Normalizer::Result Normalizer::Apply(std::string_view text) const {
+Normalizer::Result Normalizer::Apply(std::string_view text, bool continues) const {
   Result result = {.text = text, .versions = {}};
   if (text.empty()) return result;  // Prepend does not apply to an empty text.
   for (const Step& step : steps_) {
+    if (continues && step.prepends) continue;
     RewrittenText& version = result.versions.emplace_back();
-    step(result.text, version);
+    step.rewrite(result.text, version);
     result.text = version.text();
   }
   return result;

@@ -25,11 +25,14 @@ class Normalizer {
 
   static absl::StatusOr<Normalizer> Read(const Json& stage);
 
-  // `text` must be valid UTF-8.
-  Result Apply(std::string_view text) const;
+  // `text` must be valid UTF-8. If it `continues` other plain text, nothing is prepended to it.
+  Result Apply(std::string_view text, bool continues = false) const;
 
  private:
-  using Step = std::function<void(std::string_view text, RewrittenText& result)>;
+  struct Step {
+    std::function<void(std::string_view text, RewrittenText& result)> rewrite;
+    bool prepends = false;
+  };
 
   static absl::StatusOr<Step> ReadStep(const Json& step);
 

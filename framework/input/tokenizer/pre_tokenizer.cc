@@ -98,7 +98,8 @@ absl::Status PreTokenizer::ReadMetaspace(const Json& step) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<PreTokenizer::Result> PreTokenizer::Apply(std::string_view text, bool first) const {
+absl::StatusOr<PreTokenizer::Result> PreTokenizer::Apply(std::string_view text,
+                                                         Preceded preceded) const {
   if (text.empty()) return Result();
   const auto cut = [](const Split& split, std::vector<std::string_view>& pieces) -> absl::Status {
     for (const std::string_view piece : std::exchange(pieces, {})) {
@@ -108,15 +109,16 @@ absl::StatusOr<PreTokenizer::Result> PreTokenizer::Apply(std::string_view text, 
   };
   std::vector<std::string_view> pieces = {text};
   for (const Split& split : splits_) KEEL_RETURN_IF_ERROR(cut(split, pieces));
-  Result result = WriteSpaces(text, pieces, first);
+  Result result = WriteSpaces(text, pieces, preceded);
   if (last_split_) KEEL_RETURN_IF_ERROR(cut(*last_split_, result.words));
   return result;
 }
 
 PreTokenizer::Result PreTokenizer::WriteSpaces(std::string_view text,
                                                const std::vector<std::string_view>& pieces,
-                                               bool first) const {
-  const bool prefixed = prefix_ == Prefix::kAlways || (prefix_ == Prefix::kFirst && first);
+                                               Preceded preceded) const {
+  const bool prefixed =
+      prefix_ == Prefix::kAlways || (prefix_ == Prefix::kFirst && preceded == Preceded::kByNothing);
   Result result;
   RewrittenText& spaced = result.spaced;
   std::vector<size_t> sizes;
@@ -127,7 +129,9 @@ PreTokenizer::Result PreTokenizer::WriteSpaces(std::string_view text,
     if (start > done) spaced.Replace(text.substr(done, start - done), "");
     done = start + piece.size();
     const size_t begin = spaced.text().size();
-    if (prefixed && !piece.starts_with(' ') && !piece.starts_with(space_)) spaced.Insert(space_);
+    const bool continues = start == 0 && preceded == Preceded::kByText;
+    if (prefixed && !continues && !piece.starts_with(' ') && !piece.starts_with(space_))
+      spaced.Insert(space_);
     spaced.ReplaceEach(piece, " ", space_);
     sizes.push_back(spaced.text().size() - begin);
   }

@@ -1,6 +1,7 @@
 // The "pre_tokenizer" of tokenizer.json, which splits text into words. No token spans two words.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@
 
 namespace keel {
 
+// What comes directly before a text, which decides whether a space is put in front of it.
+enum class Preceded : uint8_t { kByNothing, kByAddedToken, kByText };
+
 // Supports any number of Split and Digits steps followed by at most one ByteLevel step, or else a
 // single Metaspace step.
 class PreTokenizer {
@@ -25,8 +29,8 @@ class PreTokenizer {
 
   static absl::StatusOr<PreTokenizer> Read(const Json& stage);
 
-  // `text` must be valid UTF-8. `first` is true if nothing precedes it, not even an added token.
-  absl::StatusOr<Result> Apply(std::string_view text, bool first) const;
+  // `text` must be valid UTF-8.
+  absl::StatusOr<Result> Apply(std::string_view text, Preceded preceded) const;
 
   Letters letters() const { return letters_; }
 
@@ -44,7 +48,7 @@ class PreTokenizer {
   absl::Status ReadMetaspace(const Json& step);
 
   Result WriteSpaces(std::string_view text, const std::vector<std::string_view>& pieces,
-                     bool first) const;
+                     Preceded preceded) const;
 
   std::vector<Split> splits_;
   Prefix prefix_ = Prefix::kNever;

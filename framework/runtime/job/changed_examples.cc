@@ -31,7 +31,8 @@ absl::StatusOr<std::vector<std::string>> ChangedDataOptions(const Job& job) {
   for (const Declaration& option : job.options) {
     if (!option.key.starts_with("data.")) continue;
     const std::string name(absl::StripPrefix(option.key, "data."));
-    if (name == "eval" || name == "cache_dir" || name == "shuffle" || name == "weights") continue;
+    if (name == "eval" || name.starts_with("cache_") || name == "shuffle" || name == "weights")
+      continue;
     // An option that is newer than the run has changed only if this job sets it.
     if (stored.contains(name) ? stored[name] != own[name] : option.value != option.fallback)
       changed.push_back(option.key);
@@ -69,8 +70,8 @@ std::string ExplainChangedExamples(const Job& job, const Checkpoint& checkpoint)
   }
   return text +
          "If you changed nothing that affects the rows, a fix in a newer Keel may have changed the "
-         "tokens of the "
-         "same files; the Keel that started the run can then finish it on the old tokens. "
+         "tokens of the same files; the Keel that started the run can then finish it on the old "
+         "tokens. "
          "Allowing a change of data keeps the weights and the optimizer's state, and reads the "
          "data from its beginning.";
 }

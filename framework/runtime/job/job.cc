@@ -4,6 +4,7 @@
 #include "framework/runtime/job/load_examples.h"
 #include "framework/runtime/job/load_models.h"
 #include "framework/runtime/job/own_model.h"
+#include "framework/runtime/job/side_files.h"
 #include "framework/runtime/job/sizing.h"
 #include "framework/training/objective/declaration_check.h"
 
@@ -16,10 +17,12 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   job.options = config.declarations();
   KEEL_RETURN_IF_ERROR(FollowOwnModel(purpose, job.settings));
   const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
-  const HubFiles without_weights =
-      purpose == Purpose::kPlan ? HubFiles::kConfig : HubFiles::kTokenizer;
+  const bool needs_tokenizer = purpose != Purpose::kPlan || !job.settings.data.added_tokens.empty();
+  const HubFiles without_weights = needs_tokenizer ? HubFiles::kTokenizer : HubFiles::kConfig;
   const bool fetches_weights = runs || purpose == Purpose::kPrepare;
   KEEL_RETURN_IF_ERROR(FindModel(job, fetches_weights ? HubFiles::kWeights : without_weights));
+  if (needs_tokenizer) KEEL_RETURN_IF_ERROR(FindTokenizer(job));
+  KEEL_RETURN_IF_ERROR(GrowForAddedTokens(job, job.model, "model"));
   KEEL_RETURN_IF_ERROR(
       FindReference(job, purpose, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
   KEEL_RETURN_IF_ERROR(FitHeadsToLoss(job));
@@ -36,9 +39,8 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
     if (job.reference) KEEL_RETURN_IF_ERROR(job.Open(*job.reference).status());
   }
 
-  KEEL_RETURN_IF_ERROR(FindTokenizer(job));
-  if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(ReadSideFiles(job));
   KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
+  if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(MakeSideFiles(job));
   if (purpose != Purpose::kInspect) {
     KEEL_RETURN_IF_ERROR(CheckLengths(job, job.model, "model"));
     if (job.reference) KEEL_RETURN_IF_ERROR(CheckLengths(job, *job.reference, "reference"));
@@ -89,7 +91,7 @@ absl::StatusOr<const Tokenizer*> Job::GetTokenizer() {
     return InputError("rows of text need a tokenizer, and a model made from sizes has none; set ",
                       "data.tokenizer, or give token ids");
   }
-  KEEL_ASSIGN_OR_RETURN(tokenizer, Tokenizer::Load(tokenizer_folder));
+  KEEL_ASSIGN_OR_RETURN(tokenizer, Tokenizer::Load(tokenizer_folder, settings.data.added_tokens));
   return tokenizer.get();
 }
 

@@ -63,6 +63,7 @@ struct Job {
   std::optional<ModelSource> reference;
   std::vector<ModelShape> shapes;  // The model's shape, then the reference's if there is one.
   fs::path tokenizer_folder;       // Empty if there is none.
+  fs::path chat_template;          // The file or folder of data.chat_template, or empty.
   std::shared_ptr<const Tokenizer> tokenizer;
   // The contents of the tokenizer's files and generation_config.json, by name. They are read at the
   // start, so that saving the model cannot fail because one has gone.

@@ -27,7 +27,8 @@ bool DecidesNumbers(std::string_view key) {
 bool MayDifferBetweenHosts(std::string_view key) {
   return StartsWithAny(
       key, {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops", "model.path",
-            "reference.path", "data.train", "data.eval", "data.tokenizer", "data.cache_dir"});
+            "reference.path", "data.train", "data.eval", "data.tokenizer", "data.chat_template",
+            "data.cache_gib", "data.cache_dir"});
 }
 
 // Hugging Face configs spell the rotary settings in several ways, which are mapped to one key here.

@@ -14,7 +14,8 @@ absl::Status LoadExamples(Job& job, Purpose purpose) {
                           .vocabulary_size = job.model.architecture()->shape().vocabulary,
                           .tokenizer = [&job] { return job.GetTokenizer(); },
                           .tokenizer_folder = job.tokenizer_folder,
-                          .fallback_end_token = job.model.end_token()};
+                          .fallback_end_token = job.model.end_token(),
+                          .chat_template = job.chat_template};
   const auto add_notes = [&](const std::vector<std::string>& notes) {
     std::ranges::copy(notes, std::back_inserter(job.notes));
   };
@@ -22,6 +23,7 @@ absl::Status LoadExamples(Job& job, Purpose purpose) {
     if (data.train.empty()) return InputError("data.train is missing");
     KEEL_ASSIGN_OR_RETURN(job.train, LoadData(data.train, data, rules));
     add_notes(job.train.notes);
+    add_notes(job.train.report.Notes("data.train"));
     add_notes(MixNotes(job.train, data));
     add_notes(trainer.Notes(job.train.examples));
   }
@@ -31,6 +33,7 @@ absl::Status LoadExamples(Job& job, Purpose purpose) {
   } else if (purpose != Purpose::kInspect) {
     KEEL_ASSIGN_OR_RETURN(job.eval, LoadData(data.eval, data, rules));
     add_notes(job.eval.notes);
+    add_notes(job.eval.report.Notes("data.eval"));
   }
   return absl::OkStatus();
 }

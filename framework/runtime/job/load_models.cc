@@ -3,7 +3,7 @@
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
-#include "framework/input/tokenizer/files.h"
+#include "framework/input/chat/chat_template.h"
 #include "framework/output/run_folder/model_paths.h"
 #include "framework/runtime/checkpoint/checkpoint_model.h"
 #include "framework/runtime/job/training_reference.h"
@@ -108,6 +108,7 @@ absl::Status FindReference(Job& job, Purpose purpose, HubFiles files) {
   if (!is_from_training) KEEL_RETURN_IF_ERROR(UseNamedReference(job, purpose, files, source));
   if (source.is_classifier())
     return InputError("the reference is a reward model, and has no logits");
+  KEEL_RETURN_IF_ERROR(GrowForAddedTokens(job, source, "reference"));
   job.reference = source.WithHeads(ScalarHead::kNone);
   const int64_t theirs = source.architecture()->shape().vocabulary;
   const int64_t ours = job.model.architecture()->shape().vocabulary;
@@ -130,30 +131,48 @@ absl::Status FitHeadsToLoss(Job& job) {
 }
 
 absl::Status FindTokenizer(Job& job) {
+  const DataSettings& data = job.settings.data;
+  job.chat_template = data.chat_template;
+  if (!data.chat_template.empty()) {
+    if (job.chat_template.is_absolute() && !Exists(job.chat_template)) {
+      return InputError("data.chat_template: there is no file or folder ", data.chat_template);
+    }
+    if (job.chat_template.is_relative() || IsFolder(job.chat_template)) {
+      const auto folder = FindModelFolder(data.chat_template, HubFiles::kTokenizer);
+      if (!folder.ok()) return WithContext(folder.status(), "data.chat_template");
+      job.chat_template = *folder;
+    }
+    KEEL_RETURN_IF_ERROR(
+        WithContext(ChatTemplate::Load({}, job.chat_template).status(), "data.chat_template"));
+  }
+
   job.tokenizer_folder = job.model.folder();
-  if (job.settings.data.tokenizer.empty()) {
+  if (data.tokenizer.empty()) {
     // Saving a reward model needs the end token, and rows from the cache load no tokenizer.
-    const bool wanted = !job.shapes.front().has_logits && !job.tokenizer_folder.empty() &&
+    const bool wanted = job.settings.engine.loss.needs().scalar_head == ScalarHead::kAfterToken &&
+                        !job.tokenizer_folder.empty() &&
                         Exists(job.tokenizer_folder / "tokenizer.json");
     return wanted ? job.GetTokenizer().status() : absl::OkStatus();
   }
-  const auto folder = FindModelFolder(job.settings.data.tokenizer, HubFiles::kTokenizer);
+  const auto folder = FindModelFolder(data.tokenizer, HubFiles::kTokenizer);
   if (!folder.ok()) return WithContext(folder.status(), "data.tokenizer");
   job.tokenizer_folder = *folder;
   return job.GetTokenizer().status();
 }
 
-absl::Status ReadSideFiles(Job& job) {
-  const auto read = [&](const fs::path& folder, std::string_view name) -> absl::Status {
-    if (folder.empty() || !Exists(folder / name)) return absl::OkStatus();
-    KEEL_ASSIGN_OR_RETURN(job.side_files[std::string(name)], ReadFile(folder / name));
-    return absl::OkStatus();
-  };
-  for (const std::string_view name : kTokenizerFiles)
-    KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
-  for (const std::string_view name : kUnreadTokenizerFiles)
-    KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
-  return read(job.model.folder(), "generation_config.json");
+absl::Status GrowForAddedTokens(Job& job, ModelSource& model, std::string_view role) {
+  const int64_t vocabulary = model.architecture()->shape().vocabulary;
+  int64_t needed = 0;
+  for (const std::string& token : job.settings.data.added_tokens) {
+    const absl::StatusOr<const Tokenizer*> tokenizer = job.GetTokenizer();
+    if (!tokenizer.ok()) return WithContext(tokenizer.status(), "data.added_tokens");
+    needed = std::max<int64_t>(needed, (*tokenizer)->Find(token).value_or(0) + 1);
+  }
+  if (needed <= vocabulary) return absl::OkStatus();
+  KEEL_ASSIGN_OR_RETURN(model, model.WithVocabulary(needed));
+  job.notes.push_back(absl::StrCat("data.added_tokens grows the ", role, "'s vocabulary from ",
+                                   WithCommas(vocabulary), " to ", WithCommas(needed)));
+  return absl::OkStatus();
 }
 
 }  // namespace keel

@@ -19,7 +19,7 @@ absl::Status FitHeadsToLoss(Job& job);
 // Sets `tokenizer_folder`. It loads the tokenizer only if that is sure to be needed.
 absl::Status FindTokenizer(Job& job);
 
-// Sets `side_files`.
-absl::Status ReadSideFiles(Job& job);
+// Gives `model` embeddings for data.added_tokens, if it lacks them. `role` names it in a note.
+absl::Status GrowForAddedTokens(Job& job, ModelSource& model, std::string_view role);
 
 }  // namespace keel

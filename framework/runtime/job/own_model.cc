@@ -28,6 +28,7 @@ absl::Status FollowOwnModel(Purpose purpose, Settings& settings) {
   if (purpose != Purpose::kEvaluate)
     KEEL_RETURN_IF_ERROR(FollowPath("model.path", purpose, run, settings.model.path));
   KEEL_RETURN_IF_ERROR(FollowPath("reference.path", purpose, run, settings.model.reference_path));
+  KEEL_RETURN_IF_ERROR(FollowPath("data.chat_template", purpose, run, settings.data.chat_template));
   return FollowPath("data.tokenizer", purpose, run, settings.data.tokenizer);
 }
 

@@ -8,6 +8,7 @@
 #include "framework/core/registry/registry.h"
 #include "framework/input/data/cache/file_digests.h"
 #include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/weights/grown_weights.h"
 #include "framework/training/architecture/scalar_head.h"
 
 namespace keel {
@@ -76,6 +77,9 @@ ModelSource ModelSource::WithHeads(ScalarHead head) const {
   const bool has_both = config.erase(kBothHeads) > 0;
 
   ModelSource changed = *this;
+  if (before_growth_) {
+    changed.before_growth_ = std::make_shared<const ModelSource>(before_growth_->WithHeads(head));
+  }
   if (head == ScalarHead::kNone) {
     if (has_both) changed.exceptions_.unused.insert(weight);
   } else {
@@ -91,6 +95,18 @@ ModelSource ModelSource::WithHeads(ScalarHead head) const {
   }
   changed.config_ = std::make_shared<Json>(std::move(config));
   return changed;
+}
+
+absl::StatusOr<ModelSource> ModelSource::WithVocabulary(int64_t size) const {
+  Json config = *config_;
+  config["vocab_size"] = size;
+  KEEL_ASSIGN_OR_RETURN(ModelSource grown, FromConfig(folder_, std::move(config)));
+  if (grown.architecture_->shape().vocabulary != size) {
+    return InputError("the architecture ", type(), " has no vocab_size, so it cannot grow");
+  }
+  grown.before_growth_ = std::make_shared<const ModelSource>(*this);
+  grown.was_untied_ = was_untied_;
+  return grown;
 }
 
 ModelSource ModelSource::WithWeights(WeightOpener open, std::string digest) const {
@@ -132,6 +148,10 @@ absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
   WeightExceptions exceptions = exceptions_;
   exceptions.seed = seed;
   if (open_weights_) return open_weights_(*architecture_, exceptions);
+  if (before_growth_) {
+    KEEL_ASSIGN_OR_RETURN(WeightSource weights, before_growth_->OpenWeights(seed));
+    return WithNewRows(std::move(weights), *before_growth_->architecture_);
+  }
   if (folder_.empty()) return RandomWeights(seed);
   return keel::OpenWeights(folder_, *architecture_, exceptions);
 }
@@ -139,6 +159,7 @@ absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
 absl::StatusOr<std::string> ModelSource::WeightsDigest(uint64_t seed,
                                                        const fs::path& cache_folder) const {
   if (open_weights_) return weights_digest_;
+  if (before_growth_) return before_growth_->WeightsDigest(seed, cache_folder);
   if (folder_.empty()) return absl::StrCat("new from seed ", seed);
   KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder_));
   const FileDigests files(cache_folder / "digests");

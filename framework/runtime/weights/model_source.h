@@ -37,6 +37,9 @@ class ModelSource {
   ModelSource WithHeads(ScalarHead head) const;
   bool has_new_head() const { return !folder_.empty() && !exceptions_.made.empty(); }
 
+  // Returns this model with a larger vocabulary. This must be called before WithHeads.
+  absl::StatusOr<ModelSource> WithVocabulary(int64_t size) const;
+
   // Returns this model with weights from elsewhere than its folder. OpenWeights then calls `open`,
   // and WeightsDigest returns `digest`.
   using WeightOpener =
@@ -79,6 +82,7 @@ class ModelSource {
   WeightExceptions exceptions_;
   WeightOpener open_weights_;  // These two are set only by WithWeights.
   std::string weights_digest_;
+  std::shared_ptr<const ModelSource> before_growth_;  // Set by WithVocabulary.
   bool was_untied_ = false;
 };
 

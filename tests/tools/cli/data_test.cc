@@ -51,16 +51,29 @@ TEST_F(DataCommandTest, FormatsAndShapesOfOneExchangeGiveTheSameTokens) {
   EXPECT_NE(Tokens("data.train=plain.csv"), expected);
 }
 
-TEST_F(DataCommandTest, ARowGivesItsTemplateVariablesAndCannotUnscoreATurn) {
+TEST_F(DataCommandTest, ARowGivesItsTemplateVariablesAndIsToldOfUnusedKeys) {
   folder_.Write("tied/chat_template.jinja",
                 "{{ lead }}" + Must(ReadFile(folder_ / "tied/chat_template.jinja")));
   const std::string turns =
       R"({"messages": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b")";
   folder_.Write("lead.jsonl", turns + R"(}], "chat_template_kwargs": {"lead": "ahoy"}})");
-  folder_.Write("off.jsonl", turns + R"(, "train": false}]})");
+  folder_.Write("id.jsonl", turns + R"(}], "id": 7})");
   EXPECT_THAT(MustKeel("inspect text.toml data.train=lead.jsonl"), HasSubstr("ahoyuser:"));
-  EXPECT_THAT(Keel("inspect text.toml data.train=off.jsonl").err,
-              HasSubstr("\"train\" is not supported"));
+  EXPECT_THAT(Keel("inspect text.toml data.train=id.jsonl").err, HasSubstr(R"("id" (1 row))"));
+  EXPECT_THAT(MustKeel("train text.toml data.train=id.jsonl"), HasSubstr(R"("id" (1 row))"));
+}
+
+TEST_F(DataCommandTest, JsonFilesKeepTheOrderOfKeysAndTheirNulls) {
+  folder_.Write("tools.jinja",
+                "{{ tools | tojson }}" + Must(ReadFile(folder_ / "tied/chat_template.jinja")));
+  const std::string row = R"({"prompt": "a", "response": "b", "tools": [{"z": null, "a": 1}]})";
+  folder_.Write("rows.jsonl", row);
+  folder_.Write("rows.json", "[" + row + "]");
+  for (const char* file : {"rows.jsonl", "rows.json"}) {
+    EXPECT_THAT(MustKeel(absl::StrCat("inspect text.toml data.as_chat=true ",
+                                      "data.chat_template=tools.jinja data.train=", file)),
+                HasSubstr(R"([{"z": null, "a": 1}]user:)"));
+  }
 }
 
 TEST_F(DataCommandTest, KeysOfALoggerOrFormatThatIsNotInUseDoNoHarm) {

@@ -63,7 +63,8 @@ TEST_F(StoredCheckpointTest, AnUnfinishedRunExportsItsCheckpoint) {
   const auto parsed = [&](const std::string& model) {
     return Must(ReadMetrics(folder_.Write("printed.jsonl", Evaluate(model))));
   };
-  EXPECT_TRUE(WithinTheBound(parsed("newest"), parsed("three")));
+  MustKeel("export three finished");  // A run folder would be compared with its own reference.
+  EXPECT_TRUE(WithinTheBound(parsed("newest"), parsed("finished")));
 
   const Json index = Must(ReadJsonObject(folder_ / "sharded/model.safetensors.index.json"));
   EXPECT_THAT(index["weight_map"]["model.embed_tokens.weight"].get<std::string>(),

@@ -62,9 +62,9 @@ absl::StatusOr<CacheEntry> TokenCache::Get(const std::string& key, const Filler&
   KEEL_ASSIGN_OR_RETURN(CacheEntry made, Make(path, DraftPath(path, lock.has_value()), key, fill));
   if (const int64_t bytes = EvictFromCache(folder_, limit_bytes_); bytes > 0) {
     notes.push_back(absl::StrCat(
-        "the cache was over its limit of ", HumanBytes(static_cast<double>(limit_bytes_)), ", so ",
-        HumanBytes(static_cast<double>(bytes)), " of unused tokenised data was removed from ",
-        Printable(folder_.string())));
+        "the cache was over its limit of ", HumanBytes(static_cast<double>(limit_bytes_)),
+        " (data.cache_gib), so ", HumanBytes(static_cast<double>(bytes)),
+        " of unused tokenised data was removed from ", Printable(folder_.string())));
   }
   return made;
 }

@@ -23,6 +23,7 @@ using HexDigest = std::array<char, Digest::kHexLength>;
 struct Footer {
   EntryTotals totals;
   uint64_t record_bytes = 0;
+  uint64_t report_bytes = 0;
   int64_t seal = 0;
   HexDigest key = {};
   HexDigest body_checksum = {};
@@ -82,7 +83,8 @@ absl::StatusOr<CacheEntry> CacheEntry::Open(const fs::path& path, std::string_vi
   Footer footer;
   std::memcpy(&footer, bytes.data() + body_bytes, sizeof(Footer));
   if (footer.own_checksum != ChecksumOf(footer) ||
-      footer.record_bytes + footer.totals.examples * sizeof(uint64_t) != body_bytes) {
+      footer.record_bytes + footer.totals.examples * sizeof(uint64_t) + footer.report_bytes !=
+          body_bytes) {
     return RunError("it is cut short or damaged");
   }
   if (footer.key != ToArray(key)) return RunError("it holds other data");
@@ -93,6 +95,10 @@ absl::StatusOr<CacheEntry> CacheEntry::Open(const fs::path& path, std::string_vi
     Seal(path, footer.seal);
   }
 
+  absl::StatusOr<DataReport> report =
+      DataReport::Parse(bytes.substr(body_bytes - footer.report_bytes, footer.report_bytes));
+  if (!report.ok()) return RunError("it is damaged");
+  entry.report_ = *std::move(report);
   entry.totals_ = footer.totals;
   entry.records_ = bytes.substr(0, footer.record_bytes);
   entry.offsets_ = std::span(reinterpret_cast<const uint64_t*>(bytes.data() + footer.record_bytes),
@@ -116,7 +122,8 @@ EntryWriter::EntryWriter(EntryWriter&& other) noexcept
       file_(std::move(other.file_)),
       index_(std::move(other.index_)),
       record_bytes_(other.record_bytes_),
-      totals_(other.totals_) {}
+      totals_(other.totals_),
+      report_(std::move(other.report_)) {}
 
 EntryWriter::~EntryWriter() {
   if (path_.empty()) return;
@@ -131,6 +138,7 @@ absl::Status EntryWriter::Append(EntryPart part) {
   totals_.tokens += part.totals.tokens;
   totals_.longest_sequence = std::max(totals_.longest_sequence, part.totals.longest_sequence);
   totals_.lengths += part.totals.lengths;
+  report_ += part.report;
   KEEL_RETURN_IF_ERROR(file_.Append(BytesOf(part.records.data(), part.records.size())));
   return index_.Append(BytesOf(part.offsets.data(), part.offsets.size()));
 }
@@ -138,9 +146,12 @@ absl::Status EntryWriter::Append(EntryPart part) {
 absl::Status EntryWriter::Finish(std::string_view key) {
   KEEL_ASSIGN_OR_RETURN(const MappedFile index, MappedFile::Open(IndexPath(path_)));
   KEEL_RETURN_IF_ERROR(file_.Append(index.bytes()));
+  const std::string report = report_.Serialize();
+  KEEL_RETURN_IF_ERROR(file_.Append(report));
   KEEL_ASSIGN_OR_RETURN(const MappedFile body, MappedFile::Open(path_));
   Footer footer = {.totals = totals_,
                    .record_bytes = record_bytes_,
+                   .report_bytes = report.size(),
                    .seal = NewSeal(),
                    .key = ToArray(key),
                    .body_checksum = ToArray(DigestOfStart(body, body.bytes().size()))};

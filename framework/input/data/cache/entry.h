@@ -2,6 +2,7 @@
 //
 //   a record for each example (record.h)
 //   the index: the offset of each record, as a uint64
+//   the report (report.h), as JSON
 //   a footer, with the totals, a checksum of itself and a checksum of everything before it
 #pragma once
 
@@ -16,12 +17,13 @@
 #include "framework/core/base/status.h"
 #include "framework/input/data/example.h"
 #include "framework/input/data/length.h"
+#include "framework/input/data/report.h"
 
 namespace keel {
 
 // This version is part of an entry's file name. Increase it when the layout of an entry or of a
 // record changes.
-inline constexpr int kEntryFormat = 2;
+inline constexpr int kEntryFormat = 3;
 
 struct EntryTotals {
   int64_t examples = 0;
@@ -37,6 +39,7 @@ struct EntryPart {
   std::vector<char> records;
   std::vector<uint64_t> offsets;
   EntryTotals totals;
+  DataReport report;
 };
 
 // A read-only view of an entry's file. Any number of threads may share one.
@@ -48,6 +51,7 @@ class CacheEntry {
   static absl::StatusOr<CacheEntry> Open(const fs::path& path, std::string_view key);
 
   const EntryTotals& totals() const { return totals_; }
+  const DataReport& report() const { return report_; }
   Example operator[](int64_t index) const;
   void DropPages() const { file_.DropPages(); }
 
@@ -56,6 +60,7 @@ class CacheEntry {
   std::span<const char> records_;
   std::span<const uint64_t> offsets_;
   EntryTotals totals_;
+  DataReport report_;
 };
 
 // Writes an entry to disk part by part. The destructor deletes whatever is still at the writer's
@@ -79,6 +84,7 @@ class EntryWriter {
   OutputFile index_;  // The index goes to a separate file until Finish appends it to the records.
   uint64_t record_bytes_ = 0;
   EntryTotals totals_;
+  DataReport report_;
 };
 
 }  // namespace keel

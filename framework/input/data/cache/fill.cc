@@ -58,8 +58,10 @@ absl::StatusOr<EntryPart> EncodeBlock(const RowBlock& block, const DataSettings&
                                       const RowEncoder& encoder) {
   EntryPart part;
   KEEL_RETURN_IF_ERROR(block([&](const Row& row) -> absl::Status {
-    KEEL_ASSIGN_OR_RETURN(OwnedExample example, encoder.Encode(row));
-    return FitToLength(std::move(example), settings.max_length, settings.overflow,
+    RowFindings findings;
+    KEEL_ASSIGN_OR_RETURN(std::vector<OwnedExample> examples, encoder.Encode(row, findings));
+    part.report.Add(findings);
+    return FitToLength(std::move(examples), settings.max_length, settings.overflow,
                        part.totals.lengths, [&](const Example& kept) { part.Add(kept); });
   }));
   return part;

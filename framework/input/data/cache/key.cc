@@ -3,6 +3,7 @@
 #include "framework/core/base/digest.h"
 #include "framework/core/base/progress.h"
 #include "framework/core/base/text.h"
+#include "framework/input/chat/chat_template.h"
 #include "framework/input/data/format.h"
 #include "framework/input/tokenizer/files.h"
 
@@ -11,7 +12,7 @@ namespace {
 
 // Increase this when a change to a file format, row parsing, the tokenizer or the chat templates
 // produces different examples from the same files and settings.
-constexpr int kEncodingVersion = 1;
+constexpr int kEncodingVersion = 2;
 
 template <typename... Fields>
 void AddFields(Digest& key, const Fields&... fields) {
@@ -21,7 +22,8 @@ void AddFields(Digest& key, const Fields&... fields) {
 // The structured bindings stop compiling when a field is added, so that no field can be left out of
 // the key by accident.
 void AddRules(const RowRules& rules, Digest& key) {
-  const auto& [responses, numbers, vocabulary_size, tokenizer, tokenizer_folder, end_token] = rules;
+  const auto& [responses, numbers, vocabulary_size, tokenizer, tokenizer_folder, end_token,
+               chat_template] = rules;
   AddFields(key, responses.size(), numbers.size(), vocabulary_size, end_token.value_or(-1));
   for (const Column& column : responses) {
     AddFields(key, column.key, column.ids_key, column.is_list ? "list" : "one");
@@ -71,6 +73,10 @@ absl::StatusOr<std::string> EntryKey(const std::vector<fs::path>& files,
             static_cast<int>(settings.overflow));
   AddRules(rules, key);
   KEEL_RETURN_IF_ERROR(AddTokenizer(rules.tokenizer_folder, digests, key));
+  if (!rules.chat_template.empty()) {
+    KEEL_ASSIGN_OR_RETURN(const auto templates, ChatTemplate::FindSources(rules.chat_template));
+    for (const auto& [name, source] : templates) AddFields(key, "template", name, source.text);
+  }
   TaskProgress progress("Checking the data");
   for (size_t i = 0; i < files.size(); ++i) {
     progress.Show(static_cast<double>(i) / static_cast<double>(files.size()), Counted(i, "file"));

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kKnownSeparators = ",;\t";
 
-struct Dialect {
+struct CsvSyntax {
   char separator;
   bool spaced = false;  // A space follows each separator, and is not part of the cell.
 
@@ -29,10 +29,10 @@ struct Dialect {
 // Cells are kept as they are written, with their quotes.
 using Cells = std::vector<std::string_view>;
 
-absl::StatusOr<std::string_view> TakeCell(std::string_view& rest, Dialect dialect) {
+absl::StatusOr<std::string_view> TakeCell(std::string_view& rest, CsvSyntax syntax) {
   const std::string_view start = rest;
   if (!absl::ConsumePrefix(&rest, "\"")) {
-    while (!rest.empty() && !dialect.EndsCell(rest.front())) rest.remove_prefix(1);
+    while (!rest.empty() && !syntax.EndsCell(rest.front())) rest.remove_prefix(1);
     return start.substr(0, start.size() - rest.size());
   }
   do {
@@ -41,21 +41,21 @@ absl::StatusOr<std::string_view> TakeCell(std::string_view& rest, Dialect dialec
   } while (absl::ConsumePrefix(&rest, "\""));
   const std::string_view cell = start.substr(0, start.size() - rest.size());
   while (rest.starts_with(' ')) rest.remove_prefix(1);
-  if (rest.empty() || dialect.EndsCell(rest.front())) return cell;
+  if (rest.empty() || syntax.EndsCell(rest.front())) return cell;
   return InputError(
       "text follows the closing quote of ", Quoted(cell),
       ". A cell that starts with a quote ends with one, and those inside are doubled");
 }
 
-absl::StatusOr<Cells> TakeCells(std::string_view& rest, Dialect dialect) {
+absl::StatusOr<Cells> TakeCells(std::string_view& rest, CsvSyntax syntax) {
   for (Cells cells;;) {
-    KEEL_ASSIGN_OR_RETURN(cells.emplace_back(), TakeCell(rest, dialect));
-    if (!rest.starts_with(dialect.separator)) {
+    KEEL_ASSIGN_OR_RETURN(cells.emplace_back(), TakeCell(rest, syntax));
+    if (!rest.starts_with(syntax.separator)) {
       TakeLine(rest);
       return cells;
     }
     rest.remove_prefix(1);
-    if (dialect.spaced) absl::ConsumePrefix(&rest, " ");
+    if (syntax.spaced) absl::ConsumePrefix(&rest, " ");
   }
 }
 
@@ -98,19 +98,19 @@ absl::StatusOr<char> DetectSeparator(std::string_view header, char usual) {
 struct Table {
   absl::StatusOr<std::string_view> Take(std::string_view& rest) const {
     const std::string_view start = rest;
-    KEEL_RETURN_IF_ERROR(TakeCells(rest, dialect).status());
+    KEEL_RETURN_IF_ERROR(TakeCells(rest, syntax).status());
     return start.substr(0, start.size() - rest.size());
   }
 
   absl::Status Visit(std::string_view record, const RowVisitor& visit) const {
-    KEEL_ASSIGN_OR_RETURN(const Cells cells, TakeCells(record, dialect));
+    KEEL_ASSIGN_OR_RETURN(const Cells cells, TakeCells(record, syntax));
     if (std::ranges::all_of(cells, [](auto cell) { return IsBlank(cell) || cell == "\"\""; })) {
       return absl::OkStatus();
     }
     if (cells.size() != names.size()) {
       return InputError("the row has ", Counted(std::ssize(cells), "cell"), " and the header has ",
                         names.size(), ". The header comes first, with no title above it, and a ",
-                        "cell with a line break or the separator ", Quoted({&dialect.separator, 1}),
+                        "cell with a line break or the separator ", Quoted({&syntax.separator, 1}),
                         " needs quotes");
     }
     Json fields = Json::object();
@@ -123,7 +123,7 @@ struct Table {
     return visit({.fields = fields, .repeated_keys = {}, .all_text = true});
   }
 
-  Dialect dialect;
+  CsvSyntax syntax;
   std::vector<std::string> names;  // "" for a column without one, such as pandas' index.
 };
 
@@ -133,14 +133,14 @@ absl::StatusOr<Table> TakeHeader(std::string_view& rest, std::optional<char> sep
   if (!separator) {
     KEEL_ASSIGN_OR_RETURN(separator, DetectSeparator(start, usual));
   }
-  Table table = {.dialect = {.separator = *separator, .spaced = true}, .names = {}};
+  Table table = {.syntax = {.separator = *separator, .spaced = true}, .names = {}};
   std::string_view after = start;
-  KEEL_ASSIGN_OR_RETURN(const Cells cells, TakeCells(after, table.dialect));
+  KEEL_ASSIGN_OR_RETURN(const Cells cells, TakeCells(after, table.syntax));
   if (after.empty() && start.size() < rest.size()) return RowTooLong();
   rest.remove_prefix(start.size() - after.size());
 
-  table.dialect.spaced = std::all_of(cells.begin() + 1, cells.end(),
-                                     [](std::string_view cell) { return cell.data()[-1] == ' '; });
+  table.syntax.spaced = std::all_of(cells.begin() + 1, cells.end(),
+                                    [](std::string_view cell) { return cell.data()[-1] == ' '; });
   std::set<std::string> seen;
   for (const std::string_view cell : cells) {
     KEEL_ASSIGN_OR_RETURN(std::string name, TextOf(cell));

@@ -70,7 +70,9 @@ absl::Status ExplainBadElement(std::string_view element, std::string_view compla
 absl::Status VisitElement(std::string_view element, const RowVisitor& visit) {
   const absl::StatusOr<Json> fields = ParseJsonObject(element);
   if (!fields.ok()) return ExplainBadElement(element, fields.status().message());
-  return visit({.fields = *fields, .repeated_keys = RepeatedJsonKeys(element, *fields)});
+  return visit({.fields = *fields,
+                .repeated_keys = RepeatedJsonKeys(element, *fields),
+                .in_order = [element] { return nlohmann::ordered_json::parse(element); }});
 }
 
 class JsonArray : public DataFormat {

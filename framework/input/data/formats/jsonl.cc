@@ -41,7 +41,9 @@ absl::Status VisitLine(std::string_view line, const RowVisitor& visit) {
   }
   const absl::StatusOr<Json> fields = ParseJsonObject(line);
   if (!fields.ok()) return ExplainBadLine(line, fields.status().message());
-  return visit({.fields = *fields, .repeated_keys = RepeatedJsonKeys(line, *fields)});
+  return visit({.fields = *fields,
+                .repeated_keys = RepeatedJsonKeys(line, *fields),
+                .in_order = [line] { return nlohmann::ordered_json::parse(line); }});
 }
 
 class JsonLines : public DataFormat {

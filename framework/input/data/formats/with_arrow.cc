@@ -15,6 +15,7 @@
 #include <parquet/file_reader.h>
 #include <parquet/metadata.h>
 
+#include "framework/core/base/ordered_json.h"
 #include "framework/core/base/text.h"
 #include "framework/input/data/formats/built_in.h"
 #include "framework/input/data/formats/records.h"
@@ -38,23 +39,21 @@ absl::StatusOr<T> FromArrow(const Call& call) {
   }
 }
 
-// Turns one row of Arrow's columns into JSON.
+// Turns one row of Arrow's columns into a Tree, which is Json or OrderedJson.
+template <typename Tree>
 class RowConverter {
  public:
-  absl::Status Visit(const arrow::StructArray& rows, int64_t row, const RowVisitor& visit) {
-    const Json fields = Convert(rows, row);
-    if (bytes_ > kLongestRowBytes) return RowTooLong();
-    return visit({.fields = fields, .repeated_keys = std::move(repeated_)});
+  Tree Convert(const arrow::Array& array, int64_t i) {
+    if (++bytes_ > kLongestRowBytes || array.IsNull(i)) return nullptr;
+    Tree value;
+    auto visitor = Visitor{*this, i, value};
+    return arrow::VisitArrayInline(array, &visitor).ok() ? std::move(value) : Tree::binary({});
   }
+
+  bool is_too_long() const { return bytes_ > kLongestRowBytes; }
+  const std::vector<std::string>& repeated_keys() const { return repeated_; }
 
  private:
-  Json Convert(const arrow::Array& array, int64_t i) {
-    if (++bytes_ > kLongestRowBytes || array.IsNull(i)) return nullptr;
-    Json value;
-    auto visitor = Visitor{*this, i, value};
-    return arrow::VisitArrayInline(array, &visitor).ok() ? std::move(value) : Json::binary({});
-  }
-
   struct Visitor {
     template <typename Array>
     arrow::Status Visit(const Array& array) {
@@ -64,17 +63,17 @@ class RowConverter {
 
     RowConverter& converter;
     int64_t i;
-    Json& value;
+    Tree& value;
   };
 
   template <typename Array, typename Type = typename Array::TypeClass>
-  Json Value(const Array& array, int64_t i) {
+  Tree Value(const Array& array, int64_t i) {
     constexpr arrow::Type::type kId = Type::type_id;
     if constexpr (arrow::is_integer(kId)) {
       // As the parser does, so that a row's types do not depend on its format.
       const auto number = array.Value(i);
       using Unsigned = std::make_unsigned_t<typename Type::c_type>;
-      return std::cmp_less(number, 0) ? Json(number) : Json(static_cast<Unsigned>(number));
+      return std::cmp_less(number, 0) ? Tree(number) : Tree(static_cast<Unsigned>(number));
     } else if constexpr (kId == arrow::Type::HALF_FLOAT) {
       return arrow::util::Float16::FromBits(array.Value(i)).ToDouble();
     } else if constexpr (kId == arrow::Type::BOOL || arrow::is_floating(kId)) {
@@ -87,42 +86,46 @@ class RowConverter {
     } else if constexpr (kId == arrow::Type::MAP) {
       return MapValue(array, i);
     } else if constexpr (kId == arrow::Type::STRUCT) {
-      Json object = Json::object();
+      Tree object = Tree::object();
       for (int f = 0; f < array.num_fields(); ++f) {
+        // A struct has every field that any row has, so a null is a key that this row lacks.
+        if (std::is_same_v<Tree, OrderedJson> && array.field(f)->IsNull(i)) continue;
         Add(object, array.type()->field(f)->name(), *array.field(f), i);
       }
       return object;
     } else if constexpr (arrow::is_list_like(kId) || arrow::is_list_view(kId)) {
-      Json list = Json::array();
+      Tree list = Tree::array();
       for (int64_t k = 0; k < array.value_length(i) && bytes_ <= kLongestRowBytes; ++k) {
         list.push_back(Convert(*array.values(), array.value_offset(i) + k));
       }
       return list;
     } else {
-      return Json::binary({});
+      return Tree::binary({});
     }
   }
 
   // `datasets` keeps values of mixed types as JSON text, in an extension type.
-  Json Value(const arrow::ExtensionArray& array, int64_t i) {
-    Json stored = Convert(*array.storage(), i);
+  Tree Value(const arrow::ExtensionArray& array, int64_t i) {
+    Tree stored = Convert(*array.storage(), i);
     if (!stored.is_string() || array.extension_type()->extension_name() != "arrow.json") {
       return stored;
     }
-    return ParseJson(stored.get_ref<const std::string&>()).value_or(Json::binary({}));
+    const auto& text = stored.template get_ref<const std::string&>();
+    return ParseJson(text).ok() ? Tree::parse(text) : Tree::binary({});
   }
 
-  Json MapValue(const arrow::MapArray& array, int64_t i) {
-    Json object = Json::object();
+  Tree MapValue(const arrow::MapArray& array, int64_t i) {
+    Tree object = Tree::object();
     for (int64_t at = array.value_offset(i); at < array.value_offset(i + 1); ++at) {
-      const Json key = Convert(*array.keys(), at);
-      if (!key.is_string() && !key.is_number()) return Json::binary({});
-      Add(object, key.is_string() ? key.get<std::string>() : key.dump(), *array.items(), at);
+      const Tree key = Convert(*array.keys(), at);
+      if (!key.is_string() && !key.is_number()) return Tree::binary({});
+      Add(object, key.is_string() ? key.template get<std::string>() : key.dump(), *array.items(),
+          at);
     }
     return object;
   }
 
-  void Add(Json& object, const std::string& key, const arrow::Array& array, int64_t i) {
+  void Add(Tree& object, const std::string& key, const arrow::Array& array, int64_t i) {
     path_.emplace_back(key);
     if (object.contains(key)) repeated_.push_back(absl::StrJoin(path_, "."));
     object[key] = Convert(array, i);
@@ -133,6 +136,15 @@ class RowConverter {
   std::vector<std::string_view> path_;
   std::vector<std::string> repeated_;
 };
+
+absl::Status VisitArrowRow(const arrow::StructArray& rows, int64_t row, const RowVisitor& visit) {
+  RowConverter<Json> converter;
+  const Json fields = converter.Convert(rows, row);
+  if (converter.is_too_long()) return RowTooLong();
+  return visit({.fields = fields, .repeated_keys = converter.repeated_keys(), .in_order = [&] {
+                  return RowConverter<OrderedJson>().Convert(rows, row);
+                }});
+}
 
 bool NestsDeeperThan(const arrow::FieldVector& fields, int levels) {
   return std::ranges::any_of(fields, [&](const auto& field) {
@@ -181,7 +193,7 @@ class RowGroup {
     const auto rows = FromArrow<std::shared_ptr<arrow::StructArray>>([&] { return Rows(batch); });
     if (!rows.ok()) return WithContext(rows.status(), file_.name);
     for (int64_t i = 0; i < (*rows)->length(); ++i) {
-      if (const absl::Status status = RowConverter().Visit(**rows, i, visit); !status.ok()) {
+      if (const absl::Status status = VisitArrowRow(**rows, i, visit); !status.ok()) {
         const int64_t number = first_row_ + batch * batch_rows_ + i + 1;
         return WithContext(status, absl::StrCat(file_.name, ": row ", number));
       }

@@ -1,6 +1,7 @@
-// From the parts of a row to whole conversations, and from their tokens to an example.
+// Assembles the parts of a row into whole conversations, and their tokens into an example.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "framework/core/base/status.h"
@@ -10,11 +11,12 @@
 
 namespace keel {
 
-// One for each response, with the prompt once and an assistant turn to score after it. The turns
-// that both sides of a pair start with count as its prompt.
-absl::StatusOr<std::vector<Conversation>> ConversationsOf(const RowParts& parts, bool is_pair);
+// Returns a conversation for each response, with the prompt once and an assistant turn after it.
+// The turns that both sides of a pair start with count as its prompt.
+absl::StatusOr<std::vector<Conversation>> ConversationsOf(const Fields& row, const RowParts& parts,
+                                                          bool is_pair);
 
-// The prompt is the unscored tokens that all sequences start with.
-OwnedExample ExampleOf(const std::vector<MaskedTokens>& sequences);
+// The example's prompt is the unscored tokens that all sequences start with.
+OwnedExample ExampleOf(std::span<const MaskedTokens> sequences);
 
 }  // namespace keel

@@ -1,5 +1,6 @@
 #include "framework/input/data/rows/numbers.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "framework/core/base/text.h"
@@ -77,6 +78,27 @@ absl::StatusOr<OwnedExample::Column> NumbersOf(const Fields& row, const NumberCo
     for (const int64_t index : example.ScoredIndices(i)) scored.push_back(numbers[index]);
   }
   return result;
+}
+
+absl::StatusOr<std::vector<OwnedExample::Column>> TurnWeights(
+    const Fields& row, const std::vector<NumberColumn>& columns,
+    std::span<const MaskedTokens> sequences) {
+  std::vector<OwnedExample::Column> numbers(columns.size());
+  const auto column = std::ranges::find(columns, kTurnWeightKey, &NumberColumn::key);
+  if (column != columns.end() && column->per == Per::kToken && !row.HasData(kTurnWeightKey)) {
+    OwnedExample::Column& weights = numbers[column - columns.begin()];
+    weights.per = Per::kToken;
+    for (const MaskedTokens& sequence : sequences) weights.lists.push_back(sequence.weights);
+    return numbers;
+  }
+  for (const MaskedTokens& sequence : sequences) {
+    const auto odd = std::ranges::find_if(sequence.weights, [](double x) { return x != 1; });
+    if (odd == sequence.weights.end()) continue;
+    return InputError(
+        "a turn has the weight ", *odd, ", but the loss takes only 0 or 1. ",
+        "cross_entropy takes any weight with loss.token_weight_key = ", Quoted(kTurnWeightKey));
+  }
+  return numbers;
 }
 
 }  // namespace keel

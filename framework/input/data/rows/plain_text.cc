@@ -12,9 +12,12 @@ namespace {
 
 using Tokens = std::vector<TokenId>;
 
-absl::StatusOr<Tokens> Tokenize(const Field& field, const Tokenizer& tokenizer) {
+absl::StatusOr<Tokens> Tokenize(TokenSpan before, std::string_view context, const Field& field,
+                                const Tokenizer& tokenizer, int64_t wanted) {
   KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
-  absl::StatusOr<Tokens> tokens = tokenizer.Encode(text);
+  absl::StatusOr<Tokens> tokens =
+      context.empty() ? tokenizer.EncodeAfter(before, text, wanted)
+                      : tokenizer.EncodeAfter(before, absl::StrCat(context, text), wanted);
   if (!tokens.ok()) return WithContext(tokens.status(), field.name);
   return tokens;
 }
@@ -43,7 +46,7 @@ absl::Status MoveSharedTokensToPrompt(const RowParts& parts, OwnedExample& pair)
   const Tokens& chosen = pair.responses[0];
   const Tokens& rejected = pair.responses[1];
   const std::string sides = absl::StrCat(parts.responses[0].name, " and ", parts.responses[1].name);
-  if (chosen == rejected) return InputError(sides, " are the same, and there is no prompt");
+  if (chosen == rejected) return absl::OkStatus();  // The loader drops such a pair.
   // Each side keeps its end token.
   const auto shared_end =
       std::mismatch(chosen.begin(), chosen.end() - 1, rejected.begin(), rejected.end() - 1).first;
@@ -59,18 +62,21 @@ absl::Status MoveSharedTokensToPrompt(const RowParts& parts, OwnedExample& pair)
 
 }  // namespace
 
-absl::StatusOr<OwnedExample> EncodePlainText(const RowParts& parts, const Tokenizer& tokenizer,
-                                             TokenId end_token) {
+absl::StatusOr<OwnedExample> EncodePlainText(const RowParts& parts, std::string_view context,
+                                             const Tokenizer& tokenizer, TokenId end_token,
+                                             int64_t wanted) {
   OwnedExample example;
   const TokenSpan leading = tokenizer.leading_tokens();
   if (parts.prompt) {
-    KEEL_ASSIGN_OR_RETURN(example.prompt, Tokenize(*parts.prompt, tokenizer));
+    KEEL_ASSIGN_OR_RETURN(example.prompt, Tokenize({}, context, *parts.prompt, tokenizer, wanted));
   }
   StripLeadingTokens(leading, example.prompt);
   const bool responses_open_the_text = example.prompt.empty();
   example.prompt.insert(example.prompt.begin(), leading.begin(), leading.end());
   for (const Field& field : parts.responses) {
-    KEEL_ASSIGN_OR_RETURN(Tokens response, Tokenize(field, tokenizer));
+    KEEL_ASSIGN_OR_RETURN(Tokens response,
+                          Tokenize(responses_open_the_text ? TokenSpan() : example.prompt,
+                                   parts.prompt ? "" : context, field, tokenizer, wanted));
     if (responses_open_the_text) StripLeadingTokens(leading, response);
     EndOnce(end_token, tokenizer, response);
     example.responses.push_back(std::move(response));

@@ -5,19 +5,16 @@
 #include <string_view>
 #include <utility>
 
+#include <absl/strings/match.h>
+
 #include "framework/core/base/text.h"
-#include "framework/input/data/rows/messages.h"
+#include "framework/input/data/dialects/alpaca.h"
+#include "framework/input/data/dialects/messages.h"
 
 namespace keel {
 namespace {
 
 using Form = RowParts::Form;
-
-constexpr std::string_view kCompletion = "completion";        // TRL's response.
-constexpr std::string_view kConversations = "conversations";  // ShareGPT's messages.
-constexpr std::string_view kInstruction = "instruction";      // Alpaca's three keys.
-constexpr std::string_view kInput = "input";
-constexpr std::string_view kOutput = "output";
 
 std::string SetBy(const Column& column) { return "set by " + column.option; }
 
@@ -35,8 +32,11 @@ absl::Status AddResponses(const Field& field, const Column& column, RowParts& pa
 
 class ShapeFinder {
  public:
-  ShapeFinder(const Fields& row, const RowSettings& settings, const std::vector<Column>& responses)
-      : row_(row), settings_(settings), responses_(responses) {}
+  ShapeFinder(const Fields& row, const RowSettings& settings, const RowRules& rules)
+      : row_(row),
+        settings_(settings),
+        responses_(rules.responses),
+        vocabulary_(rules.vocabulary_size) {}
 
   absl::StatusOr<RowParts> Find() const {
     if (!IsSingleResponse(responses_)) return OfSeveralResponses();
@@ -53,6 +53,8 @@ class ShapeFinder {
     if (HasRenamed(settings_.text)) return Document(Form::kText);
     if (HasIds()) return Ids();
     if (row_.HasData(settings_.text.ids_key)) return Document(Form::kIds);
+    KEEL_ASSIGN_OR_RETURN(std::optional<RowParts> labelled, WithOwnMask());
+    if (labelled) return *std::move(labelled);
     if (prompted) return Prompted();
     if (settings_.messages.is_renamed()) return Conversation(settings_.messages.key);
     return Document(Form::kText);
@@ -65,7 +67,15 @@ class ShapeFinder {
     const bool has_response = row_.Has(KeyOf(responses_[0]));
     if (has_prompt && has_response) return Prompted();
     if (const auto key = ConversationKey()) return Conversation(*key);
-    if (row_.Has(kInstruction) && row_.Has(kOutput)) return Alpaca();
+    if (row_.Has(kInstructionKey) && row_.Has(kOutputKey)) return Alpaca(kOutputKey);
+    if (row_.Has(kInstructionKey) && has_response) return Alpaca(KeyOf(responses_[0]));
+    if (has_response && row_.Has(KeyOf(settings_.prompt))) return Prompted();
+    // Beside a text, ids that say nothing about scoring may be those of another tokenizer.
+    const Json* labels = row_.Peek("labels");
+    if (!row_.Has(settings_.text.key) || (labels != nullptr && labels->is_array())) {
+      KEEL_ASSIGN_OR_RETURN(std::optional<RowParts> labelled, WithOwnMask());
+      if (labelled) return *std::move(labelled);
+    }
     // Half of a prompted row is a mistake, and no document.
     if (has_prompt || has_response) return Prompted();
     if (row_.Has(settings_.text.key)) return Document(Form::kText);
@@ -96,15 +106,16 @@ class ShapeFinder {
     if (messages.is_renamed() && !HasRenamed(prompt)) {
       return row_.Data(messages.key, SetBy(messages));
     }
-    if (prompt.is_renamed() || row_.Has(prompt.key)) return TextOrMessages(prompt.key, prompt);
+    if (prompt.is_renamed() || row_.Has(prompt.key)) return Prompt();
     // Sides with several turns bring their own prompt.
     const bool is_pair = responses_.size() == 2;
     const Json& first = parts.responses[0].value;
     if (is_pair && first.is_array() && first.size() > 1) return std::nullopt;
     if (const auto key = ConversationKey()) return row_.Data(*key, SetBy(messages));
-    if (row_.Has(kInstruction)) return Instruction(settings_.as_chat || first.is_structured());
+    if (row_.Has(kInstructionKey)) return Instruction(settings_.as_chat || first.is_structured());
+    if (row_.Has(KeyOf(prompt))) return Prompt();
     // Sides that happen to start alike must not hide a prompt under another key.
-    const bool hides_one = row_.Has("question") || row_.Has("query") || row_.Has(kInput);
+    const bool hides_one = row_.Has("question") || row_.Has("input");
     if (is_pair && !hides_one) return std::nullopt;
     return row_.Missing(prompt.key, SetBy(prompt));
   }
@@ -121,8 +132,7 @@ class ShapeFinder {
   }
 
   absl::StatusOr<RowParts> Prompted() const {
-    KEEL_ASSIGN_OR_RETURN(const Field prompt,
-                          TextOrMessages(settings_.prompt.key, settings_.prompt));
+    KEEL_ASSIGN_OR_RETURN(const Field prompt, Prompt());
     RowParts parts = {.prompt = prompt};
     KEEL_RETURN_IF_ERROR(ReadResponses(parts));
     return WithForm(std::move(parts));
@@ -134,12 +144,18 @@ class ShapeFinder {
       return InputError(messages.name, " must be a list of messages, but is ",
                         Describe(messages.value));
     }
-    const auto opens_with = [&](const Json& role) {
-      const Json& all = messages.value;
-      return !all.empty() && all[0].is_object() &&
-             all[0].value("role", all[0].value("from", Json())) == role;
+    const Json& all = messages.value;
+    const auto is_by = [&](const Json& message, const Json& role) {
+      return message.is_object() && message.value("role", message.value("from", Json())) == role;
     };
-    if (!opens_with("system")) KEEL_RETURN_IF_ERROR(RefuseTurnsElsewhere());
+    const auto opens_with = [&](const Json& role) { return !all.empty() && is_by(all[0], role); };
+    // A conversation that ends in a question has its answer beside it.
+    if (!all.empty() && (is_by(all.back(), "user") || is_by(all.back(), "human")) &&
+        row_.Has(KeyOf(responses_[0]))) {
+      RowParts parts = {.form = Form::kChat, .prompt = messages};
+      KEEL_RETURN_IF_ERROR(ReadResponses(parts));
+      return parts;
+    }
     if (row_.Has(settings_.prompt.key) && (opens_with("assistant") || opens_with("gpt"))) {
       return InputError(messages.name, " starts with the assistant, and ",
                         Quoted(settings_.prompt.key),
@@ -148,9 +164,9 @@ class ShapeFinder {
     return RowParts{.form = Form::kChat, .responses = {messages}};
   }
 
-  absl::StatusOr<RowParts> Alpaca() const {
+  absl::StatusOr<RowParts> Alpaca(std::string_view output_key) const {
     KEEL_ASSIGN_OR_RETURN(const Field prompt, Instruction(settings_.as_chat));
-    KEEL_ASSIGN_OR_RETURN(const Field output, row_.Get(kOutput, "Alpaca's response"));
+    KEEL_ASSIGN_OR_RETURN(const Field output, row_.Get(output_key, "Alpaca's response"));
     return WithForm({.prompt = prompt, .responses = {output}});
   }
 
@@ -162,30 +178,35 @@ class ShapeFinder {
     return RowParts{.form = form, .responses = {field}, .is_document = true};
   }
 
-  // A blank line comes before the input, and before a response that no template sets apart.
-  absl::StatusOr<Field> Instruction(bool for_chat) const {
-    KEEL_RETURN_IF_ERROR(RefuseTurnsElsewhere());
-    std::string prompt;
-    for (const std::string_view key : {kInstruction, kInput}) {
-      if (!row_.Has(key)) continue;
-      KEEL_ASSIGN_OR_RETURN(const Field field, row_.Get(key, "Alpaca's prompt"));
-      KEEL_ASSIGN_OR_RETURN(const std::string_view text, AsText(field));
-      if (!text.empty()) absl::StrAppend(&prompt, prompt.empty() ? "" : "\n\n", text);
+  absl::StatusOr<std::optional<RowParts>> WithOwnMask() const {
+    for (const Dialect& dialect : Dialects()) {
+      if (dialect.read_labelled == nullptr) continue;
+      KEEL_ASSIGN_OR_RETURN(auto sequence, dialect.read_labelled(row_, vocabulary_));
+      if (sequence) return RowParts{.form = Form::kLabelled, .labelled = *std::move(sequence)};
     }
-    return row_.Keep(for_chat ? prompt : prompt + "\n\n", Quoted(kInstruction));
+    return std::nullopt;
   }
 
-  // Some files of instructions and conversations keep turns under keys of their own, which must not
-  // be lost.
-  absl::Status RefuseTurnsElsewhere() const {
-    for (const std::string_view key : {"system", "history"}) {
-      if (!row_.Has(key)) continue;
-      KEEL_ASSIGN_OR_RETURN(const Field field, row_.Get(key, "more turns"));
-      if (field.value.empty() || field.value == Json("") || field.value == Json("[]")) continue;
-      return InputError(field.name,
-                        " is not read; write the row as \"messages\", with those turns in it");
+  // An instruction brings its input with it, also when data.prompt_key names it.
+  absl::StatusOr<Field> Prompt() const {
+    const std::string_view key = KeyOf(settings_.prompt);
+    KEEL_ASSIGN_OR_RETURN(Field field, TextOrMessages(key, settings_.prompt));
+    const auto is_input = [](const Column& column) {
+      return column.key == "input" || column.key == "context";
+    };
+    const Json* input = row_.Peek("input");
+    if (!absl::EqualsIgnoreCase(key, kInstructionKey) || !field.value.is_string() ||
+        std::ranges::any_of(responses_, is_input) || (input != nullptr && !input->is_string())) {
+      return field;
     }
-    return absl::OkStatus();
+    return Instruction(/*as_it_is=*/true);
+  }
+
+  // Unless it is taken `as_it_is`, a blank line follows it, since no template sets the answer
+  // apart.
+  absl::StatusOr<Field> Instruction(bool as_it_is) const {
+    KEEL_ASSIGN_OR_RETURN(const std::string prompt, ReadInstruction(row_));
+    return row_.Keep(as_it_is ? prompt : prompt + "\n\n", Quoted(kInstructionKey));
   }
 
   absl::Status ReadResponses(RowParts& parts) const {
@@ -212,15 +233,27 @@ class ShapeFinder {
     return parts;
   }
 
-  std::string_view KeyOf(const Column& response) const {
-    const bool completion = IsSingleResponse(responses_) && !response.is_renamed() &&
-                            !row_.Has(response.key) && row_.Has(kCompletion);
-    return completion ? kCompletion : response.key;
+  // Returns a column's own key, unless that is the default and the row has another dialect's.
+  std::string_view KeyOf(const Column& column) const {
+    if (column.is_renamed() || row_.Has(column.key)) return column.key;
+    std::optional<std::string_view> other;
+    if (column.key == "prompt") other = FirstKeyOf(row_, Meaning::kPrompt);
+    if (column.key == "response") other = FirstKeyOf(row_, Meaning::kResponse);
+    if (column.key == "rejected") other = FirstKeyOf(row_, Meaning::kRejected);
+    // "messages" and "response" are a chosen answer only beside a rejected one.
+    if (column.key == "chosen" && row_.Has(KeyOf(responses_.back()))) {
+      other = FirstKeyOf(row_, Meaning::kChosen);
+    }
+    return other ? *other : column.key;
   }
 
   std::optional<std::string_view> ConversationKey() const {
     if (row_.HasData(settings_.messages.key)) return settings_.messages.key;
-    if (row_.HasData(kConversations)) return kConversations;
+    for (const std::string_view key : KeysOf(row_, Meaning::kConversation)) {
+      // Other data sets keep an id or a transcript under such a key.
+      const Json* value = row_.Peek(key);
+      if (value == nullptr || value->is_array() || SpellsMessages(*value)) return key;
+    }
     return std::nullopt;
   }
 
@@ -236,13 +269,14 @@ class ShapeFinder {
   const Fields& row_;
   const RowSettings& settings_;
   const std::vector<Column>& responses_;
+  int64_t vocabulary_;
 };
 
 }  // namespace
 
 absl::StatusOr<RowParts> FindParts(const Fields& row, const RowSettings& settings,
-                                   const std::vector<Column>& responses) {
-  return ShapeFinder(row, settings, responses).Find();
+                                   const RowRules& rules) {
+  return ShapeFinder(row, settings, rules).Find();
 }
 
 }  // namespace keel

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "framework/core/base/status.h"
+#include "framework/input/data/dialects/dialect.h"
 #include "framework/input/data/fields.h"
 #include "framework/input/data/row_settings.h"
 
@@ -16,6 +17,7 @@ struct RowParts {
     kIds,
     kText,
     kChat,  // Each part is messages, or else the text of one turn.
+    kLabelled,
   };
 
   Form form = Form::kText;
@@ -23,14 +25,15 @@ struct RowParts {
   std::optional<Field> prompt;
   std::vector<Field> responses;
   bool is_document = false;
+  LabelledSequence labelled;  // For kLabelled, which has no other parts.
 };
 
 inline bool IsSingleResponse(const std::vector<Column>& responses) {
   return responses.size() == 1 && !responses[0].is_list;
 }
 
-// `responses` are the columns that the loss takes. docs/data.md gives the order of the shapes.
+// docs/data.md gives the order of the shapes.
 absl::StatusOr<RowParts> FindParts(const Fields& row, const RowSettings& settings,
-                                   const std::vector<Column>& responses);
+                                   const RowRules& rules);
 
 }  // namespace keel

@@ -6,15 +6,10 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/substitute.h>
 
-#include "tests/framework/input/data/fixture.h"
+#include "tests/framework/input/data/chat_fixture.h"
 
 namespace keel {
 namespace {
-
-// A turn has the first letter of its role as a header, and ends in a token that is not eos_token.
-constexpr std::string_view kTemplate =
-    R"({{ bos_token }}{% for m in messages %}{{ m.role[0] + ':' + m.content + '<e>\n' }})"
-    R"({% endfor %}{% if add_generation_prompt %}a:{% endif %})";
 
 // Only the last turn keeps its reasoning, and it gets an empty block if it has none.
 constexpr std::string_view kReasoning =
@@ -44,23 +39,6 @@ std::string Pair(const std::vector<std::string>& chosen, const std::vector<std::
   return absl::Substitute(R"({"prompt": $0, "chosen": $1, "rejected": $2})", prompt, Turns(chosen),
                           Turns(rejected));
 }
-
-class ChatRowTest : public DataTest {
- protected:
-  ChatRowTest() {
-    tokenizer_config_ = R"({"bos_token": "<s>", "eos_token": "</s>", "pad_token": "<e>"})";
-    more_special_tokens_ = {"<e>", "<u>"};
-    rules_.vocabulary_size += 2;
-    rules_.tokenizer_folder = folder_ / "model";
-    UseTemplate(kTemplate);
-  }
-
-  void UseTemplate(std::string_view text) { folder_.Write("model/chat_template.jinja", text); }
-  // The usual one, with `turn` as the expression for each message.
-  void UseTurn(std::string_view turn) {
-    UseTemplate(absl::StrCat("{% for m in messages %}{{ ", turn, " }}{% endfor %}"));
-  }
-};
 
 class ChatPairTest : public ChatRowTest {
  protected:
@@ -121,16 +99,90 @@ TEST_F(ChatRowTest, AHeaderIsNotScoredWhereThereIsNoGenerationPrompt) {
             "user: assistant </s>assistant: [assistant </s>]");
 }
 
-TEST_F(ChatRowTest, AGenerationPromptNeedNotStartTheTurn) {
-  UseTemplate(absl::StrReplaceAll(kTemplate, {{"%}a:{%", "%}a:think{%"}}));
-  EXPECT_EQ(Show(Messages({"u:q", "a:r"})), "<s>u:q<e>\na:[r<e>]");
-  EXPECT_EQ(Show(Messages({"u:q", "a:thinking"})), "<s>u:q<e>\na:[thinking<e>]");
+TEST_F(ChatRowTest, ATurnFollowsTheWholeGenerationPrompt) {
+  UseTemplate(absl::StrReplaceAll(kLetterTemplate, {{"%}a:{%", "%}a:<think>\n{%"}}));
+  EXPECT_EQ(Show(Messages({"u:q", "a:<think>x</think>r"})),
+            "<s>u:q<e>\na:<think>\n[x</think>r<e>]");
+  EXPECT_EQ(Show(Messages({"u:q", "a:x</think>r"})), "<s>u:q<e>\na:<think>\n[x</think>r<e>]");
+  EXPECT_EQ(Show(Messages({"u:q", "a:r"})), "<s>u:q<e>\na:<think>\n[\n</think>\n\nr<e>]");
+  UseTemplate(absl::StrReplaceAll(kLetterTemplate, {{"%}a:{%", "%}a:<think></think>{%"}}));
+  EXPECT_EQ(Show(Messages({"u:q", "a:r"})), "<s>u:q<e>\na:<think></think>[r<e>]");
+  EXPECT_THAT(Encode(Messages({"u:q", "a:<think>x</think>r"})), IsRefused("switch thinking on"));
 }
 
-TEST_F(ChatRowTest, ATemplateMayRewriteEarlierTurns) {
+TEST_F(ChatRowTest, ReasoningInTheContentMovesToTheFieldThatTheTemplateReads) {
+  UseTurn(
+      "('<think>' ~ m.reasoning_content ~ '</think>' if m.role == 'assistant' else '') + "
+      "m.content + '<e>'");
+  EXPECT_EQ(Show(Messages({"u:q", "a:<think> x </think> r"})), "q<e><think>[x</think>r<e>]");
+}
+
+TEST_F(ChatRowTest, ATurnThatTheTemplateLaterRewritesIsASequenceOfItsOwn) {
   UseTemplate(kReasoning);
-  EXPECT_EQ(Show(Messages({"u:1", "a:{x}2", "u:3", "a:{y}4"})), "u:1<e>a:[2<e>]u:3<e>a:[{y}4<e>]");
+  EXPECT_EQ(Show(Messages({"u:1", "a:{x}2", "u:3", "a:{y}4"})),
+            "u:1<e>a:[{x}2<e>] || u:1<e>a:2<e>u:3<e>a:[{y}4<e>]");
+  EXPECT_THAT(findings_.remarks, testing::ElementsAre(testing::HasSubstr("several examples")));
   EXPECT_EQ(Show(Messages({"u:1", "a:2"})), "u:1<e>a:[{}2<e>]");
+}
+
+TEST_F(ChatRowTest, ReasoningThatTheTemplateCutsOrIgnoresStaysInTheTarget) {
+  UseTurn("m.content.split('</think>')[-1] + '<e>'");
+  EXPECT_EQ(Show(Messages({"u:q", "a:<think>x</think>r"})), "q<e>[<think>x</think>r<e>]");
+  EXPECT_EQ(
+      Show(R"({"prompt": "q", "response": {"role": "gpt", "content": "r", "thinking": "x"}})"),
+      "q<e>[<think>\nx\n</think>\n\nr<e>]");
+}
+
+TEST_F(ChatRowTest, ASystemTextThatMovesToTheLastQuestionIsWhereItIsWhenServed) {
+  UseTemplate(
+      "{% for m in messages[1:] if messages[0].role == 'system' %}{% if m.role == 'user' %}("
+      "{{ messages[0].content + '|' if loop.last }}{{ m.content }})"
+      "{% else %} {{ m.content }}</s>{% endif %}{% endfor %}");
+  EXPECT_EQ(Show(Messages({"s:S", "u:1", "a:2", "u:3", "a:4", "u:5"})),
+            "(S|1)[ 2</s>] || (1) 2</s>(S|3)[ 4</s>]");
+}
+
+TEST_F(ChatRowTest, ACallMayEndInItsOwnTokenAndBothTokensAreRecorded) {
+  UseTurn("m.tool_calls[0].name + '<u>' if m.tool_calls else m.content + '<e>'");
+  EXPECT_EQ(Show(R"({"messages": [{"role": "user", "content": "q"},
+      {"role": "assistant", "tool_calls": [{"name": "f"}]}, {"role": "tool", "content": "4"},
+      {"role": "assistant", "content": "r"}]})"),
+            "q<e>[f<u>]4<e>[r<e>]");
+  EXPECT_THAT(findings_.end_tokens, testing::ElementsAre(kEnd + 1, kEnd + 2));
+  EXPECT_THAT(Encode(R"({"prompt": "q", "response":
+      {"role": "assistant", "tool_calls": [{"name": "f"}, {"name": "f"}]}})"),
+              IsRefused("leaves out one of its tool calls"));
+}
+
+TEST_F(ChatRowTest, TextBesideACallIsNotMistakenForItsArguments) {
+  UseTurn("(m.tool_calls | tojson if m.tool_calls else m.content) + '<e>'");
+  EXPECT_THAT(Encode(R"({"prompt": "q", "response": {"role": "assistant", "content": "ok",
+                         "tool_calls": [{"name": "f", "arguments": {"o": "k"}}]}})"),
+              IsRefused("leaves out its content"));
+}
+
+TEST_F(ChatRowTest, ALongTurnThatIsLaterRewrittenLeavesRoomForTheNext) {
+  UseTemplate(kReasoning);
+  settings_.max_length = 30;
+  const std::string long_turn = absl::StrCat("a:{", std::string(40, 'x'), "}2");
+  EXPECT_EQ(Must(Load(Messages({"u:1", long_turn, "u:3", "a:4"}))).examples.size(), 2);
+}
+
+TEST_F(ChatRowTest, TurnsPastTheLengthLimitAreNeverRendered) {
+  UseTurn("raise_exception('rendered') if m.content == 'far' else m.content + '<e>'");
+  std::vector<std::string> turns(400, "a:r");
+  turns.front() = "u:q";
+  turns.emplace_back("a:far");
+  settings_.max_length = 6;
+  const LoadedData data = Must(Load(Messages(turns)));
+  EXPECT_EQ(PartsOf(data.examples[0]), (Parts{{'q', kEnd + 1}, {'r', kEnd + 1, 'r', kEnd + 1}}));
+  EXPECT_EQ(data.truncated_rows, 1);
+}
+
+TEST_F(ChatRowTest, AnotherTemplateMayReplaceTheTokenizersOwn) {
+  rules_.chat_template = folder_.Write(
+      "other.jinja", "{% for m in messages %}{{ m.content }}{{ eos_token }}{% endfor %}");
+  EXPECT_EQ(Show(Messages({"u:q", "a:r"})), "q</s>[r</s>]");
 }
 
 TEST_F(ChatRowTest, ASpanThatIsNotCertainIsRefused) {
@@ -161,7 +213,7 @@ TEST_F(ChatRowTest, ToolsReachTheTemplateAndCallsAreScored) {
       {"role": "assistant", "content": null, "tool_calls": [{"name": "f"}]},
       {"role": "tool", "content": "4"}, {"role": "assistant", "content": "r"}]})";
   EXPECT_EQ(Show(absl::Substitute(kRow, R"([{"name": "f", "description": "d", "x": null}])")),
-            R"([{"name": "f", "description": "d"}]u:q<e>a:[f()<e>]t:4<e>a:[r<e>])");
+            R"([{"name": "f", "description": "d", "x": null}]u:q<e>a:[f()<e>]t:4<e>a:[r<e>])");
   EXPECT_THAT(Show(absl::Substitute(kRow, R"("[{\"z\": 1, \"a\": 2}]")")),
               testing::StartsWith(R"([{"z": 1, "a": 2}])"));
 }
@@ -176,7 +228,8 @@ TEST_F(ChatRowTest, NumbersForTokensAreKeptForTheScoredOnes) {
 TEST_F(ChatRowTest, BadMessagesAreNamed) {
   EXPECT_THAT(Encode(Messages({"u:q"})), IsRefused(R"("messages" has no assistant turn)"));
   EXPECT_THAT(Encode(Messages({})), IsRefused("no assistant turn"));
-  EXPECT_THAT(Encode(Messages(std::vector<std::string>(4097, "a:"))), IsRefused("4,096 messages"));
+  EXPECT_THAT(Encode(Messages(std::vector<std::string>(65'537, "a:"))),
+              IsRefused("65,536 messages"));
   EXPECT_THAT(Encode(R"({"messages": "hi"})"), IsRefused("must be a list of messages"));
   EXPECT_THAT(Encode(R"({"messages": [{"role": "asistant", "content": ""}]})"),
               IsRefused(R"("messages"[0]: the role "asistant")"));
@@ -191,6 +244,7 @@ TEST_F(ChatRowTest, BadMessagesAreNamed) {
 TEST_F(ChatRowTest, OnlyChatNeedsATemplate) {
   fs::remove(folder_ / "model/chat_template.jinja");
   EXPECT_EQ(Show(R"({"prompt": "q", "response": "r"})"), "<s>q[r</s>]");
+  EXPECT_THAT(findings_.remarks, testing::IsEmpty());
   EXPECT_THAT(Load(Messages({"u:q", "a:r"})), IsRefused(":1: ", "needs a chat template"));
 }
 
@@ -228,6 +282,20 @@ TEST_F(ChatPairTest, ThePromptAppearsOnceHoweverItIsGiven) {
               IsRefused(R"("chosen" starts with another)"));
 }
 
+TEST_F(ChatPairTest, AResponseStaysOneSequenceWhereTheTemplateRewritesItsTurns) {
+  UseTemplate(kReasoning);
+  EXPECT_EQ(Show(Pair({"a:{x}1", "u:2", "a:{y}3"}, {"a:{z}4"}, R"("q")")),
+            "u:q<e>a:[{x}1<e>]u:2<e>a:[{y}3<e>] | u:q<e>a:[{z}4<e>]");
+  EXPECT_THAT(findings_.remarks, testing::ElementsAre(testing::HasSubstr("stay one sequence")));
+}
+
+TEST_F(ChatPairTest, ABareAnswerReplacesTheLastAnswerOfTheOtherSide) {
+  for (const char* prompt : {"null", R"("1")"}) {
+    EXPECT_EQ(Show(Pair({"u:1", "a:2", "u:3", "a:x"}, {"a:y"}, prompt)),
+              "<s>u:1<e>\na:2<e>\nu:3<e>\na:[x<e>] | <s>u:1<e>\na:2<e>\nu:3<e>\na:[y<e>]");
+  }
+}
+
 TEST_F(ChatPairTest, SharedTurnsAreNotScored) {
   for (const char* prompt : {"null", R"("1")", R"("3")"}) {
     EXPECT_EQ(Show(Pair({"u:1", "a:2", "u:3", "a:x"}, {"u:1", "a:2", "u:3", "a:y"}, prompt)),
@@ -241,7 +309,7 @@ TEST_F(ChatPairTest, SidesThatDifferAtOnceLoseNothing) {
 }
 
 TEST_F(ChatPairTest, SidesWithNothingToCompareAreRefused) {
-  EXPECT_THAT(Load(Pair({"u:q", "a:x"}, {"u:q", "a:x"})), IsRefused(":1: ", "are the same"));
+  EXPECT_THAT(Load(Pair({"u:q", "a:x"}, {"u:q", "a:x"})), IsRefused("are the same"));
   EXPECT_THAT(Load(Pair({"u:q", "a:x"}, {"u:q", "a:x", "u:q", "a:y"})),
               IsRefused(R"(:1: "chosen" has no assistant turn to score after)"));
   EXPECT_THAT(Load(Pair({"u:q", "a:x"}, {})), IsRefused(R"(:1: "rejected" has no assistant turn)"));

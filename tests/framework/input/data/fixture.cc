@@ -5,6 +5,7 @@
 #include <absl/strings/substitute.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/core/base/ordered_json.h"
 #include "framework/core/config/config.h"
 #include "framework/input/data/row_encoder.h"
 
@@ -88,14 +89,30 @@ Parts DataTest::LoadOne(std::string_view contents) {
   return PartsOf(data.examples[0]);
 }
 
-absl::StatusOr<OwnedExample> DataTest::Encode(std::string_view row) {
+absl::StatusOr<std::vector<OwnedExample>> DataTest::EncodeAll(std::string_view row) {
   const Json fields = Must(ParseJsonObject(row));
-  return RowEncoder(settings_, rules_).Encode({.fields = fields, .all_text = all_text_});
+  findings_ = {};
+  return RowEncoder(settings_, rules_)
+      .Encode({.fields = fields,
+               .all_text = all_text_,
+               .in_order = [row] { return OrderedJson::parse(row); }},
+              findings_);
+}
+
+absl::StatusOr<OwnedExample> DataTest::Encode(std::string_view row) {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<OwnedExample> examples, EncodeAll(row));
+  EXPECT_EQ(examples.size(), 1);
+  return examples.at(0);
 }
 
 std::string DataTest::Show(std::string_view row) {
+  return absl::StrJoin(Must(EncodeAll(row)), " || ",
+                       [&](std::string* out, const OwnedExample& one) { *out += Spell(one); });
+}
+
+std::string DataTest::Spell(const OwnedExample& owned) const {
   std::vector<std::string> sequences;
-  Must(Encode(row)).Visit([&](const Example& example) {
+  owned.Visit([&](const Example& example) {
     for (size_t i = 0; i < example.responses.size(); ++i) {
       std::string& text = sequences.emplace_back(tokenizer_->Decode(example.prompt));
       bool open = false;

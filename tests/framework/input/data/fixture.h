@@ -39,12 +39,18 @@ class DataTest : public testing::Test {
 
   // Encodes one JSON object, with no file and no limit on its length.
   absl::StatusOr<OwnedExample> Encode(std::string_view row);
+  // The same for a row that may give any number of examples.
+  absl::StatusOr<std::vector<OwnedExample>> EncodeAll(std::string_view row);
   // The text of its sequences with " | " between them, and each run of scored tokens in brackets.
+  // Examples have " || " between them.
   std::string Show(std::string_view row);
+
+  std::string Spell(const OwnedExample& example) const;
 
   TestFolder folder_;
   DataSettings settings_;
   RowRules rules_;
+  RowFindings findings_;   // Of the last row that was encoded.
   bool all_text_ = false;  // For Encode and Show.
 
   // Read when the tokenizer is loaded.

@@ -14,7 +14,7 @@ class LengthTest : public DataTest {
   std::vector<OwnedExample> Fit(OwnedExample row, int64_t max_length,
                                 Overflow overflow = Overflow::kTruncate) {
     std::vector<OwnedExample> kept;
-    Must(FitToLength(std::move(row), max_length, overflow, counts_,
+    Must(FitToLength({std::move(row)}, max_length, overflow, counts_,
                      [&](const Example& example) { kept.push_back(OwnedExample::Of(example)); }));
     return kept;
   }
@@ -36,6 +36,28 @@ TEST_F(LengthTest, TruncationKeepsTheShortSideAndReportsARowThatLosesAWholeRespo
   EXPECT_EQ(PartsOf(data.examples[1]), (Parts{{1}, {2}, {3, 4}}));
   EXPECT_EQ(Summary(data),
             "2 examples, 10 tokens; 1 row truncated and 1 dropped at data.max_length");
+}
+
+TEST_F(LengthTest, APairWithEqualSidesIsDroppedAndCountedAlsoAfterTruncation) {
+  ExpectPairs();
+  settings_.max_length = 4;
+  const LoadedData data = Must(Load(R"({"prompt": "p", "chosen": "a", "rejected": "a"}
+      {"prompt": "p", "chosen": "xya", "rejected": "xyz"}
+      {"chosen": "ac", "rejected": "ac"}
+      {"chosen": "", "rejected": ""}
+      {"prompt": "p", "chosen": "a", "rejected": "c"})"));
+  EXPECT_EQ(Summary(data), "1 example, 8 tokens; 4 pairs dropped with equal sides");
+  EXPECT_THAT(Load(R"({"chosen": "a", "rejected": "a"})"), IsRefused("every pair are the same"));
+}
+
+TEST_F(LengthTest, OnlyTheStartOfAHugeResponseIsTokenised) {
+  // Whole, the response would be refused as one word of over 4 MiB.
+  const std::string row =
+      absl::StrCat(R"({"prompt": "p", "response": "c)", std::string(5 << 20, 'a'), R"("})");
+  settings_.max_length = 5;
+  EXPECT_EQ(LoadOne(row), (Parts{{kStart, 'p'}, {'c', 'a', 'a'}}));
+  settings_.overflow = Overflow::kRefuse;
+  EXPECT_THAT(Load(row), IsRefused(R"("response")", "word that is longer than the limit of 4"));
 }
 
 TEST_F(LengthTest, DroppingKeepsOnlyRowsThatFitWhole) {

@@ -121,8 +121,6 @@ TEST_F(PlainPairTest, SidesThatGiveNoPromptAreRefused) {
   EXPECT_THAT(Load(R"({"task": "q", "chosen": "yes", "rejected": "no"})"),
               IsRefused("rows.jsonl:1: ", "no start in common", "data.prompt_key"));
   EXPECT_THAT(Load(R"({"chosen": "a", "rejected": ""})"), IsRefused(":1: ", "no start in common"));
-  EXPECT_THAT(Load(R"({"chosen": "a", "rejected": "a"})"), IsRefused(":1: ", "are the same"));
-  EXPECT_THAT(Load(R"({"chosen": "", "rejected": ""})"), IsRefused(":1: ", "are the same"));
   settings_.prompt.key = "question";
   EXPECT_THAT(Load(R"({"chosen": "ac", "rejected": "ad"})"), IsRefused(R"(no key "question")"));
 }

@@ -19,13 +19,11 @@ TEST_F(DataTest, ARepeatedKeyIsRefusedOnlyIfItIsRead) {
 }
 
 TEST_F(DataTest, TurnsUnderOtherKeysAreNotLost) {
-  EXPECT_EQ(Load(R"({"instruction": "a", "output": "b", "system": "", "history": []})").status(),
-            absl::OkStatus());
-  EXPECT_THAT(Load(R"({"instruction": "a", "output": "b", "history": [["c", "d"]]})"),
-              IsRefused("\"history\" is not read"));
-  EXPECT_THAT(Load(R"({"conversations": [], "system": "s"})"), IsRefused("\"system\" is not read"));
-  EXPECT_THAT(Load(R"({"messages": [{"role": "user", "content": "a"}], "system": "s"})"),
-              IsRefused("\"system\" is not read"));
+  EXPECT_EQ(Show(R"({"instruction": "a", "output": "c", "system": "", "history": []})"),
+            "<s>a\n\n[c</s>]");
+  EXPECT_EQ(Show(R"({"instruction": "a", "output": "c", "history": "none", "system": 3})"),
+            "<s>a\n\n[c</s>]");
+  EXPECT_THAT(findings_.unused_keys, testing::ElementsAre("history", "system"));
   EXPECT_THAT(Load(R"({"prompt": "a", "messages": [{"role": "assistant", "content": "b"}]})"),
               IsRefused("\"prompt\" would be left out"));
   ExpectPairs();

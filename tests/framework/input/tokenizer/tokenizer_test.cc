@@ -63,6 +63,16 @@ TEST_P(EachTokenizer, GivesTheIdsOfTokenizers) {
   }
 }
 
+TEST_P(EachTokenizer, AContinuationGetsNoSpaceOfItsOwn) {
+  for (const auto& [start, rest] : {std::pair{"the boat", " the boat"}, {"the boat", "\n12"}}) {
+    Ids ids = Must(tokenizer_->Encode(start));
+    const Ids more = Must(tokenizer_->EncodeAfter(ids, rest));
+    ids.insert(ids.end(), more.begin(), more.end());
+    EXPECT_EQ(tokenizer_->Decode(ids),
+              tokenizer_->Decode(Must(tokenizer_->Encode(absl::StrCat(start, rest)))));
+  }
+}
+
 TEST_P(EachTokenizer, EndsTokensWhereTokenizersDoes) {
   const std::vector<std::string> texts = Texts();
   for (size_t i = 0; i < texts.size(); ++i) {
@@ -189,6 +199,18 @@ class EditedTokenizer : public testing::Test {
   const Json original_ = Must(ReadJsonObject(Fixture("like_llama3/tokenizer.json")));
   const TestFolder folder_;
 };
+
+TEST_F(EditedTokenizer, AddsTheTokensThatOnlyOtherFilesNameAndThenTheNewOnes) {
+  const auto next = static_cast<TokenId>(original_["model"]["vocab"].size());
+  Must(Load());
+  folder_.Write("added_tokens.json", R"({"<older>": 9001})");
+  EXPECT_THAT(Must(Must(Load())->Encode("<older>")), ElementsAre(next));
+  folder_.Write("tokenizer_config.json", R"({"additional_special_tokens": ["<c>"],
+      "added_tokens_decoder": {"10000": {"content": "<b>", "rstrip": true},
+                               "9000": {"content": "<a>"}}})");
+  EXPECT_THAT(Must(Must(Tokenizer::Load(folder_.path(), {"<d>", "<a>"}))->Encode("<a><b> <c><d>")),
+              ElementsAre(next, next + 1, next + 2, next + 3));
+}
 
 TEST_F(EditedTokenizer, RefusesOtherFeaturesByName) {
   const std::string split = "/pre_tokenizer/pretokenizers/0";

@@ -11,7 +11,6 @@ namespace {
 using testing::AllOf;
 using testing::Contains;
 using testing::HasSubstr;
-using testing::IsEmpty;
 using testing::Not;
 
 constexpr const char* kQwenHalfBillion =
@@ -74,10 +73,10 @@ TEST_F(BatchSizesTest, GivenSizesAndThoseOfACpuStay) {
   const Job given = Load("budget=100 trainer.head_chunk_tokens=7");
   EXPECT_EQ(given.settings.engine.micro_batch_tokens, 100);
   EXPECT_EQ(given.settings.engine.head.chunk_tokens, 7);
-  EXPECT_THAT(given.notes, IsEmpty());
+  EXPECT_THAT(given.notes, testing::Each(testing::StartsWith("these keys")));
   const Job on_cpu = Load("run.device=cpu run.memory_gib=80");
   EXPECT_EQ(on_cpu.settings.engine.micro_batch_tokens, 2048);
-  EXPECT_THAT(on_cpu.notes, IsEmpty());
+  EXPECT_THAT(on_cpu.notes, testing::Each(testing::StartsWith("these keys")));
 }
 
 TEST_F(BatchSizesTest, TheHeadsChunkFitsWhatAGivenMicroBatchLeaves) {

@@ -36,6 +36,18 @@ TEST_F(ParquetTest, GivesTheSameRowsAsJsonlWithNullsAndNestedLists) {
   EXPECT_EQ(rows.size(), 3);
 }
 
+TEST_F(ParquetTest, InOrderAStructHasItsSchemasOrderAndNoFieldThatOnlyOtherRowsHave) {
+  std::vector<std::string> infos;
+  for (const RowBlock& block : Must(format_->Split(Fixture("rows.parquet")))) {
+    Must(block([&](const Row& row) {
+      infos.push_back(row.in_order()["extra_info"].dump());
+      return absl::OkStatus();
+    }));
+  }
+  EXPECT_THAT(infos, ElementsAre(R"({"index":0,"question":"Café: 2 + 3 个? 🙂","checked":true})",
+                                 R"({"index":-7,"checked":false})", "null"));
+}
+
 TEST_F(ParquetTest, ConvertsEachTypeOrMarksItAsBinary) {
   const std::string binary = R"({"bytes":[],"subtype":null})";
   EXPECT_THAT(
