@@ -25,7 +25,6 @@ struct Row {
   // named by its path, such as "extra_info.question". List indices are not part of the path.
   std::vector<std::string> repeated_keys;
   // True if the format has no types, so that a number or a list arrives as JSON in a string.
-  // True if the format has no types, so that a number or a list is JSON in a string.
   bool all_text = false;
   // Optional. Returns `fields` again with the keys of each object in the order in which they were
   // written, which a chat template prints. Without it, keys come in the order usual for a tool.
