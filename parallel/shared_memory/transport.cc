@@ -72,11 +72,15 @@ void Transport::Wait(const Transfers& transfers) {
     if (std::ranges::all_of(transfers, &Transfer::done)) return;
     if (std::exchange(moves, moves_) != moves_) last_move = Clock::now();
     const Clock::duration silence = Clock::now() - last_move;
-    if (silence > timeout_) failure_ = "the wait for another rank timed out";
+    if (silence > timeout_) Fail("the wait for another rank timed out");
     if (!failure_.empty()) throw CommunicationError(failure_);
     lock.unlock();
     silence < kSpinTime ? std::this_thread::yield() : segment_.Sleep(50ms);
   }
+}
+
+void Transport::Fail(std::string cause) {
+  if (failure_.empty()) failure_ = std::move(cause);
 }
 
 // The queues take turns, so that sends and receives make progress together.
@@ -95,7 +99,7 @@ bool Transport::Advance(Queue& queue) {
   // This is read before moving data, since a rank may write its last bytes and then leave.
   const bool has_left = segment_.HasLeft(next.peer);
   if (!Move(next, queue.pipe)) {
-    if (has_left) failure_ = "another rank has left the job";
+    if (has_left) Fail("another rank has left the job");
     return false;
   }
   segment_.Wake(next.peer);
@@ -119,8 +123,8 @@ bool Transport::Move(Transfer& transfer, const Pipe& pipe) {
     is_out ? std::memcpy(chunk.data(), &size, sizeof size)
            : std::memcpy(&announced, chunk.data(), sizeof size);
     if (announced != size) {
-      failure_ = absl::StrCat("the ranks are out of step: ", announced, " bytes came where ", size,
-                              " were expected");
+      Fail(absl::StrCat("the ranks are out of step: ", announced, " bytes came where ", size,
+                        " were expected"));
       return false;
     }
     transfer.has_started = true;

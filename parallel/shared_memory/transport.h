@@ -61,6 +61,9 @@ class Transport {
   bool Advance(Queue& queue);
   bool Move(Transfer& transfer, const Pipe& pipe);
 
+  // Records a failure, with `mutex_` held. The first one is kept, since later ones follow from it.
+  void Fail(std::string cause);
+
   void KeepMoving(const std::stop_token& stop);
 
   SharedSegment segment_;

@@ -124,12 +124,16 @@ TEST(SharedMemoryTest, WhatARankSentBeforeItLeftArrivesAndThenItIsMissed) {
 }
 
 TEST(SharedMemoryTest, RanksThatDisagreeOnASizeAreStopped) {
-  const absl::Status status = OnSharedMemory(2, [](int rank, const Connect& connect) {
-    const Group group(rank, 2, connect());
-    if (rank == 0) return group.SendReceive({}, {{1, at::zeros({3})}}).Wait();
-    group.SendReceive({{0, at::zeros({5})}}, {}).Wait();
-  });
-  EXPECT_THAT(status.message(), HasSubstr("20 bytes came where 12 were expected"));
+  // After the longer delay the sender has left, which must not hide the cause.
+  for (const auto delay : {0ms, 200ms}) {
+    const absl::Status status = OnSharedMemory(2, [&](int rank, const Connect& connect) {
+      const Group group(rank, 2, connect());
+      if (rank == 1) return group.SendReceive({{0, at::zeros({5})}}, {}).Wait();
+      std::this_thread::sleep_for(delay);
+      group.SendReceive({}, {{1, at::zeros({3})}}).Wait();
+    });
+    EXPECT_THAT(status.message(), HasSubstr("20 bytes came where 12 were expected"));
+  }
 }
 
 TEST(SharedMemoryTest, AWaitTimesOut) {
