@@ -11,7 +11,7 @@ include(tools/cmake/Cuda.cmake)
 
 # Sources are found by folder, so a new module is one new file.
 keel_glob(host_sources ${KEEL_HOST_FOLDERS})
-keel_glob(tensor_sources framework parallel models losses trainers)
+keel_glob(tensor_sources framework parallel models losses rewards trainers)
 keel_glob(cuda_sources ${KEEL_CUDA_FOLDERS})
 list(REMOVE_ITEM tensor_sources ${host_sources} ${cuda_sources})
 keel_choose_sources(host_sources "${KEEL_HAS_ARROW}" keel_without_arrow
@@ -33,10 +33,12 @@ keel_glob(simd_sources framework/compute/simd)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
-# The assembler embeds the script, so the compiler does not list it among the dependencies.
+# The assembler embeds these scripts, so the compiler does not list them among the dependencies.
 set_source_files_properties(framework/output/loggers/wandb_script.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/framework/output/loggers/wandb_script.py)
+set_source_files_properties(rewards/python.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/rewards/python_worker.py)
 
 # One shared library, so that the command, the tests and plugins all see one registry.
 add_library(keel SHARED ${tensor_sources} $<TARGET_OBJECTS:keel_host>)

@@ -8,9 +8,9 @@
 namespace keel {
 namespace {
 
-class Reward : public SequenceLoss {
+class RewardModelLoss : public SequenceLoss {
  public:
-  explicit Reward(Options& options)
+  explicit RewardModelLoss(Options& options)
       : margin_(options.NonNegative(
             "margin", 0, "The margin by which the chosen reward should exceed the rejected one")),
         margin_key_(options.String(
@@ -42,7 +42,8 @@ class Reward : public SequenceLoss {
   std::string margin_key_;
   double center_coefficient_;
 };
-KEEL_REGISTER_LOSS("reward", Reward, "Trains a scalar head to score the chosen response higher");
+KEEL_REGISTER_LOSS("reward", RewardModelLoss,
+                   "Trains a scalar head to score the chosen response higher");
 
 }  // namespace
 }  // namespace keel

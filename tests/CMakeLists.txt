@@ -8,7 +8,7 @@ endfunction()
 
 keel_glob(host_tests ${KEEL_HOST_FOLDERS} support/host tools)
 list(APPEND host_tests released/released_test.cc)
-keel_glob(tensor_tests framework losses models parallel peer support trainers)
+keel_glob(tensor_tests framework losses models parallel peer rewards support trainers)
 list(REMOVE_ITEM tensor_tests ${host_tests})
 keel_choose_sources(host_tests "${KEEL_HAS_ARROW}" keel_without_arrow_tests
   WITH framework/input/data/formats/parquet_test.cc

@@ -1,14 +1,11 @@
 // The actor update of PPO and GRPO, on rollouts from a file.
-//
-// A *round* is `mini_batches` consecutive global batches that share an old policy, which is the
-// model at the start of the round. The trainer makes `inner_epochs` passes over a round, and takes
-// one optimizer step for each batch of each pass.
 
 #include <algorithm>
 #include <cmath>
 
 #include "framework/runtime/job/trainer.h"
 #include "trainers/advantages.h"
+#include "trainers/rounds.h"
 
 namespace keel {
 namespace {
@@ -18,23 +15,8 @@ constexpr std::string_view kUsualOldKey = "old_log_probs";
 class Policy : public Trainer {
  public:
   explicit Policy(Options& options)
-      : mini_batches_(options.Int(
-            "mini_batches", 1, {.min = 1},
-            "The number of global batches in a round. A round's batches share one old policy")),
-        inner_epochs_(
-            options.Int("inner_epochs", 1, {.min = 1},
-                        "The number of passes over the mini_batches global batches of each round")),
-        source_(
-            options.Choice("advantages", {"group", "centered", "given"},
-                           "Where the advantages come from: group standardises the rewards within "
-                           "each prompt's group, as GRPO does; centered only subtracts the group's "
-                           "mean reward; given reads them from each row's advantages_key")),
-        eps_(options.NonNegative(
-            "advantage_eps", 1e-6,
-            "The epsilon added to a group's standard deviation when advantages = group")),
-        whitens_(options.Bool("whiten", false,
-                              "Normalises the advantages to mean 0 and variance 1 over all scored "
-                              "tokens of a round")),
+      : rounds_(options),
+        rule_(options, "given", "read from each row's advantages_key"),
         rewards_key_(
             options.String("rewards_key", "rewards",
                            "The key under which a row holds one reward for each response")),
@@ -48,7 +30,7 @@ class Policy : public Trainer {
 
   Responses responses() const override { return Responses::kGroup; }
   bool is_default() const override { return true; }
-  int64_t steps_per_batch() const override { return inner_epochs_; }
+  int64_t steps_per_batch() const override { return rounds_.inner_epochs; }
 
   std::vector<NumberColumn> columns() const override {
     NumberColumn old = {.key = old_key_, .per = Per::kToken, .coarsest = Per::kToken, .highest = 0};
@@ -83,21 +65,16 @@ class Policy : public Trainer {
   }
 
   absl::StatusOr<Metrics> Step(Training& training, int64_t step) override {
-    const int64_t batches = training.batches_per_epoch();
-    const int64_t epoch = (step - 1) / (batches * inner_epochs_);
-    const int64_t within = (step - 1) % (batches * inner_epochs_);
-    const int64_t round_start = within / (mini_batches_ * inner_epochs_) * mini_batches_;
-    const int64_t done = within - round_start * inner_epochs_;  // Steps done in this round.
+    const auto [first, count, done] = rounds_.Locate(step, training.batches_per_epoch());
     if (done == 0) restored_.clear();
-    if (done == 0 || round_.empty())
-      StartRound(training, epoch * batches + round_start + 1,
-                 std::min(mini_batches_, batches - round_start));
+    if (done == 0 || round_.empty()) StartRound(training, first, count);
     const Batch& batch = round_[done % std::ssize(round_)];
     return WithRewards(training.Train(batch), batch);
   }
 
   absl::StatusOr<Metrics> Evaluate(Training& training) override {
     std::vector<Batch> all = {training.EvaluationBatch()};
+    all[0].temperature = training.sampling().options().scoring_temperature();
     SetAdvantages(all);
     SetOldLogProbs(training, all[0], /*model_will_change=*/false);
     return WithRewards(training.Evaluate(all[0]), all[0]);
@@ -121,7 +98,7 @@ class Policy : public Trainer {
  private:
   static std::string StateKey(size_t batch) { return absl::StrCat("old_log_prob.", batch); }
 
-  bool given() const { return source_ == "given"; }
+  bool given() const { return rule_.method == "given"; }
 
   static at::Tensor ForEachToken(const Batch& batch, const std::string& key) {
     const auto& [per, values] = batch.columns.at(key);
@@ -132,24 +109,23 @@ class Policy : public Trainer {
     round_.clear();
     for (int64_t i = 0; i < count; ++i) {
       Batch& batch = round_.emplace_back(training.DataBatch(first + i));
+      batch.temperature = training.sampling().options().scoring_temperature();
       if (const auto saved = restored_.extract(StateKey(i))) {
         batch.old_log_prob = saved.mapped();
       } else {
-        SetOldLogProbs(training, batch, /*model_will_change=*/i > 0 || inner_epochs_ > 1);
+        SetOldLogProbs(training, batch, rounds_.IsOffPolicy(i));
       }
     }
     SetAdvantages(round_);
   }
 
   void SetAdvantages(std::vector<Batch>& batches) const {
-    const std::optional<double> eps = source_ == "group" ? std::optional(eps_) : std::nullopt;
     for (Batch& batch : batches) {
       batch.advantage =
-          given()
-              ? ForEachToken(batch, advantages_key_)
-              : batch.Spread(GroupAdvantages(batch, batch.columns.at(rewards_key_).values, eps));
+          given() ? ForEachToken(batch, advantages_key_)
+                  : batch.Spread(rule_.InGroups(batch, batch.columns.at(rewards_key_).values));
     }
-    if (whitens_) WhitenAdvantages(batches);
+    rule_.Whiten(batches);
   }
 
   // Takes the old log-probabilities from the rows, and computes those that are missing. If the rows
@@ -176,11 +152,8 @@ class Policy : public Trainer {
     return metrics;
   }
 
-  int64_t mini_batches_;
-  int64_t inner_epochs_;
-  std::string source_;
-  double eps_;
-  bool whitens_;
+  Rounds rounds_;
+  AdvantageRule rule_;
   std::string rewards_key_;
   std::string advantages_key_;
   std::string old_key_;

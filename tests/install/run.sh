@@ -65,14 +65,18 @@ build_here -DCMAKE_PREFIX_PATH="$work/prefix" -DCMAKE_CXX_COMPILER="$KEEL_ENV/bi
 keel verify r_dpo.toml
 ctest --test-dir build --output-on-failure --no-tests=error
 
-step "The manual's trainer and model, and every installed header"
+step "The manual's trainer, model and reward, and every installed header"
 block cpp new_trainer.md >trainer.cc
 block cpp new_model.md >model.cc
+block cpp rewards.md >>trainer.cc
 find "$work/prefix/include/keel" -maxdepth 1 -name '*.h' -printf '#include <keel/%P>\n' >>trainer.cc
 sed -i 's/MODULE r_dpo.cc/& trainer.cc model.cc/' CMakeLists.txt
 build_here
 block toml new_model.md >model.toml
 keel verify model.toml plugins=build/libr_dpo.so data.train=rows.jsonl
+echo '{"prompt_ids": [3, 4, 5]}' >prompts.jsonl
+keel verify model.toml plugins=build/libr_dpo.so data.train=prompts.jsonl loss.name=grpo \
+  'reward.name=[random,length_penalty]' sample.max_tokens=4 --layout tp=2,pp=2
 keel verify r_dpo.toml loss.name=cross_entropy trainer.name=shortest_first trainer.global_batch=2 --layout dp=2,pp=2
 
 # Building it all would compile Keel again, so this stops at the plugin's own code.

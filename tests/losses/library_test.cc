@@ -72,7 +72,7 @@ TEST(LibraryFilesTest, EachLossHasARecipeAndAFormula) {
   for (const std::string& name : BuiltInLosses()) {
     EXPECT_THAT(manual, HasSubstr("| `" + name + "` |"));
     Config recipe = Must(Config::Load("configs/losses/" + name + ".toml"));
-    EXPECT_EQ(Must(Settings::Read(recipe)).engine.loss.name(), name);
+    EXPECT_EQ(Must(Settings::Read(recipe)).engine.loss.members().back().name, name);
   }
 }
 

@@ -49,6 +49,7 @@ TEST(PeerLossesTest, ValuesAndGradientsMatch) {
     }
     compared.insert(Must(Settings::Read(config)).engine.loss.name());
   }
+  compared.insert("value");  // critic_test.cc compares it with verl, along with its returns.
   for (const std::string& name : Registry<Loss>::Names()) {
     EXPECT_TRUE(name.starts_with("test_") || compared.contains(name)) << name << " has no case";
   }

@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include <keel/modules.h>
+#include <keel/reward.h>
 
 namespace keel {
 namespace {
@@ -25,6 +26,15 @@ class Secretive : public Optimizer {
   int state_size() const override { return 1; }
 };
 KEEL_REGISTER(Optimizer, "secretive", Secretive, "Has no GetState");
+
+class CountTokens : public CompletionReward {
+ public:
+  bool needs_text() const override { return false; }
+  absl::StatusOr<double> ScoreOne(const Completion& completion) const override {
+    return static_cast<double>(completion.ids.size());
+  }
+};
+KEEL_REGISTER_REWARD("count_tokens", CountTokens, "The response's length");
 
 class Greeter : public Logger {
  public:

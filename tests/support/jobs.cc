@@ -66,8 +66,17 @@ TinyJob& TinyJob::WithEvaluation() {
   return *this;
 }
 
+TinyJob& TinyJob::WithModel(const fs::path& folder) {
+  model_ = folder;
+  return *this;
+}
+
 Config TinyJob::config(std::string_view settings) const {
   Config config = Must(Config::Parse(kTinyJob, folder_ / "job.toml"));
+  if (!model_.empty()) {
+    config.Erase("model");
+    config.SetString("model.path", model_.string());
+  }
   Apply(settings_, config);
   Apply(settings, config);
   return config;

@@ -40,6 +40,9 @@ class TinyJob {
   // Evaluates on the training rows, after the last step.
   TinyJob& WithEvaluation();
 
+  // Uses the model in `folder` instead of one made from sizes.
+  TinyJob& WithModel(const fs::path& folder);
+
   Config config(std::string_view settings = "") const;
   absl::StatusOr<Outcome> TryRun(std::string_view settings = "") const;
   Outcome Run(std::string_view settings = "") const { return Must(TryRun(settings)); }
@@ -55,6 +58,7 @@ class TinyJob {
  private:
   TestFolder folder_;
   std::string settings_;
+  fs::path model_;
 };
 
 // The first step has the same keys with the same values, and the same gradients.

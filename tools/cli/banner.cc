@@ -62,6 +62,17 @@ std::string DescribeStages(const Job& job) {
   return absl::StrCat("chunks of ", absl::StrJoin(layers, ", "), " layers; the last runs the loss");
 }
 
+std::string DescribeSampling(const Job& job, const SampleOptions& options) {
+  std::vector<std::string> rewards;
+  for (const RewardSum::Member& member : job.settings.reward.members())
+    rewards.push_back(member.name);
+  return absl::StrCat(
+      Counted(options.responses, "response"), " to each prompt, of up to ",
+      Counted(options.max_tokens, "token"), ", ",
+      options.temperature > 0 ? absl::StrCat("at temperature ", options.temperature) : "greedy",
+      rewards.empty() ? "" : "; scored by " + absl::StrJoin(rewards, " + "));
+}
+
 // A CPU without bfloat16 instructions emulates them, which is slow.
 std::optional<std::string> WarnOfSlowType(const Device& kind, at::ScalarType type) {
   if (type != at::kBFloat16 || !kind.is_host()) return std::nullopt;
@@ -87,21 +98,32 @@ void PrintBanner(const Job& job, Purpose purpose) {
         absl::StrCat(path.empty() ? "the model as it starts" : path, ", frozen",
                      job.keeps_reference() ? "" : "; only its log-probabilities are kept"));
   }
-  if (trains) add("train", Summary(job.train));
-  if (job.eval.examples.size() > 0) {
-    const int64_t used = job.EvaluationBatch().size();
-    const bool all = used == job.eval.examples.size();
-    add("eval", Summary(job.eval) + (all ? "" : absl::StrCat("; using the first ", used)));
+  const bool generates = purpose == Purpose::kGenerate;
+  if (trains || generates) add(trains ? "train" : "prompts", Summary(job.train));
+  if (const int64_t examples = job.evaluated().examples.size(); examples > 0) {
+    const int64_t used = settings.loop.eval_examples;
+    const bool all = used == 0 || used >= examples;
+    add("eval", Summary(job.evaluated()) + (all ? "" : absl::StrCat("; using the first ", used)));
   }
   const Device& kind = *settings.engine.device_kind;
   if (!kind.is_host()) add("device", kind.Describe(0));
   add("layout", DescribeLayout(settings));
   if (settings.parallel.layout.size.pp > 1) add("pipeline", DescribeStages(job));
-  add("loss", DescribeLoss(settings));
+  const SampleSettings& sample = settings.sample;
+  if (generates) {
+    add("sampling", DescribeSampling(job, sample.for_generate));
+  } else if (trains && job.takes_prompts()) {
+    add("sampling", DescribeSampling(job, sample.for_training));
+  } else if (job.eval_prompts.examples.size() > 0) {
+    add("sampling", "in evaluation, " + DescribeSampling(job, sample.for_evaluation));
+  }
+  if (!generates) add("loss", DescribeLoss(settings));
   if (trains)
     add("gradients", DescribeGradients(settings.parallel.layout, job.shapes.front().tied));
-  add("reporting", absl::StrCat("detached float64 sums, reduced and divided once ",
-                                trains ? "on each logged step" : "over the whole data set"));
+  if (!generates) {
+    add("reporting", absl::StrCat("detached float64 sums, reduced and divided once ",
+                                  trains ? "on each logged step" : "over the whole data set"));
+  }
   if (trains) {
     add("run", absl::StrCat(Counted(job.steps(), "step"), " of ",
                             Counted(settings.loop.global_batch, "example"), ", in ",

@@ -62,8 +62,10 @@ absl::Status Participate(Task task, Config& config, const Settings& read,
     watchdog.WaitForOthers([&] { status = check(); });
     return status;
   };
-  const Identity build = {{"the build", absl::StrCat(Version(), " ", BuildId())},
-                          {"the command", task == Task::kTrain ? "train" : "eval"}};
+  const Identity build = {
+      {"the build", absl::StrCat(Version(), " ", BuildId())},
+      {"the command",
+       task == Task::kTrain ? "train" : (task == Task::kGenerate ? "generate" : "eval")}};
   KEEL_RETURN_IF_ERROR(together([&] { return handshake.CheckSameAsFirst("program", build); }));
   KEEL_RETURN_IF_ERROR(together([&] { return AgreeOnDevices(read, launch, handshake, config); }));
   KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));

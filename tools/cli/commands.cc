@@ -13,6 +13,7 @@
 #include "tools/cli/banner.h"
 #include "tools/cli/cluster_rank.h"
 #include "tools/cli/launcher.h"
+#include "tools/cli/prompts.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/train.h"
 
@@ -28,15 +29,16 @@ absl::StatusOr<Config> LoadConfig(const ConfigArguments& arguments) {
   return config;
 }
 
-// In place of a config, `keel eval` takes a run folder, or the folder of its final model or of a
-// checkpoint. That stands for the run's config with model.path set to the folder.
+// In place of a config, `keel eval` and `keel generate` take a run folder, or the folder of its
+// final model or of a checkpoint. That stands for the run's config with model.path set to the
+// folder.
 absl::StatusOr<Config> LoadEvalConfig(const ConfigArguments& arguments) {
   if (!IsFolder(arguments.file)) return LoadConfig(arguments);
   const fs::path model = fs::absolute(arguments.file);
   const fs::path run = RunOfModel(model);
   if (run.empty()) {
     return InputError(arguments.file.string(), " is not a run folder or a checkpoint in one; to ",
-                      "evaluate another model, give a config and set model.path");
+                      "use another model, give a config and set model.path");
   }
   KEEL_RETURN_IF_ERROR(CheckRunFormat(run));
   KEEL_ASSIGN_OR_RETURN(Config config, Config::Load(run / kConfigFile));
@@ -44,6 +46,18 @@ absl::StatusOr<Config> LoadEvalConfig(const ConfigArguments& arguments) {
   config.SetString("model.path", model.string());
   for (const std::string& assignment : arguments.overrides)
     KEEL_RETURN_IF_ERROR(config.Override(assignment));
+  return config;
+}
+
+// An option for sampling on the command line is meant for this command, whatever [sample.eval]
+// says.
+absl::StatusOr<Config> LoadSamplingConfig(const ConfigArguments& arguments) {
+  KEEL_ASSIGN_OR_RETURN(Config config, LoadEvalConfig(arguments));
+  for (const std::string key :
+       {"responses", "max_tokens", "temperature", "top_k", "top_p", "min_p", "stop"}) {
+    if (config.IsOverridden("sample." + key) && !config.IsOverridden("sample.eval." + key))
+      config.Erase("sample.eval." + key);
+  }
   return config;
 }
 
@@ -66,6 +80,25 @@ absl::StatusOr<std::optional<OutsideLaunch>> LaunchToJoin(Config config) {
   return InputError(launch.status().message(), "; run.launcher=local ignores these variables");
 }
 
+absl::Status RunWithoutTraining(Task task, const Config& config) {
+  KEEL_ASSIGN_OR_RETURN(const std::optional<OutsideLaunch> launch, LaunchToJoin(config));
+  if (launch) return RunClusterRank(task, config, *launch);
+  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, PurposeOf(task)));
+  KEEL_RETURN_IF_ERROR(CheckHostFitsRanks(job.settings));
+  const fs::path& dir = job.settings.run.dir;
+  if (FinishedModelOfRun(dir).ok() && !IsModelOfRun(job.settings.model.path, dir)) {
+    job.notes.push_back(absl::StrCat("this is not the model trained in ", dir.string(),
+                                     "; for that one, add model.path=", dir.string()));
+  }
+  PrintBanner(job, PurposeOf(task));
+  if (job.settings.parallel.layout.ranks() > 1) {
+    const StopSignals until_the_ranks_are_gone(StopSignals::Role::kLauncher);
+    return LaunchLocalRanks(task, job);
+  }
+  PrepareRankProcess(job.settings);
+  return Rank(0).Run(task, job);
+}
+
 }  // namespace
 
 absl::Status TrainCommand(const ConfigArguments& arguments) {
@@ -80,7 +113,8 @@ absl::Status TrainCommand(const ConfigArguments& arguments) {
 absl::Status PrepareCommand(const ConfigArguments& arguments) {
   KEEL_ASSIGN_OR_RETURN(const Job job, LoadJob(arguments, Purpose::kPrepare));
   std::cout << Labelled("train", Summary(job.train)) << "\n";
-  if (job.eval.examples.size() > 0) std::cout << Labelled("eval", Summary(job.eval)) << "\n";
+  if (job.evaluated().examples.size() > 0)
+    std::cout << Labelled("eval", Summary(job.evaluated())) << "\n";
   for (const std::string& note : job.notes) std::cout << Labelled("note", note) << "\n";
   std::cout << "The tokens are in " << Printable(job.settings.data.cache_folder.string())
             << ". With that and the Hugging Face cache, the job runs under HF_HUB_OFFLINE=1.\n";
@@ -88,23 +122,15 @@ absl::Status PrepareCommand(const ConfigArguments& arguments) {
 }
 
 absl::Status EvalCommand(const ConfigArguments& arguments) {
-  KEEL_ASSIGN_OR_RETURN(const Config config, LoadEvalConfig(arguments));
-  KEEL_ASSIGN_OR_RETURN(const std::optional<OutsideLaunch> launch, LaunchToJoin(config));
-  if (launch) return RunClusterRank(Task::kEvaluate, config, *launch);
-  KEEL_ASSIGN_OR_RETURN(Job job, Job::Load(config, Purpose::kEvaluate));
-  KEEL_RETURN_IF_ERROR(CheckHostFitsRanks(job.settings));
-  const fs::path& dir = job.settings.run.dir;
-  if (FinishedModelOfRun(dir).ok() && !IsModelOfRun(job.settings.model.path, dir)) {
-    job.notes.push_back(absl::StrCat("this is not the model trained in ", dir.string(),
-                                     "; for that one, add model.path=", dir.string()));
-  }
-  PrintBanner(job, Purpose::kEvaluate);
-  if (job.settings.parallel.layout.ranks() > 1) {
-    const StopSignals until_the_ranks_are_gone(StopSignals::Role::kLauncher);
-    return LaunchLocalRanks(Task::kEvaluate, job);
-  }
-  PrepareRankProcess(job.settings);
-  return Rank(0).Run(Task::kEvaluate, job);
+  KEEL_ASSIGN_OR_RETURN(const Config config, LoadSamplingConfig(arguments));
+  return RunWithoutTraining(Task::kEvaluate, config);
+}
+
+absl::Status GenerateCommand(const ConfigArguments& arguments, const GenerateArguments& generate) {
+  KEEL_ASSIGN_OR_RETURN(Config config, LoadSamplingConfig(arguments));
+  KEEL_ASSIGN_OR_RETURN(const ScratchFolder scratch, ScratchFolder::Create());
+  KEEL_RETURN_IF_ERROR(SetPrompts(generate, scratch.path(), config));
+  return RunWithoutTraining(Task::kGenerate, config);
 }
 
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify) {
@@ -136,8 +162,7 @@ absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t
   }
   // Rows of ids need no tokenizer, and are shown as ids where none loads.
   const Tokenizer* tokenizer = job.GetTokenizer().value_or(nullptr);
-  PrintExamples(job.train, tokenizer,
-                job.settings.data.ResponseColumns(job.settings.loop.trainer->responses()), count,
+  PrintExamples(job.train, tokenizer, job.ResponseColumns(), count,
                 IsTerminal(stdout) && std::getenv("NO_COLOR") == nullptr, std::cout);
   return absl::OkStatus();
 }

@@ -16,6 +16,11 @@ struct ConfigArguments {
   std::vector<std::string> overrides;
 };
 
+struct GenerateArguments {
+  std::string split = "train";
+  std::optional<std::string> prompt;
+};
+
 struct VerifyArguments {
   std::vector<std::string> layouts;
   std::optional<double> tolerance;
@@ -33,6 +38,7 @@ struct PlanArguments {
 absl::Status TrainCommand(const ConfigArguments& arguments);
 absl::Status PrepareCommand(const ConfigArguments& arguments);
 absl::Status EvalCommand(const ConfigArguments& arguments);
+absl::Status GenerateCommand(const ConfigArguments& arguments, const GenerateArguments& generate);
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify);
 absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan);
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count);

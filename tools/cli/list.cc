@@ -48,6 +48,8 @@ std::vector<Listed> List() {
 std::vector<Kind> Kinds() {
   return {{"loss", "loss.name", List<Loss>},
           {"trainer", "trainer.name", List<Trainer>},
+          {"reward", "reward.name", List<Reward>},
+          {"sampler", "sample.sampler", List<Sampler>},
           {"model", "model.name", List<Architecture>},
           {"optimizer", "optimizer.name", List<Optimizer>},
           {"lr_schedule", "optimizer.schedule", List<RateSchedule>},

@@ -35,6 +35,23 @@ class CommandLine {
             "The job's TOML config file, or a run folder or checkpoint folder to evaluate with the "
             "run's own config");
 
+    CLI::App* generate =
+        AddJob("generate", "Sample responses to prompts, and print them as JSON lines",
+               [this] { return GenerateCommand(config_, generate_); });
+    generate->get_option("CONFIG")->description(
+        "The job's TOML config file, or a run folder or checkpoint folder to sample from with the "
+        "run's own config");
+    CLI::Option* split = generate
+                             ->add_option("--split", generate_.split,
+                                          "Whether the prompts come from data.train or data.eval")
+                             ->check(CLI::IsMember({"train", "eval"}))
+                             ->capture_default_str();
+    generate
+        ->add_option(
+            "--prompt", generate_.prompt,
+            "One prompt to answer instead of the data's. With data.as_chat it is a user's turn")
+        ->excludes(split);
+
     CLI::App* verify =
         AddJob("verify", "Check that parallel layouts give the same results as one rank",
                [this] { return VerifyCommand(config_, verify_); });
@@ -180,6 +197,7 @@ class CommandLine {
   Action chosen_;
 
   ConfigArguments config_;
+  GenerateArguments generate_;
   VerifyArguments verify_;
   PlanArguments plan_;
   std::string memory_;

@@ -34,9 +34,12 @@ int MultiprocessorsOfPlan(const Settings& settings) {
 std::vector<Candidate> Candidates(const Job& job, const PlanArguments& plan) {
   // No data is read, so every sequence is taken to be as long as it may be.
   const int multiprocessors = MultiprocessorsOfPlan(job.settings);
-  const JobSize size = SizeAtLength(job, job.settings.data.max_length - 1, multiprocessors);
+  const int64_t longest = job.settings.data.max_length;
+  JobSize size = SizeAtLength(job, longest - 1, multiprocessors);
   const SizingRequest sizing = {size, size.example.tokens * size.global_batch, plan.memory_bytes,
                                 job.settings.loop.open_sizes};
+  size.sampling =
+      SamplingSizeOf(job, longest - job.settings.sample.for_training.max_tokens, plan.memory_bytes);
   std::vector<Candidate> all;
   // A rank count with many divisors has over 100,000 layouts, so the loops do as little as they
   // can.
@@ -71,24 +74,30 @@ void PrintJson(const std::vector<Candidate>& candidates) {
   for (const auto& [layout, estimate, fits, time] : candidates) {
     std::cout << absl::StreamFormat(
         R"({"layout": "%s", "fits": %v, "memory_bytes": %.0f, "state_bytes": %.0f, )"
-        R"("activation_bytes": %.0f, "sent_bytes": %.0f, "time": %.4f})"
+        R"("activation_bytes": %.0f, "sent_bytes": %.0f, "time": %.4f, )"
+        R"("sampling_bytes": %.0f})"
         "\n",
         layout.ToString(), fits, estimate.memory_bytes(), estimate.state_bytes,
-        estimate.activation_bytes, estimate.sent_bytes, time / candidates[0].time);
+        estimate.activation_bytes, estimate.sent_bytes, time / candidates[0].time,
+        estimate.sampling_bytes);
   }
 }
 
 void PrintTable(std::span<const Candidate> shown) {
   size_t width = std::string_view("layout").size();
   for (const Candidate& each : shown) width = std::max(width, each.layout.ToString().size());
-  std::cout << absl::StreamFormat("%-*s  %10s  %10s  %11s  %11s  %5s\n", width, "layout", "memory",
-                                  "state", "activations", "sent a step", "time");
+  const auto sampling_cell = [&](std::string_view text) {
+    return shown[0].estimate.sampling_bytes > 0 ? absl::StrFormat("  %10s", text) : "";
+  };
+  std::cout << absl::StreamFormat("%-*s  %10s  %10s  %11s%s  %11s  %5s\n", width, "layout",
+                                  "memory", "state", "activations", sampling_cell("sampling"),
+                                  "sent a step", "time");
   for (const auto& [layout, estimate, fits, time] : shown) {
     std::cout << absl::StreamFormat(
-        "%-*s  %10s  %10s  %11s  %11s  %5.2f%s\n", width, layout.ToString(),
+        "%-*s  %10s  %10s  %11s%s  %11s  %5.2f%s\n", width, layout.ToString(),
         HumanBytes(estimate.memory_bytes()), HumanBytes(estimate.state_bytes),
-        HumanBytes(estimate.activation_bytes), HumanBytes(estimate.sent_bytes),
-        time / shown[0].time, fits ? "" : "  too large");
+        HumanBytes(estimate.activation_bytes), sampling_cell(HumanBytes(estimate.sampling_bytes)),
+        HumanBytes(estimate.sent_bytes), time / shown[0].time, fits ? "" : "  too large");
   }
 }
 

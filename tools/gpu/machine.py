@@ -15,6 +15,7 @@ SOURCE_FOLDERS = (
     "parallel",
     "models",
     "losses",
+    "rewards",
     "trainers",
     "tools/cli",
     "tools/cmake",

@@ -9,13 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-LIBRARY = ("framework/", "parallel/", "models/", "losses/", "trainers/")
+LIBRARY = ("framework/", "parallel/", "models/", "losses/", "rewards/", "trainers/")
 # The project headers that each top folder may include. An entry ending in / is a whole folder.
 MAY_INCLUDE = {
     "framework": ("framework/",),
     "parallel": ("framework/", "parallel/"),
     "models": ("framework/", "models/", "parallel/tensor/"),
     "losses": ("framework/training/objective/loss.h", "losses/"),
+    "rewards": ("framework/", "rewards/"),
     "trainers": ("framework/", "trainers/"),
     "tools": (*LIBRARY, "tools/"),
     "tests": (*LIBRARY, "tools/", "tests/"),
@@ -27,8 +28,8 @@ FOLDERS_OF_LAYER = {
     "input": ("tokenizer", "jinja", "chat", "hub", "data"),
     "output": ("loggers", "run_folder", "html"),
     "compute": ("device", "collectives", "simd", "kernels", "cuda"),
-    "training": ("architecture", "objective", "optimizer", "engine", "planner"),
-    "runtime": ("launch", "weights", "checkpoint", "job", "verify"),
+    "training": ("architecture", "objective", "optimizer", "engine", "sampling", "planner"),
+    "runtime": ("launch", "weights", "checkpoint", "rewards", "job", "verify"),
 }
 LAYERS_BELOW = {
     "core": (),

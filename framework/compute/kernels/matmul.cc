@@ -42,9 +42,31 @@ std::vector<at::Tensor> MatmulKernel::SelfTest(const KernelUse& use) const {
   return results;
 }
 
+void ThinMatmulKernel::Multiply(const at::Tensor& out, const at::Tensor& a,
+                                const at::Tensor& b) const {
+  KernelFor<MatmulKernel>(a).Multiply(out, a, b, /*adds=*/false);
+}
+
+// The sizes are no multiples of any vector's width, and `out` is a view into a wider matrix.
+std::vector<at::Tensor> ThinMatmulKernel::SelfTest(const KernelUse& use) const {
+  const at::Tensor weight = use.Sample({203, 90}, 0).narrow(1, 1, 83);
+  std::vector<at::Tensor> results;
+  for (const int64_t rows : {3, 19, 41, 61}) {
+    const at::Tensor whole = use.Sample({rows, 210}, 1);
+    Multiply(whole.narrow(1, 2, 203), use.Sample({rows, 83}, 2), weight.t());
+    results.push_back(whole);
+  }
+  return results;
+}
+
 void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b, bool adds) {
-  if (a.numel() > 0 && b.numel() > 0) return KernelFor<MatmulKernel>(a).Multiply(out, a, b, adds);
-  if (!adds) out.zero_();
+  if (a.numel() == 0 || b.numel() == 0) {
+    if (!adds) out.zero_();
+  } else if (!adds && a.size(0) <= ThinMatmulKernel::kMostRows) {
+    KernelFor<ThinMatmulKernel>(a).Multiply(out, a, b);
+  } else {
+    KernelFor<MatmulKernel>(a).Multiply(out, a, b, adds);
+  }
 }
 
 at::Tensor Matmul(const at::Tensor& a, const at::Tensor& b) {

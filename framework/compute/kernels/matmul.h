@@ -24,6 +24,20 @@ class MatmulKernel : public Kernel {
   std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };
 
+// Matmul for few tokens and a large weight, as in a decoding step. That is limited by reading the
+// weight, so it pays to treat it apart.
+class ThinMatmulKernel : public Kernel {
+ public:
+  static constexpr std::string_view kName = "thin_product";
+  static constexpr int64_t kMostRows = 64;
+
+  // Computes out = a @ b, where `a` has at most kMostRows rows. The plain kernel leaves this to the
+  // selected MatmulKernel.
+  virtual void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b) const;
+
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
+};
+
 // Calls Multiply on the selected kernel. Here the matrices may be empty.
 void Multiply(const at::Tensor& out, const at::Tensor& a, const at::Tensor& b, bool adds = false);
 

@@ -15,17 +15,30 @@ class RandomStream {
     key_ = Mix(key_);
   }
 
-  uint64_t Bits(uint64_t index) const { return Mix(key_ + (index + 1) * 0x9e3779b97f4a7c15); }
+  uint64_t Bits(uint64_t index) const { return Mix(key_ + (index + 1) * kIncrement); }
+
+  // Returns a stream of its own for each index.
+  RandomStream Branch(uint64_t index) const {
+    RandomStream branch = *this;
+    branch.key_ = Bits(index);
+    return branch;
+  }
 
   // Returns a number in (0, 1].
   double Uniform(uint64_t index) const {
     return static_cast<double>((Bits(index) >> 11) + 1) * 0x1p-53;
   }
 
+  // The key and the constants let a device compute Bits for many indices at once.
+  uint64_t key() const { return key_; }
+  static constexpr uint64_t kIncrement = 0x9e3779b97f4a7c15;
+  static constexpr uint64_t kFirstFactor = 0xbf58476d1ce4e5b9;
+  static constexpr uint64_t kSecondFactor = 0x94d049bb133111eb;
+
  private:
   static uint64_t Mix(uint64_t x) {
-    x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-    x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
+    x = (x ^ (x >> 30)) * kFirstFactor;
+    x = (x ^ (x >> 27)) * kSecondFactor;
     return x ^ (x >> 31);
   }
 

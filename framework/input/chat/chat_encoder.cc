@@ -186,8 +186,7 @@ absl::StatusOr<std::vector<MaskedTokens>> ChatEncoder::Encode(const Conversation
   size_t count = conversation.CountThroughLastScored();
   KEEL_CHECK(count > 0);
   if (count < conversation.turns.size()) findings.remarks.insert(kTrailingTurns);
-  const absl::StatusOr<TurnFrame> frame =
-      variables.empty() ? usual_frame_ : TurnFrame::Of(*template_, variables);
+  const absl::StatusOr<TurnFrame> frame = FrameFor(variables);
   KEEL_RETURN_IF_ERROR(InTurn(frame.status(), conversation, count - 1));
 
   Transcript transcript(*template_, variables, *frame);
@@ -217,6 +216,27 @@ absl::StatusOr<std::vector<MaskedTokens>> ChatEncoder::Encode(const Conversation
         InTurn(left_out.CheckTurn(conversation, turn, transcript), conversation, turn));
   }
   return builder.Tokenize();
+}
+
+absl::StatusOr<std::vector<TokenId>> ChatEncoder::EncodePrompt(const Conversation& conversation,
+                                                               RowFindings& findings) const {
+  KEEL_ASSIGN_OR_RETURN(const TurnFrame frame, FrameFor(conversation.variables));
+  Transcript transcript(*template_, conversation.variables, frame);
+  for (const Turn& turn : conversation.turns) transcript.Append(style_.MessageOf(turn));
+  KEEL_ASSIGN_OR_RETURN(const std::string text, transcript.Prompt());
+  LeftOut left_out(*template_, {text}, findings);
+  left_out.CheckVariables(conversation.variables);
+  for (size_t turn = 0; turn < conversation.turns.size(); ++turn) {
+    KEEL_RETURN_IF_ERROR(
+        InTurn(left_out.CheckTurn(conversation, turn, transcript), conversation, turn));
+  }
+
+  KEEL_ASSIGN_OR_RETURN(const auto closing, TokenizedText::Of(frame.closing, tokenizer_));
+  if (const std::optional<size_t> token = closing.NextWord(0)) {
+    const TokenId id = closing.tokens.ids[*token];
+    if (IsWholeTag(tokenizer_.Decode({&id, 1}))) findings.end_tokens.insert(id);
+  }
+  return tokenizer_.Encode(text);
 }
 
 }  // namespace keel

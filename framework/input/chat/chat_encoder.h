@@ -43,7 +43,16 @@ class ChatEncoder {
   absl::StatusOr<std::vector<MaskedTokens>> Encode(const Conversation& conversation, Limits limits,
                                                    RowFindings& findings) const;
 
+  // Returns the template's prompt for an answer to the conversation. The token with which the
+  // template ends such an answer goes into `findings`.
+  absl::StatusOr<std::vector<TokenId>> EncodePrompt(const Conversation& conversation,
+                                                    RowFindings& findings) const;
+
  private:
+  absl::StatusOr<TurnFrame> FrameFor(const OrderedJson& variables) const {
+    return variables.empty() ? usual_frame_ : TurnFrame::Of(*template_, variables);
+  }
+
   std::unique_ptr<ChatTemplate> template_;
   const Tokenizer& tokenizer_;
   MessageStyle style_;

@@ -37,6 +37,9 @@ class Transcript {
   // out the content or a tool call.
   absl::StatusOr<ServedTurn> Serve(const OrderedJson& message, RowFindings& findings);
 
+  // Returns the prompt for the assistant's next turn.
+  absl::StatusOr<std::string> Prompt() const { return RenderPrompt(history_); }
+
   // Returns the part of the next turn's prompt that follows the content of the assistant's turn
   // `turn`. It starts with whatever closes that turn.
   absl::StatusOr<std::string> PromptAfter(size_t turn) const;

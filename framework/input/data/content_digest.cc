@@ -27,6 +27,7 @@ void AddExample(const Example& example, Digest& digest) {
     digest.AddItems<int32_t>(example.responses[i]).AddItems(masked ? example.masks[i] : Mask());
   }
   for (const auto& [per, values] : example.numbers) digest.Add(LetterOf(per)).AddItems(values);
+  if (!example.row.empty()) digest.Add(example.row);
 }
 
 std::string DigestOfExamples(const Dataset& examples) {

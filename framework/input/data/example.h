@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "framework/core/base/token_id.h"
@@ -48,7 +49,8 @@ struct Numbers {
 using Mask = std::span<const uint8_t>;
 
 // A prompt with one or more responses. It is a view of memory that a Dataset owns. A *sequence* is
-// the prompt followed by one response, and its last token is always scored.
+// the prompt followed by one response, and its last token is always scored. An example that is read
+// as a prompt to sample from has no responses.
 struct Example {
   TokenSpan prompt;
   std::vector<TokenSpan> responses;
@@ -56,6 +58,9 @@ struct Example {
   // This is empty, or holds one mask per response. Masks are needed when some response tokens are
   // not scored, such as the user's turns of a conversation.
   std::vector<Mask> masks;
+  // What a prompt to sample from keeps of its row, for rewards. PromptRow::Parse reads it. It is
+  // empty for any other example.
+  std::string_view row = {};
 
   // Returns whether the loss sees token `index` of a response. If the prompt is empty, nothing
   // predicts the response's first token, so that token is not scored.

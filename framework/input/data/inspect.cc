@@ -19,7 +19,7 @@ constexpr std::string_view kColourOn = "\x1b[30;42m";  // Black on green, so tha
 constexpr std::string_view kColourOff = "\x1b[0m";
 
 std::string SequenceAsJson(const Example& example, size_t index) {
-  const TokenSpan response = example.responses[index];
+  const TokenSpan response = example.responses.empty() ? TokenSpan() : example.responses[index];
   std::vector<TokenId> ids(example.prompt.begin(), example.prompt.end());
   ids.insert(ids.end(), response.begin(), response.end());
   std::vector<int> scored(example.prompt.size(), 0);
@@ -101,6 +101,7 @@ Lengths Measure(const Dataset& examples) {
   for (int64_t i = 0; i < examples.size(); ++i) {
     const Example example = examples[i];
     lengths.prompts.push_back(std::ssize(example.prompt));
+    if (example.responses.empty()) lengths.sequences.push_back(std::ssize(example.prompt));
     for (size_t j = 0; j < example.responses.size(); ++j) {
       const TokenSpan response = example.responses[j];
       lengths.responses.push_back(std::ssize(response));
@@ -149,10 +150,8 @@ void PrintExamplesAsJson(const Dataset& examples, std::ostream& out) {
   for (int64_t i = 0; i < examples.size() && out; ++i) {
     const Example example = examples[i];
     std::vector<std::string> sequences;
-    sequences.reserve(example.responses.size());
-    for (size_t j = 0; j < example.responses.size(); ++j) {
-      sequences.push_back(SequenceAsJson(example, j));
-    }
+    sequences.resize(std::max<size_t>(example.responses.size(), 1));
+    for (size_t j = 0; j < sequences.size(); ++j) sequences[j] = SequenceAsJson(example, j);
     out << R"({"sequences": [)" << absl::StrJoin(sequences, ", ") << "]}\n";
   }
 }

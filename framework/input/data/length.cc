@@ -32,6 +32,7 @@ void CutIntoPieces(const Example& document, int64_t max_length, LengthCounts& co
 int64_t LongestSequence(const OwnedExample& row) {
   int64_t longest = 0;
   for (const auto& response : row.responses) longest = std::max(longest, std::ssize(response));
+  if (row.responses.empty()) longest = 1;  // A prompt to sample from must leave room for a token.
   return std::ssize(row.prompt) + longest;
 }
 
@@ -39,6 +40,7 @@ int64_t LongestSequence(const OwnedExample& row) {
 // responses are unchanged. Returns false if an overlong response has no such token.
 bool Truncate(OwnedExample& row, int64_t max_length) {
   const int64_t free_tokens = max_length - std::ssize(row.prompt);
+  if (row.responses.empty()) return free_tokens > 0;
   for (size_t i = 0; i < row.responses.size(); ++i) {
     if (std::ssize(row.responses[i]) <= free_tokens) continue;
     const std::vector<int64_t> scored = row.ScoredIndices(i);

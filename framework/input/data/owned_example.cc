@@ -15,7 +15,8 @@ void Pick(const std::vector<int64_t>& indices, std::vector<Item>& items) {
 }  // namespace
 
 OwnedExample OwnedExample::Of(const Example& example) {
-  OwnedExample owned = {.prompt = {example.prompt.begin(), example.prompt.end()}};
+  OwnedExample owned = {.prompt = {example.prompt.begin(), example.prompt.end()},
+                        .row = std::string(example.row)};
   for (const TokenSpan response : example.responses) {
     owned.responses.emplace_back(response.begin(), response.end());
   }
@@ -62,7 +63,8 @@ void OwnedExample::KeepTargets(size_t response, const std::vector<int64_t>& plac
 void OwnedExample::Visit(const std::function<void(const Example&)>& visit) const {
   Example example = {.prompt = prompt,
                      .responses = {responses.begin(), responses.end()},
-                     .masks = {masks.begin(), masks.end()}};
+                     .masks = {masks.begin(), masks.end()},
+                     .row = row};
   std::vector<std::vector<double>> joined(numbers.size());
   for (size_t i = 0; i < numbers.size(); ++i) {
     for (const auto& list : numbers[i].lists)

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 #include <vector>
 
 #include "framework/input/data/example.h"
@@ -43,6 +44,7 @@ struct OwnedExample {
   // True for plain text, which has no prompt and one response, and may be split anywhere.
   bool is_document = false;
   bool is_pair = false;  // True if the two responses are a chosen one and a rejected one.
+  std::string row;       // See Example::row.
 };
 
 }  // namespace keel

@@ -9,10 +9,12 @@
 #include "framework/input/chat/chat_encoder.h"
 #include "framework/input/data/dialects/messages.h"
 #include "framework/input/data/fields.h"
+#include "framework/input/data/prompt_row.h"
 #include "framework/input/data/rows/context.h"
 #include "framework/input/data/rows/conversations.h"
 #include "framework/input/data/rows/numbers.h"
 #include "framework/input/data/rows/plain_text.h"
+#include "framework/input/data/rows/prompts.h"
 #include "framework/input/data/rows/shape.h"
 
 namespace keel {
@@ -84,6 +86,7 @@ RowEncoder::~RowEncoder() = default;
 
 absl::StatusOr<std::vector<OwnedExample>> RowEncoder::Encode(const Row& row,
                                                              RowFindings& findings) const {
+  if (rules_.responses.empty()) return EncodePrompt(row, findings);
   const Fields fields(row);
   // Find the keys first, so that a misspelt `_ids` key is not reported as a missing tokenizer.
   KEEL_ASSIGN_OR_RETURN(const RowParts parts, FindParts(fields, settings_, rules_));
@@ -104,6 +107,40 @@ absl::StatusOr<std::vector<OwnedExample>> RowEncoder::Encode(const Row& row,
   if (!examples.empty()) {
     for (const Field& field : fields.Unread()) findings.unused_keys.insert(field.name);
   }
+  return examples;
+}
+
+// Rewards may read any key of the row, so none is reported as unused.
+absl::StatusOr<RowEncoder::Examples> RowEncoder::EncodePrompt(const Row& row,
+                                                              RowFindings& findings) const {
+  if (!row.repeated_keys.empty())
+    return InputError("the key ", Quoted(row.repeated_keys.front()), " appears more than once");
+  const Fields fields(row);
+  KEEL_ASSIGN_OR_RETURN(const RowParts parts, FindPrompt(fields, settings_));
+  KEEL_RETURN_IF_ERROR(RefuseMedia(fields));
+  const Field& prompt = FirstOf(parts);
+  PromptRow kept = {.columns = row.fields, .all_text = row.all_text};
+  Examples examples(1);
+  if (parts.form == RowParts::Form::kChat) {
+    KEEL_ASSIGN_OR_RETURN(const Conversation turns, ConversationToAnswer(fields, parts, settings_));
+    KEEL_ASSIGN_OR_RETURN(const ChatEncoder* chat, SharedChatEncoder(prompt.name));
+    findings.used_tokenizer = true;
+    KEEL_ASSIGN_OR_RETURN(examples[0].prompt, chat->EncodePrompt(turns, findings));
+    kept.prompt = kept.tokenized = AsMessages(turns);
+    kept.template_variables = turns.variables.dump();
+  } else {
+    KEEL_ASSIGN_OR_RETURN(examples, Tokenize(fields, parts, findings));
+  }
+  if (parts.form == RowParts::Form::kText) {
+    KEEL_ASSIGN_OR_RETURN(const std::string context, PlainContext(fields));
+    kept.tokenized = context + prompt.value.get<std::string>();
+  }
+  if (prompt.value.is_string()) kept.prompt = prompt.value;
+  if (parts.form == RowParts::Form::kIds) kept.prompt = PromptBesideIds(fields, settings_);
+  if (examples[0].prompt.empty())
+    return InputError(prompt.name, " is empty, so nothing predicts a response's first token");
+  KEEL_RETURN_IF_ERROR(CheckVocabulary(examples[0].prompt, prompt.name, rules_.vocabulary_size));
+  examples[0].row = kept.Serialize();
   return examples;
 }
 

@@ -39,6 +39,7 @@ class RowEncoder {
  private:
   using Examples = std::vector<OwnedExample>;
 
+  absl::StatusOr<Examples> EncodePrompt(const Row& row, RowFindings& findings) const;
   absl::StatusOr<Examples> Tokenize(const Fields& row, const RowParts& parts,
                                     RowFindings& findings) const;
   absl::StatusOr<Examples> FromText(const Fields& row, const RowParts& parts,

@@ -44,7 +44,7 @@ struct RowSettings {
 
 // What the model, the loss and the trainer require of the rows.
 struct RowRules {
-  std::vector<Column> responses;
+  std::vector<Column> responses;  // If there are none, each row is read as a prompt to sample from.
   std::vector<NumberColumn> numbers;
   int64_t vocabulary_size = 0;
   // Returns the tokenizer, which must stay alive until loading ends. It is called at most once, on

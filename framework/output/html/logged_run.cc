@@ -100,6 +100,7 @@ absl::StatusOr<LoggedRun> LoggedRun::Read(const fs::path& folder) {
   run.finished = IsFolder(folder / "model");
   KEEL_ASSIGN_OR_RETURN(run.config, ReadRunConfig(folder));
   if (Exists(folder / kMetricsFile)) KEEL_RETURN_IF_ERROR(ReadLog(folder / kMetricsFile, run));
+  KEEL_ASSIGN_OR_RETURN(run.samples, ReadLastSamples(folder));
   return run;
 }
 

@@ -8,6 +8,7 @@
 
 #include "framework/core/base/files.h"
 #include "framework/output/html/curve.h"
+#include "framework/output/run_folder/logged_samples.h"
 
 namespace keel {
 
@@ -18,7 +19,8 @@ struct LoggedRun {
   std::map<std::string, std::string> config;
   std::vector<std::string> keys;  // The keys of `curves`, in the order of the log.
   std::map<std::string, Curve> curves;
-  int64_t last_step = 0;  // 0 if none is logged.
+  std::vector<LoggedSample> samples;  // Of the last step that has any.
+  int64_t last_step = 0;              // 0 if none is logged.
   bool cut_short = false;
   bool finished = false;
 };

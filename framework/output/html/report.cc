@@ -5,6 +5,8 @@
 #include <set>
 
 #include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "framework/core/base/text.h"
 #include "framework/output/html/chart.h"
@@ -115,6 +117,38 @@ std::string Differences(const Comparison& all) {
       Element("div", figures, "charts"));
 }
 
+std::string TextCell(std::string_view text) {
+  const auto escape = [](std::string* out, std::string_view line) { *out += Escaped(line); };
+  return Element("td", absl::StrJoin(absl::StrSplit(text, '\n'), "\n", escape));
+}
+
+// Shows the first few prompts of a run's last samples, and prefers those of an evaluation.
+std::string Samples(const Comparison& all, size_t run) {
+  constexpr size_t kMostPrompts = 6;
+  constexpr size_t kMostAnswers = 2;
+  const std::vector<LoggedSample>& samples = all.runs[run].log.samples;
+  if (samples.empty()) return "";
+  const LoggedSample& last = samples.back();
+  std::string rows;
+  size_t shown = 0;
+  for (const LoggedSample& sample : samples) {
+    if (sample.split != last.split || ++shown > kMostPrompts) continue;
+    for (size_t i = 0; i < std::min(sample.answers.size(), kMostAnswers); ++i) {
+      const LoggedSample::Answer& answer = sample.answers[i];
+      const std::string reward = answer.reward ? absl::StrFormat("%.4g", *answer.reward) : "none";
+      rows += Element("tr",
+                      absl::StrCat(i == 0 ? TextCell(sample.prompt) : Absent("the same"),
+                                   TextCell(answer.text),
+                                   Element("td", reward + (answer.finished ? "" : "; cut off")))) +
+              "\n";
+    }
+  }
+  return absl::StrCat(Element("h2", "Samples of " + Escaped(all.runs[run].name)),
+                      Element("p", absl::StrCat(last.split == "eval" ? "Evaluation" : "Training",
+                                                " prompts at step ", WithCommas(last.step), ".")),
+                      Table("<th>Prompt</th><th>Response</th><th>Reward</th>", rows));
+}
+
 std::string Configs(const Comparison& all) {
   std::set<std::string> keys;
   for (const Comparison::Run& run : all.runs) {
@@ -158,10 +192,12 @@ absl::Status WriteReport(const std::vector<fs::path>& runs, const fs::path& out)
   if (!out.has_filename()) return InputError(Quoted(out.string()), " is not the name of a file");
   KEEL_RETURN_IF_ERROR(CheckReplaceable(out));
   KEEL_ASSIGN_OR_RETURN(const Comparison all, Comparison::Of(runs));
+  std::string samples;
+  for (size_t run = 0; run < all.runs.size(); ++run) samples += Samples(all, run);
   const std::string body =
       absl::StrCat(Element("h1", "Keel report"), Overview(all), Element("nav", Labels(all, "span")),
-                   Curves(all, "Training"), Curves(all, "Evaluation"), Curves(all, "Performance"),
-                   Differences(all), Configs(all));
+                   Curves(all, "Training"), Curves(all, "Evaluation"), samples,
+                   Curves(all, "Performance"), Differences(all), Configs(all));
   if (out.has_parent_path()) KEEL_RETURN_IF_ERROR(CreateFolders(out.parent_path()));
   return WriteFile(out, Page("Keel report: " + all.runs[0].name, body));
 }

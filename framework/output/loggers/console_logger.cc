@@ -68,7 +68,7 @@ class ConsoleLogger : public Logger {
 
     const bool skipped = metrics.Find("skipped").value_or(0) > 0;
     const std::string line = absl::StrCat(label, skipped ? "  skipped" : "", Describe(metrics, ""));
-    const bool evaluated = metrics.Find("eval/loss").has_value();
+    const bool evaluated = metrics.Find("eval/loss") || metrics.Find("eval/response_length");
     if (!line_.on_terminal()) {
       line_.Print(absl::StrCat(line, "  ", pace));
     } else if (!logged_ || evaluated || skipped || step == steps_) {

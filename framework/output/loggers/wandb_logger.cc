@@ -7,9 +7,9 @@
 #include <absl/strings/str_format.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/core/base/child_process.h"
 #include "framework/core/registry/registry.h"
 #include "framework/output/loggers/best_effort_logger.h"
-#include "framework/output/loggers/child_process.h"
 #include "framework/output/loggers/run_config.h"
 #include "framework/output/loggers/wandb_script.h"
 

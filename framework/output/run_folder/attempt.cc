@@ -104,6 +104,7 @@ absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
   }
   KEEL_RETURN_IF_ERROR(archive.MoveLinesAfter(done, run / kMetricsFile));
   KEEL_RETURN_IF_ERROR(archive.MoveLinesAfter(done, run / kSkippedFile));
+  KEEL_RETURN_IF_ERROR(archive.MoveLinesAfter(done, run / kSamplesFile));
   if (!archive.folder().empty() || ReadFile(run / kConfigFile).value_or("") != resolved_config) {
     KEEL_RETURN_IF_ERROR(archive.Move(run / kConfigFile));
     KEEL_RETURN_IF_ERROR(WriteFile(run / kConfigFile, resolved_config));

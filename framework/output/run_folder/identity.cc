@@ -7,14 +7,16 @@ namespace keel {
 std::string_view Difference::kind() const {
   using Rule = std::pair<std::string_view, std::string_view>;
   // The first prefix that matches the key decides.
-  constexpr std::array<Rule, 8> kRules = {{{"model.", "model"},
-                                           {"reference.", "reference"},
-                                           {"data.", "data"},
-                                           {"run.seed", "data"},
-                                           {"loss.", "loss"},
-                                           {"trainer.global_batch", "batch"},
-                                           {"trainer.", "trainer"},
-                                           {"optimizer.name", "optimizer"}}};
+  constexpr std::array<Rule, 10> kRules = {{{"model.", "model"},
+                                            {"reference.", "reference"},
+                                            {"data.", "data"},
+                                            {"run.seed", "data"},
+                                            {"loss.", "loss"},
+                                            {"reward.", "loss"},
+                                            {"trainer.global_batch", "batch"},
+                                            {"trainer.", "trainer"},
+                                            {"sample.temperature", "trainer"},
+                                            {"optimizer.name", "optimizer"}}};
   for (const auto& [start, kind] : kRules) {
     if (key.starts_with(start)) return kind;
   }

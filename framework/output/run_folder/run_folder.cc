@@ -21,9 +21,9 @@ constexpr std::string_view kMarkerFile = "run.json";
 constexpr std::string_view kLockFile = "run.lock";
 
 absl::Status CheckNothingIsInTheWay(const fs::path& run) {
-  for (const fs::path& file :
-       {run / kConfigFile, run / kMetricsFile, run / kSkippedFile, run / kTrainerStateFile,
-        ModelFolderOfRun(run), CheckpointsOfRun(run), run / "config.json"}) {
+  for (const fs::path& file : {run / kConfigFile, run / kMetricsFile, run / kSamplesFile,
+                               run / kSkippedFile, run / kTrainerStateFile, ModelFolderOfRun(run),
+                               CheckpointsOfRun(run), run / "config.json"}) {
     if (!Exists(file)) continue;
     return InputError(run.string(), " is not a run folder, and already holds ",
                       file.filename().string(), "; choose another run.dir");

@@ -13,6 +13,7 @@
 namespace keel {
 
 inline constexpr std::string_view kConfigFile = "config.toml";
+inline constexpr std::string_view kSamplesFile = "samples.jsonl";
 inline constexpr std::string_view kSkippedFile = "skipped.jsonl";
 inline constexpr std::string_view kTrainerStateFile = "trainer_state.safetensors";
 

@@ -7,6 +7,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/core/base/digest.h"
+#include "framework/output/run_folder/model_paths.h"
 #include "framework/runtime/checkpoint/checkpoint.h"
 
 namespace keel {
@@ -56,6 +57,13 @@ absl::StatusOr<ModelSource> OpenCheckpointAsModel(const fs::path& folder) {
     return WeightsOfCheckpoint(checkpoint.emplace(*opened), architecture, exceptions);
   };
   return source.WithWeights(open_weights, digest.Hex());
+}
+
+absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& path,
+                                      HubFiles files) {
+  const absl::StatusOr<fs::path> folder = FindModelFolder(path, files);
+  if (!folder.ok()) return WithContext(folder.status(), key);
+  return IsCheckpointFolder(*folder) ? OpenCheckpointAsModel(*folder) : ModelSource::Open(*folder);
 }
 
 }  // namespace keel

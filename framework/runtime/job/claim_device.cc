@@ -41,8 +41,10 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 
   KernelUse use = {engine.device, engine.type, {job.shapes.front().head_dim}};
-  if (job.shapes.back().head_dim != use.head_dims.front())
-    use.head_dims.push_back(job.shapes.back().head_dim);
+  for (const ModelShape& shape : job.AllShapes()) {
+    if (std::ranges::count(use.head_dims, shape.head_dim) == 0)
+      use.head_dims.push_back(shape.head_dim);
+  }
   KEEL_ASSIGN_OR_RETURN(const KernelChoice choice, ChooseKernels(use, job.settings.run.kernels));
   for (const std::string& mismatch : choice.mismatches)
     PrintLabelled("warning", absl::StrCat("on rank ", rank, ", ", mismatch));

@@ -15,7 +15,7 @@ namespace {
 void CheckBatch(const Batch& batch) {
   if (batch.size() == 0) throw std::logic_error("the trainer made a batch of no rows");
   for (const at::Tensor& numbers :
-       {batch.advantage, batch.old_log_prob, batch.reference_log_prob}) {
+       {batch.advantage, batch.old_log_prob, batch.reference_log_prob, batch.sampler_log_prob}) {
     if (!numbers.defined() || (numbers.sizes() == at::IntArrayRef(batch.scored_tokens()) &&
                                numbers.scalar_type() == at::kDouble))
       continue;
@@ -33,13 +33,31 @@ absl::Status CheckHasLoss(const Metrics& metrics) {
 }  // namespace
 
 EngineTraining::EngineTraining(const Job& job, Engine& engine, Progress evaluating)
-    : job_(job), engine_(engine), evaluating_(std::move(evaluating)) {}
+    : job_(job),
+      engine_(engine),
+      evaluating_(std::move(evaluating)),
+      sampling_(job, engine.model(), evaluating_) {}
+
+absl::Status EngineTraining::Start() {
+  KEEL_RETURN_IF_ERROR(sampling_.Start());
+  return job_.settings.loop.trainer->Start(*this);
+}
 
 Batch EngineTraining::DataBatch(int64_t number) {
   if (!order_) order_ = job_.Order();
   const Range draws = job_.DrawsOfBatch(number);
   examples_drawn_ = std::max(examples_drawn_, draws.end);
   return {train_data(), order_->Indices(draws)};
+}
+
+Batch EngineTraining::SpareBatch(int64_t number) {
+  if (!spare_order_) {
+    DataSettings data = job_.settings.data;
+    data.shuffle = true;
+    spare_order_.emplace(job_.train, data, job_.settings.loop.global_batch,
+                         RandomStream(job_.settings.run.seed, "spare rows").Bits(0));
+  }
+  return {train_data(), spare_order_->Indices(number)};
 }
 
 StepRequest EngineTraining::TakeRequest() {
@@ -79,6 +97,13 @@ at::Tensor EngineTraining::LogProbs(const Batch& batch) {
   return engine_.LogProbs(batch);
 }
 
+at::Tensor EngineTraining::Scalars(const Batch& batch) {
+  if (needs().scalar_head == ScalarHead::kNone)
+    throw std::logic_error(
+        "the trainer asks for the scalar head's output, and the loss needs no such head");
+  return engine_.Scalars(batch);
+}
+
 absl::StatusOr<at::Tensor> EngineTraining::ReferenceLogProbs(const Batch& batch) {
   if (!job_.reference) return RunError("the trainer asks for a reference, and the loss needs none");
   KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput input, job_.Open(*job_.reference));
@@ -111,18 +136,30 @@ void EngineTraining::Warn(std::string_view text) {
 absl::StatusOr<Metrics> EngineTraining::RunStep(int64_t step, StepRequest request) {
   const bool reports = request.report;
   step_ = step;
+  sampling_.BeginStep(step);
   request_ = std::move(request);
   KEEL_ASSIGN_OR_RETURN(Metrics metrics, job_.settings.loop.trainer->Step(*this, step));
   if (request_) return RunError("the trainer did not call Train in step ", step);
   if (reports) KEEL_RETURN_IF_ERROR(CheckHasLoss(metrics));
+  if (const JobSampling::Effort effort = sampling_.TakeEffort(); effort.tokens > 0)
+    effort_ = effort;
+  if (reports && effort_.tokens > 0) {
+    metrics.Set("perf/sample_seconds", effort_.seconds);
+    metrics.Set("perf/sampled_tokens_per_second",
+                static_cast<double>(effort_.tokens) / effort_.seconds);
+  }
   return metrics;
 }
 
 absl::StatusOr<Metrics> EngineTraining::RunEvaluation() {
-  KEEL_ASSIGN_OR_RETURN(const Metrics metrics, job_.settings.loop.trainer->Evaluate(*this));
-  KEEL_RETURN_IF_ERROR(CheckHasLoss(metrics));
   Metrics named;
-  named.SetAll(metrics, "eval/");
+  if (job_.settings.loop.eval_loss) {
+    KEEL_ASSIGN_OR_RETURN(const Metrics metrics, job_.settings.loop.trainer->Evaluate(*this));
+    KEEL_RETURN_IF_ERROR(CheckHasLoss(metrics));
+    named.SetAll(metrics, "eval/");
+  }
+  KEEL_ASSIGN_OR_RETURN(const Metrics sampled, sampling_.FinishEvaluation());
+  named.SetAll(sampled, "eval/");
   return named;
 }
 

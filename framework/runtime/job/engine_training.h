@@ -6,7 +6,7 @@
 
 #include "framework/core/base/status_line.h"
 #include "framework/input/data/batches.h"
-#include "framework/runtime/job/job.h"
+#include "framework/runtime/job/job_sampling.h"
 
 namespace keel {
 
@@ -30,8 +30,13 @@ class EngineTraining : public Training {
   const fs::path& cache_folder() const override { return job_.settings.run.cache_dir; }
   const Group& world() const override { return engine_.state().world; }
   void Note(std::string_view text) override;
+  Sampling& sampling() override { return sampling_; }
+  at::Tensor Scalars(const Batch& batch) override;
+  Batch SpareBatch(int64_t number) override;
   void Warn(std::string_view text);
 
+  // Starts the rewards and the trainer.
+  absl::Status Start();
   // These call the trainer's Step and Evaluate hooks, and check that it kept their contracts.
   absl::StatusOr<Metrics> RunStep(int64_t step, StepRequest request);
   absl::StatusOr<Metrics> RunEvaluation();
@@ -54,7 +59,10 @@ class EngineTraining : public Training {
   const Job& job_;
   Engine& engine_;
   Progress evaluating_;
+  JobSampling sampling_;
+  JobSampling::Effort effort_;  // Of the last step that sampled.
   std::optional<BatchOrder> order_;
+  std::optional<BatchOrder> spare_order_;
   int64_t step_ = 0;
   std::optional<StepRequest> request_;
   // For each member loss, the number of steps in which all of its weights were 0.

@@ -3,6 +3,7 @@
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/load_examples.h"
 #include "framework/runtime/job/load_models.h"
+#include "framework/runtime/job/load_prompts.h"
 #include "framework/runtime/job/own_model.h"
 #include "framework/runtime/job/side_files.h"
 #include "framework/runtime/job/sizing.h"
@@ -16,23 +17,28 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   job.resolved_config = config.ResolvedToml();
   job.options = config.declarations();
   KEEL_RETURN_IF_ERROR(FollowOwnModel(purpose, job.settings));
-  const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate;
+  const bool generates = purpose == Purpose::kGenerate;
+  const bool runs = purpose == Purpose::kTrain || purpose == Purpose::kEvaluate || generates;
   const bool needs_tokenizer = purpose != Purpose::kPlan || !job.settings.data.added_tokens.empty();
   const HubFiles without_weights = needs_tokenizer ? HubFiles::kTokenizer : HubFiles::kConfig;
   const bool fetches_weights = runs || purpose == Purpose::kPrepare;
   KEEL_RETURN_IF_ERROR(FindModel(job, fetches_weights ? HubFiles::kWeights : without_weights));
   if (needs_tokenizer) KEEL_RETURN_IF_ERROR(FindTokenizer(job));
   KEEL_RETURN_IF_ERROR(GrowForAddedTokens(job, job.model, "model"));
+  if (!generates) {
+    KEEL_RETURN_IF_ERROR(
+        FindReference(job, purpose, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
+  }
+  KEEL_RETURN_IF_ERROR(FitHeads(job, purpose));
   KEEL_RETURN_IF_ERROR(
-      FindReference(job, purpose, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
-  KEEL_RETURN_IF_ERROR(FitHeadsToLoss(job));
+      FindRewardModels(job, fetches_weights ? HubFiles::kWeights : without_weights));
   if (purpose == Purpose::kPlan) return job;
 
   if (runs) {
     KEEL_RETURN_IF_ERROR(job.settings.run.device_problem);
     if (const auto note = NoteOnUnusedGpu(); note && job.settings.run.device_name == "auto")
       job.notes.push_back(*note);
-    KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.shapes));
+    KEEL_RETURN_IF_ERROR(CheckLayoutOf(job.settings, job.AllShapes()));
   }
   if (fetches_weights) {
     KEEL_RETURN_IF_ERROR(job.Open(job.model).status());
@@ -40,13 +46,14 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   }
 
   KEEL_RETURN_IF_ERROR(LoadExamples(job, purpose));
+  if (job.samples() || generates) KEEL_RETURN_IF_ERROR(PrepareSampling(job, purpose));
   if (purpose == Purpose::kTrain) KEEL_RETURN_IF_ERROR(MakeSideFiles(job));
   if (purpose != Purpose::kInspect) {
     KEEL_RETURN_IF_ERROR(CheckLengths(job, job.model, "model"));
     if (job.reference) KEEL_RETURN_IF_ERROR(CheckLengths(job, *job.reference, "reference"));
   }
-  if (runs) {
-    const Dataset& rows = purpose == Purpose::kTrain ? job.train.examples : job.eval.examples;
+  if (runs && !generates && job.TypicalExamples().size() > 0) {
+    const Dataset& rows = job.TypicalExamples();
     KEEL_RETURN_IF_ERROR(
         CheckDeclaration(job.settings.engine.loss, rows, job.shapes.front().vocabulary));
     if (job.settings.parallel.layout.size.pp > 1)
@@ -77,6 +84,25 @@ absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& sta
 bool Job::keeps_reference() const {
   return reference && (settings.engine.loss.needs().teacher ||
                        !settings.loop.trainer->gives_reference_log_probs());
+}
+
+std::vector<Column> Job::ResponseColumns() const {
+  if (takes_prompts()) return {};
+  return settings.data.ResponseColumns(settings.loop.trainer->responses());
+}
+
+const Dataset& Job::TypicalExamples() const {
+  if (takes_prompts()) return stand_in_rollouts;
+  return train.examples.size() > 0 ? train.examples : eval.examples;
+}
+
+std::vector<ModelShape> Job::AllShapes() const {
+  std::vector<ModelShape> all = shapes;
+  for (const RewardSum::Member& member : settings.reward.members()) {
+    if (const ModelReward* reward = member.model())
+      all.push_back(reward->source().architecture()->shape());
+  }
+  return all;
 }
 
 std::vector<NumberColumn> Job::NumberColumns() const {

@@ -24,6 +24,7 @@ enum class Purpose : uint8_t {
   kPrepare,   // Reads every file, but does not check the layout or the loss.
   kInspect,   // Skips the weights, the evaluation data and the layout check.
   kPlan,      // Reads only the models' config.json.
+  kGenerate,  // Reads data.train as prompts, and needs neither the loss nor a reference model.
 };
 
 struct Job {
@@ -43,6 +44,17 @@ struct Job {
 
   // Whether the reference model stays in memory during training.
   bool keeps_reference() const;
+  bool takes_prompts() const { return settings.loop.trainer->takes_prompts(); }
+  // Whether training or evaluation samples.
+  bool samples() const { return takes_prompts() || !settings.reward.empty(); }
+  // Returns data.eval as it was read for the loss, or else as prompts.
+  const LoadedData& evaluated() const { return settings.loop.eval_loss ? eval : eval_prompts; }
+  // Returns the columns of a row's responses, which are none if the trainer takes prompts.
+  std::vector<Column> ResponseColumns() const;
+  // Returns examples like those that the engine will be given, for checks and estimates.
+  const Dataset& TypicalExamples() const;
+  // Returns `shapes`, and then the shapes of any reward models.
+  std::vector<ModelShape> AllShapes() const;
   BatchOrder Order() const;
   int64_t steps() const;
   bool EndsEpoch(int64_t step) const;
@@ -53,7 +65,7 @@ struct Job {
   // Returns the numeric columns that the loss and the trainer read from the rows.
   std::vector<NumberColumn> NumberColumns() const;
   LayoutLimits layout_limits() const {
-    return {shapes, settings.engine.schedule->chunks_per_stage()};
+    return {AllShapes(), settings.engine.schedule->chunks_per_stage()};
   }
 
   Settings settings;
@@ -71,6 +83,9 @@ struct Job {
 
   LoadedData train;
   LoadedData eval;
+  LoadedData eval_prompts;  // data.eval as prompts. It is empty unless evaluation samples.
+  // Made-up rollouts of the longest length, if the trainer takes prompts.
+  Dataset stand_in_rollouts;
   DataOrigin origin;
   RunOwner owner;  // Whoever locks run.dir sets this on rank 0, which checks it for all ranks.
   std::vector<std::string> notes;  // Messages to show the user.

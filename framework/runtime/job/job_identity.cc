@@ -16,6 +16,19 @@ bool StartsWithAny(std::string_view key, Keys starts) {
                              [&](std::string_view start) { return key.starts_with(start); });
 }
 
+// A reward's file may move, as a model's may, and its interpreter and time limit decide nothing.
+bool LocatesReward(std::string_view key) {
+  const auto ends_key = [&](std::string_view end) { return key.ends_with(end); };
+  return key.starts_with("reward.") &&
+         std::ranges::any_of(Keys{".function", ".path", ".python", ".timeout_seconds"}, ends_key);
+}
+
+bool DecidesSamples(std::string_view key) {
+  return StartsWithAny(key, {"reward.", "sample."}) && !LocatesReward(key) &&
+         !StartsWithAny(key, {"sample.eval.", "sample.cache_gib", "sample.max_sequences",
+                              "sample.logged_prompts"});
+}
+
 bool DecidesNumbers(std::string_view key) {
   return StartsWithAny(key, {"loss.", "trainer.", "optimizer.", "run.seed", "run.dtype",
                              "data.shuffle", "data.weights"}) &&
@@ -25,10 +38,11 @@ bool DecidesNumbers(std::string_view key) {
 
 // Paths may differ between hosts. What they point to is compared in other ways, such as by digest.
 bool MayDifferBetweenHosts(std::string_view key) {
-  return StartsWithAny(
-      key, {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops", "model.path",
-            "reference.path", "data.train", "data.eval", "data.tokenizer", "data.chat_template",
-            "data.cache_gib", "data.cache_dir"});
+  return LocatesReward(key) ||
+         StartsWithAny(key,
+                       {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops",
+                        "model.path", "reference.path", "data.train", "data.eval", "data.tokenizer",
+                        "data.chat_template", "data.cache_gib", "data.cache_dir"});
 }
 
 // Hugging Face configs spell the rotary settings in several ways, which are mapped to one key here.
@@ -46,6 +60,19 @@ absl::Status AddModel(const Job& job, const std::string& role, const ModelSource
   return absl::OkStatus();
 }
 
+// A Python reward is known by its function's name, and a reward model by its options and weights.
+absl::Status AddRewards(const Job& job, Identity& identity) {
+  for (const Declaration& option : job.options) {
+    if (LocatesReward(option.key) && option.key.ends_with(".function"))
+      identity[option.key] = "\"" + option.value.substr(option.value.rfind(':') + 1);
+  }
+  for (const RewardSum::Member& member : job.settings.reward.members()) {
+    if (const ModelReward* reward = member.model())
+      KEEL_RETURN_IF_ERROR(AddModel(job, "reward." + member.name, reward->source(), identity));
+  }
+  return absl::OkStatus();
+}
+
 std::string Describe(const Job& job, const LoadedData& data) {
   if (data.examples.size() == 0) return "none";
   return absl::StrCat(data.examples.size(), " examples (",
@@ -59,16 +86,23 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
   if (!job.settings.data.weights.empty())
     identity["data.sources"] = Json(job.train.source_sizes).dump();
   for (const Declaration& option : job.options) {
-    if (DecidesNumbers(option.key)) identity[option.key] = option.value;
+    const bool scales_logits = option.key == "sample.temperature" &&
+                               job.settings.engine.loss.needs().responses == Responses::kGroup;
+    if (DecidesNumbers(option.key) || scales_logits ||
+        (job.takes_prompts() && DecidesSamples(option.key)))
+      identity[option.key] = option.value;
   }
   KEEL_RETURN_IF_ERROR(AddModel(job, "model", job.model, identity));
   if (job.reference) KEEL_RETURN_IF_ERROR(AddModel(job, "reference", *job.reference, identity));
+  if (job.takes_prompts()) KEEL_RETURN_IF_ERROR(AddRewards(job, identity));
   return identity;
 }
 
 absl::StatusOr<Identity> CommonGroundOf(const Job& job) {
   KEEL_ASSIGN_OR_RETURN(Identity identity, IdentityOf(job));
   identity["data.eval"] = Describe(job, job.eval);
+  identity["data.eval as prompts"] = Describe(job, job.eval_prompts);
+  KEEL_RETURN_IF_ERROR(AddRewards(job, identity));
   // When the back end is auto, its resolved name also tells which device the rank uses.
   identity["parallel.backend"] = job.settings.parallel.backend_name;
   for (const Declaration& option : job.options) {

@@ -7,7 +7,7 @@
 
 namespace keel {
 
-// Sets `job.train` and `job.eval`, each only if the purpose needs it.
+// Sets `job.train`, `job.eval` and `job.eval_prompts`, each only if the purpose needs it.
 absl::Status LoadExamples(Job& job, Purpose purpose);
 
 // Returns an error if a sequence is longer than `model` allows. `role` names the model in the

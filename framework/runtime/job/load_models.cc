@@ -11,13 +11,6 @@
 namespace keel {
 namespace {
 
-absl::StatusOr<ModelSource> OpenModel(std::string_view key, const std::string& path,
-                                      HubFiles files) {
-  const absl::StatusOr<fs::path> folder = FindModelFolder(path, files);
-  if (!folder.ok()) return WithContext(folder.status(), key);
-  return IsCheckpointFolder(*folder) ? OpenCheckpointAsModel(*folder) : ModelSource::Open(*folder);
-}
-
 std::string NoteOnUntying(std::string_view key) {
   return absl::StrCat(key,
                       " sets tie_word_embeddings, but its lm_head.weight differs from its "
@@ -116,17 +109,30 @@ absl::Status FindReference(Job& job, Purpose purpose, HubFiles files) {
   return InputError("reference.path has a vocabulary of ", theirs, ", and the model one of ", ours);
 }
 
-absl::Status FitHeadsToLoss(Job& job) {
+absl::Status FitHeads(Job& job, Purpose purpose) {
   const LossSum& loss = job.settings.engine.loss;
-  if (job.model.is_classifier() && loss.needs().scalar_head != ScalarHead::kAfterToken) {
+  const bool generates = purpose == Purpose::kGenerate;
+  const ScalarHead head = generates ? ScalarHead::kNone : loss.needs().scalar_head;
+  if ((generates && job.model.is_classifier()) ||
+      (job.samples() && head == ScalarHead::kAfterToken))
+    return InputError("the model is a reward model, and has no logits to sample from");
+  if (job.model.is_classifier() && head != ScalarHead::kAfterToken) {
     return InputError("model.path is a reward model, and has no logits for the loss ",
                       Quoted(loss.name()));
   }
-  job.model = job.model.WithHeads(loss.needs().scalar_head);
+  job.model = job.model.WithHeads(head);
   if (job.model.has_new_head())
     job.notes.emplace_back("the model has no scalar head, so it gets a new one");
   job.shapes = {job.model.architecture()->shape()};
   if (job.reference) job.shapes.push_back(job.reference->architecture()->shape());
+  return absl::OkStatus();
+}
+
+absl::Status FindRewardModels(Job& job, HubFiles files) {
+  for (const RewardSum::Member& member : job.settings.reward.members()) {
+    if (ModelReward* reward = member.model())
+      KEEL_RETURN_IF_ERROR(reward->Open(files, job.shapes.front().vocabulary));
+  }
   return absl::OkStatus();
 }
 

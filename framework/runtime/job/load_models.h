@@ -13,8 +13,12 @@ absl::Status FindModel(Job& job, HubFiles files);
 // is the reference that the run trained against.
 absl::Status FindReference(Job& job, Purpose purpose, HubFiles files);
 
-// Gives the model the heads that the loss needs, and sets `shapes`.
-absl::Status FitHeadsToLoss(Job& job);
+// Gives the model the heads that the loss needs, or only its logits for `keel generate`. It sets
+// `shapes`.
+absl::Status FitHeads(Job& job, Purpose purpose);
+
+// Opens the reward models that [reward] names.
+absl::Status FindRewardModels(Job& job, HubFiles files);
 
 // Sets `tokenizer_folder`. It loads the tokenizer only if that is sure to be needed.
 absl::Status FindTokenizer(Job& job);

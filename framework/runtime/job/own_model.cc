@@ -25,7 +25,7 @@ absl::Status FollowPath(std::string_view key, Purpose purpose, const fs::path& r
 absl::Status FollowOwnModel(Purpose purpose, Settings& settings) {
   const fs::path& run = settings.run.dir;
   // An evaluation of an unfinished run must not fall back on an earlier model.
-  if (purpose != Purpose::kEvaluate)
+  if (purpose != Purpose::kEvaluate && purpose != Purpose::kGenerate)
     KEEL_RETURN_IF_ERROR(FollowPath("model.path", purpose, run, settings.model.path));
   KEEL_RETURN_IF_ERROR(FollowPath("reference.path", purpose, run, settings.model.reference_path));
   KEEL_RETURN_IF_ERROR(FollowPath("data.chat_template", purpose, run, settings.data.chat_template));

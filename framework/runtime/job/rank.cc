@@ -2,6 +2,7 @@
 
 #include "framework/core/base/random.h"
 #include "framework/runtime/job/claim_device.h"
+#include "framework/runtime/job/generate.h"
 #include "framework/runtime/job/memory.h"
 #include "framework/runtime/job/record_trace.h"
 #include "framework/runtime/job/training_loop.h"
@@ -43,6 +44,8 @@ absl::Status Rank::RunUnguarded(Task task, Job& job) {
     if (ranks > 1)
       writers_ = {index_, ranks, parallel.backend->Connect(rendezvous_, "writers", index_, ranks)};
     status = TrainRun(job, state_, writers_, hooks_);
+  } else if (task == Task::kGenerate) {
+    status = PrintSamples(job, state_);
   } else {
     KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine(state_));
     status = task == Task::kEvaluate ? PrintEvaluation(job, *engine) : RecordTrace(job, *engine);

@@ -14,6 +14,7 @@ enum class Task : uint8_t {
   kTrain,     // Trains into run.dir, which the caller has locked.
   kEvaluate,  // Evaluates, and prints the metrics.
   kTrace,     // Trains, and leaves in run.dir what `keel verify` compares.
+  kGenerate,  // Samples, and prints the responses.
 };
 
 class Rank {
@@ -46,6 +47,7 @@ class Rank {
 using Launcher = std::function<absl::Status(Task task, const Job& job)>;
 
 inline Purpose PurposeOf(Task task) {
+  if (task == Task::kGenerate) return Purpose::kGenerate;
   return task == Task::kEvaluate ? Purpose::kEvaluate : Purpose::kTrain;
 }
 

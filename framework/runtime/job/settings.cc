@@ -33,7 +33,12 @@ absl::Status ReadSections(Config& config, Settings& settings) {
   KEEL_ASSIGN_OR_RETURN(settings.model, ModelSettings::Read(config));
   KEEL_ASSIGN_OR_RETURN(settings.data, ReadDataSection(config, settings.run.cache_dir));
   KEEL_ASSIGN_OR_RETURN(engine.loss, LossSum::Read(config.Section("loss")));
-  KEEL_ASSIGN_OR_RETURN(settings.loop, TrainerSettings::Read(config, engine));
+  KEEL_ASSIGN_OR_RETURN(settings.reward, RewardSum::Read(config.Section("reward")));
+  const int64_t usual_responses = engine.loss.needs().responses == Responses::kGroup ? 8 : 1;
+  KEEL_ASSIGN_OR_RETURN(settings.sample,
+                        SampleSettings::Read(config.Section("sample"), usual_responses));
+  KEEL_ASSIGN_OR_RETURN(settings.loop,
+                        TrainerSettings::Read(config, !settings.reward.empty(), engine));
   KEEL_ASSIGN_OR_RETURN(settings.optimizer, OptimizerSettings::Read(config.Section("optimizer")));
   engine.optimizer = settings.optimizer.optimizer;
   engine.clip_norm = settings.optimizer.clip_norm;

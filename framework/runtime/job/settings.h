@@ -12,9 +12,11 @@
 #include "framework/runtime/checkpoint/checkpoint_settings.h"
 #include "framework/runtime/job/run_settings.h"
 #include "framework/runtime/job/trainer_settings.h"
+#include "framework/runtime/rewards/reward_sum.h"
 #include "framework/runtime/weights/model_settings.h"
 #include "framework/training/engine/parallel_settings.h"
 #include "framework/training/optimizer/optimizer_settings.h"
+#include "framework/training/sampling/sample_settings.h"
 
 namespace keel {
 
@@ -30,6 +32,8 @@ struct Settings {
   DataSettings data;
   ParallelSettings parallel;
   EngineSettings engine;
+  RewardSum reward;
+  SampleSettings sample;
   TrainerSettings loop;
   OptimizerSettings optimizer;
   CheckpointSettings checkpoint;

@@ -10,9 +10,38 @@ JobSize SizeAtLength(const Job& job, int64_t length, int multiprocessors) {
   JobSize size = {
       .models = job.keeps_reference() ? job.shapes : std::vector{job.shapes.front()},
       .example = {sequences * length, sequences * length, sequences * (length * (length + 1) / 2)},
-      .global_batch = settings.loop.global_batch};
+      .global_batch = settings.loop.global_batch *
+                      (job.takes_prompts() ? settings.sample.for_training.responses : 1)};
   if (multiprocessors > 0 && settings.engine.type == at::kBFloat16)
     size.flash_attention = {length, settings.run.deterministic ? multiprocessors : 0};
+  return size;
+}
+
+// Evaluation data that has not been read is taken to have enough prompts to fill the cache.
+std::optional<SamplingSize> SamplingSizeOf(const Job& job, int64_t prompt_tokens,
+                                           double memory_bytes) {
+  if (!job.samples()) return std::nullopt;
+  const Settings& settings = job.settings;
+  const SampleSettings& sample = settings.sample;
+  const SampleOptions& options = job.takes_prompts() ? sample.for_training : sample.for_evaluation;
+  int64_t sequences = 0;
+  if (job.takes_prompts())
+    sequences = settings.loop.global_batch * settings.loop.trainer->batches_per_sampling() *
+                options.responses;
+  if (!settings.data.eval.empty()) {
+    const int64_t loaded = job.eval_prompts.examples.size();
+    int64_t prompts = loaded > 0 ? loaded : Options::kNoLimit;
+    if (settings.loop.eval_examples > 0) prompts = std::min(prompts, settings.loop.eval_examples);
+    sequences = std::max(sequences, prompts * sample.for_evaluation.responses);
+  }
+  if (sequences == 0) return std::nullopt;
+  SamplingSize size = {.demand = {sequences, options.responses, std::max<int64_t>(prompt_tokens, 1),
+                                  std::min(options.max_tokens, settings.data.max_length - 1)},
+                       .limits = sample.LimitsFor(memory_bytes)};
+  for (const RewardSum::Member& member : settings.reward.members()) {
+    if (const ModelReward* reward = member.model())
+      size.reward_model_weights += reward->source().CountWeights();
+  }
   return size;
 }
 

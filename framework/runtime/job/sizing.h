@@ -14,6 +14,11 @@ namespace keel {
 // or 0 on a CPU.
 JobSize SizeAtLength(const Job& job, int64_t length, int multiprocessors);
 
+// Returns what the job samples at a time if its prompts have `prompt_tokens` tokens, on ranks with
+// `memory_bytes` of memory. It is nullopt for a job that does not sample.
+std::optional<SamplingSize> SamplingSizeOf(const Job& job, int64_t prompt_tokens,
+                                           double memory_bytes);
+
 // Returns the GPU memory that each rank may use: run.memory_gib if it is set, or else the GPU's
 // total divided among the local ranks that share it. The result never depends on how much memory is
 // free, so a resumed run gets the same sizes.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "framework/core/base/files.h"
 #include "framework/core/base/status.h"
 #include "framework/output/loggers/metrics.h"
+#include "framework/runtime/job/sampling.h"
 #include "framework/training/objective/batch.h"
 #include "framework/training/objective/loss.h"
 
@@ -60,6 +62,19 @@ class Training {
   virtual const Group& world() const = 0;
   // Prints a note for the user. Only rank 0 prints it.
   virtual void Note(std::string_view text) = 0;
+
+  // Keel's own Training implements the three methods below.
+
+  virtual Sampling& sampling() { throw std::logic_error("this Training cannot sample"); }
+  // Like LogProbs, for the output of the scalar head of a loss with ScalarHead::kBeforeToken.
+  virtual at::Tensor Scalars(const Batch& /*batch*/) {
+    throw std::logic_error("this Training has no scalar head");
+  }
+  // Like DataBatch, but from a second, shuffled order of the training data. It is for rows that
+  // replace others, and does not advance the run's place in the data.
+  virtual Batch SpareBatch(int64_t /*number*/) {
+    throw std::logic_error("this Training has no spare rows");
+  }
 };
 
 // Each rank has its own Trainer, and all ranks call each hook together.
@@ -74,10 +89,15 @@ class Trainer {
 
   // The kind of example that this trainer takes. It must be the kind that the loss needs.
   virtual Responses responses() const = 0;
+  // Whether the trainer samples its responses. Each row is then read as a prompt alone, and the
+  // trainer must set any columns that the loss needs on its batches.
+  virtual bool takes_prompts() const { return false; }
+  // How many global batches such a trainer samples at once, for estimates of the KV cache's size.
+  virtual int64_t batches_per_sampling() const { return 1; }
   // The numeric columns that the trainer itself reads from the rows.
   virtual std::vector<NumberColumn> columns() const { return {}; }
   // Whether this trainer is chosen for a loss with the same kind of example, when the config names
-  // no trainer.
+  // no trainer. For a loss on rollouts and a config with a reward, it must also take prompts.
   virtual bool is_default() const { return false; }
   // Whether the trainer sets reference_log_prob on every batch, so that the reference model need
   // not stay in memory.

@@ -5,19 +5,31 @@
 namespace keel {
 namespace {
 
-std::string DefaultTrainer(const Needs& needs) {
+std::string DefaultTrainer(const Needs& needs, bool has_reward) {
+  const bool samples = has_reward && needs.responses == Responses::kGroup;
   for (const auto& [name, entry] : Registry<Trainer>::entries()) {
     Config defaults;
     Options options = defaults.Section("");
     const std::unique_ptr<Trainer> trainer = entry.make(options);
-    if (trainer->is_default() && trainer->responses() == needs.responses) return name;
+    if (trainer->is_default() && trainer->responses() == needs.responses &&
+        trainer->takes_prompts() == samples)
+      return name;
   }
   return "";
 }
 
+// A trainer that samples makes groups, which a token loss on single responses can take too.
+bool Suits(const Trainer& trainer, const LossSum& loss) {
+  const Needs& needs = loss.needs();
+  return trainer.responses() == needs.responses ||
+         (trainer.takes_prompts() && needs.responses == Responses::kOne &&
+          loss.scope() == Loss::Scope::kToken);
+}
+
 }  // namespace
 
-absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, EngineSettings& engine) {
+absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, bool has_reward,
+                                                      EngineSettings& engine) {
   // steps and epochs are alternatives. If the command line gives only one, it wins over the file.
   if (config.IsOverridden("trainer.steps") != config.IsOverridden("trainer.epochs")) {
     config.Erase(config.IsOverridden("trainer.steps") ? "trainer.epochs" : "trainer.steps");
@@ -25,9 +37,9 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, EngineSett
   Options trainer = config.Section("trainer");
   TrainerSettings loop;
   const LossSum& loss = engine.loss;
-  const std::string fitting = DefaultTrainer(loss.needs());
+  const std::string fitting = DefaultTrainer(loss.needs(), has_reward);
   KEEL_ASSIGN_OR_RETURN(loop.trainer, MakeNamed<Trainer>(trainer, "name", fitting));
-  if (loop.trainer->responses() != loss.needs().responses) {
+  if (!Suits(*loop.trainer, loss)) {
     trainer.Refuse("name", absl::StrCat("does not make the examples that the loss ",
                                         Quoted(loss.name()), " needs; ", Quoted(fitting), " does"));
   }
@@ -51,6 +63,11 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, EngineSett
   loop.eval_examples =
       trainer.Int("eval_examples", 0, {.min = 0},
                   "Evaluate on this many examples from the start of data.eval; 0 uses all of them");
+  loop.eval_loss = trainer.Bool("eval_loss", true,
+                                "Whether evaluation computes the loss. If not, it only samples and "
+                                "scores responses, and the rows of data.eval may be prompts alone");
+  if (!loop.eval_loss && !has_reward)
+    trainer.Refuse("eval_loss", "leaves nothing to evaluate without a reward");
   return loop;
 }
 

@@ -14,7 +14,8 @@ namespace keel {
 struct TrainerSettings {
   // `engine.loss` must already be set, because it decides the default trainer. This sets the batch
   // sizes of `engine`.
-  static absl::StatusOr<TrainerSettings> Read(Config& config, EngineSettings& engine);
+  static absl::StatusOr<TrainerSettings> Read(Config& config, bool has_reward,
+                                              EngineSettings& engine);
 
   std::shared_ptr<Trainer> trainer;
   int64_t steps = 0;  // 0 means as many as `epochs` take.
@@ -22,6 +23,7 @@ struct TrainerSettings {
   int64_t global_batch = 0;
   int64_t eval_every = 0;
   int64_t eval_examples = 0;
+  bool eval_loss = true;
   OpenSizes open_sizes;
 };
 

@@ -51,7 +51,7 @@ TrainingLoop::TrainingLoop(const Job& job, Engine& engine, int64_t done, int64_t
                 }),
       skipped_(job, training_, skipped_in_a_row) {}
 
-absl::Status TrainingLoop::StartTrainer() { return job_.settings.loop.trainer->Start(training_); }
+absl::Status TrainingLoop::StartTrainer() { return training_.Start(); }
 
 absl::Status TrainingLoop::OpenLogs() {
   if (training_.world().rank() == 0) loggers_ = job_.settings.log.loggers;
@@ -70,7 +70,7 @@ absl::Status TrainingLoop::Step(const GradientObserver& observer) {
   const int64_t steps = job_.steps();
   const auto due = [&](int64_t every) { return step == steps || (every > 0 && step % every == 0); };
   const bool evaluates =
-      job_.eval.examples.size() > 0 && (due(loop.eval_every) || job_.EndsEpoch(step));
+      job_.evaluated().examples.size() > 0 && (due(loop.eval_every) || job_.EndsEpoch(step));
   const bool reports = evaluates || due(job_.settings.log.every);
   // Drain the device's queue, so that earlier work does not count toward this step's time.
   if (reports) job_.settings.engine.device_kind->WaitUntilIdle();
@@ -126,7 +126,7 @@ absl::Status PrintEvaluation(const Job& job, Engine& engine) {
   EngineTraining training(job, engine, [&](int64_t done, int64_t total) {
     if (world.rank() == 0) line.ShowCount("evaluating", done, total);
   });
-  KEEL_RETURN_IF_ERROR(job.settings.loop.trainer->Start(training));
+  KEEL_RETURN_IF_ERROR(training.Start());
   KEEL_ASSIGN_OR_RETURN(const Metrics metrics, training.RunEvaluation());
   if (world.rank() == 0) line.Print(metrics.ToJson());
   return FailAfterBarrier(CheckFinite(metrics, job.settings.engine.loss), world);

@@ -41,6 +41,8 @@ absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path&
   int64_t factor = 1;
   for (int64_t i = 0; i < count; ++i) {
     const Example example = examples[i];
+    if (example.responses.empty())
+      factor = std::max(factor, DivideRoundingUp(std::ssize(example.prompt), kLongestSequence));
     for (const TokenSpan response : example.responses) {
       factor = std::max(
           factor, DivideRoundingUp(example.prompt.size() + response.size(), kLongestSequence));
@@ -56,11 +58,24 @@ absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path&
     prompt.erase(prompt.begin(), prompt.begin() + tail(std::ssize(prompt)).begin);
     for (size_t j = 0; j < example.responses.size(); ++j)
       example.KeepTargets(j, Indices(tail(example.targets(j))));
-    rows += ToJsonLine(example, job.settings.data, job.settings.loop.trainer->responses(),
-                       examples.columns());
+    rows += job.takes_prompts()
+                ? Json{{job.settings.data.prompt.ids_key, prompt}}.dump() + "\n"
+                : ToJsonLine(example, job.settings.data, job.settings.loop.trainer->responses(),
+                             examples.columns());
   }
   KEEL_RETURN_IF_ERROR(WriteFile(file, rows));
   return factor;
+}
+
+// The shrunken rows have no text, and new weights would never earn a real reward.
+absl::Status ShrinkSampling(const Job& job, Config& config) {
+  constexpr int64_t kMostTokens = 8;
+  const bool has_reward = !job.settings.reward.empty();
+  for (const char* key : {"reward", "sample.stop", "sample.eval.stop", "sample.eval.max_tokens"})
+    config.Erase(key);
+  if (has_reward) config.SetString("reward.name", "random");
+  return config.Override(absl::StrCat(
+      "sample.max_tokens=", std::min(job.settings.sample.for_training.max_tokens, kMostTokens)));
 }
 
 }  // namespace
@@ -93,6 +108,8 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
     config.SetString("reference.path", (folder / "reference").string());
   }
 
+  if (job.samples()) KEEL_RETURN_IF_ERROR(ShrinkSampling(job, config));
+
   const Settings& settings = job.settings;
   const int64_t batch = std::min<int64_t>(settings.loop.global_batch, std::max(2 * dp + 1, 8));
   const fs::path rows = folder / "rows.jsonl";
@@ -112,7 +129,8 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
   return Shrunk{
       absl::StrCat("new weights in ", small.layers, " of ", Counted(full.layers, "layer"),
                    ", width ", small.width, " of ", full.width, ", ", Counted(batch, "example"),
-                   " a step, rows at 1/", factor, " of their length and without unscored turns"),
+                   " a step, rows at 1/", factor, " of their length and without unscored turns",
+                   job.samples() ? ", short samples and a random reward" : ""),
       factor * DivideRoundingUp(settings.loop.global_batch, batch)};
 }
 

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_format.h>
 
+#include "framework/output/run_folder/logged_samples.h"
 #include "framework/runtime/job/record_trace.h"
 #include "framework/runtime/verify/updates.h"
 #include "framework/runtime/weights/safetensors.h"
@@ -43,6 +44,27 @@ class Comparison {
              absl::StrCat("at step ", step, ", ", key, " is ", spell(actual), ", against ",
                           spell(expected), " on one rank"),
              judged);
+      }
+    }
+  }
+
+  // Samples have no tolerance, since one other token changes all that follows.
+  void Samples(int64_t step, std::string_view split, const std::vector<LoggedSample>& expected,
+               const std::vector<LoggedSample>& actual) {
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const LoggedSample& wanted = expected[i];
+      if (wanted.step != step || wanted.split != split) continue;
+      for (size_t j = 0; j < wanted.answers.size(); ++j) {
+        ++result_.samples;
+        const bool is_there =
+            i < actual.size() && actual[i].row == wanted.row && j < actual[i].answers.size();
+        if (is_there && actual[i].answers[j].ids == wanted.answers[j].ids) continue;
+        ++result_.differing_samples;
+        if (result_.first) continue;
+        result_.first = absl::StrCat("at step ", step, ", response ", j + 1, " to row ", wanted.row,
+                                     " of data.", split, " is ",
+                                     is_there ? Quoted(actual[i].answers[j].text) : "missing",
+                                     ", against ", Quoted(wanted.answers[j].text), " on one rank");
       }
     }
   }
@@ -101,12 +123,16 @@ absl::StatusOr<TraceDifference> CompareTraces(const fs::path& expected, const fs
   KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> wanted, ReadMetrics(expected / kMetricsFile));
   KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> got, ReadMetrics(actual / kMetricsFile));
   KEEL_CHECK(!wanted.empty() && wanted.size() == got.size());
+  KEEL_ASSIGN_OR_RETURN(const std::vector<LoggedSample> wanted_samples, ReadSamples(expected));
+  KEEL_ASSIGN_OR_RETURN(const std::vector<LoggedSample> got_samples, ReadSamples(actual));
   Comparison compare(rules);
   std::vector<double> rates;
   for (int64_t step = 1; step <= std::ssize(wanted); ++step) {
+    compare.Samples(step, "train", wanted_samples, got_samples);
     compare.Scalars(step, wanted[step - 1], got[step - 1], PrecedesGradients);
     KEEL_RETURN_IF_ERROR(
         compare.Gradients(step, expected / GradientsFile(step), actual / GradientsFile(step)));
+    compare.Samples(step, "eval", wanted_samples, got_samples);
     compare.Scalars(step, wanted[step - 1], got[step - 1], FollowsGradients);
     rates.push_back(wanted[step - 1].Find("lr").value_or(0));
   }

@@ -1,6 +1,7 @@
 // Compares the folders that RecordTrace left for two runs.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,9 @@ struct TraceDifference {
   double updates = 0;  // This counts only what exceeds the allowance of CompareUpdates.
   // Describes the first difference beyond the tolerance, in the order in which a run computes them.
   std::optional<std::string> first;
+
+  int64_t samples = 0;  // The number of sampled responses.
+  int64_t differing_samples = 0;
 };
 
 struct TraceRules {

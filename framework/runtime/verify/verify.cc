@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/core/base/machine.h"
+#include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/memory.h"
 #include "framework/runtime/verify/shrink.h"
@@ -46,6 +47,7 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   KEEL_RETURN_IF_ERROR(Set(config, "log.to", "jsonl"));
   KEEL_RETURN_IF_ERROR(Set(config, "run.peak_flops", 1));
   KEEL_RETURN_IF_ERROR(Set(config, "optimizer.max_skipped_steps", 1));
+  KEEL_RETURN_IF_ERROR(Set(config, "sample.logged_prompts", Options::kNoLimit));
   if (!config.IsOverridden("trainer.eval_examples")) {
     KEEL_RETURN_IF_ERROR(Set(config, "trainer.eval_examples", settings.loop.global_batch));
   }
@@ -58,7 +60,7 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
 
 absl::StatusOr<Trial> MakeTrial(const Config& config, const Job& job, const std::string& layout) {
   KEEL_ASSIGN_OR_RETURN(Settings settings, SettingsOf(OnLayout(config, layout)));
-  KEEL_RETURN_IF_ERROR(CheckLayoutOf(settings, job.shapes));
+  KEEL_RETURN_IF_ERROR(CheckLayoutOf(settings, job.AllShapes()));
   KEEL_RETURN_IF_ERROR(CheckLocalRanks(settings.parallel.layout));
   // Gloo lets ranks share a GPU.
   const std::string changes = LacksDevices(settings) ? layout + ",backend=gloo" : layout;
@@ -141,15 +143,33 @@ double UsualTolerance(at::ScalarType type) {
   return type == at::kDouble ? 1e-10 : 1e-3;
 }
 
+// Gradients of 0 agree on any layout, so they would prove nothing.
+absl::Status WarnOfZeroGradients(const fs::path& trace, std::ostream& out) {
+  KEEL_ASSIGN_OR_RETURN(const std::vector<Metrics> steps, ReadMetrics(trace / kMetricsFile));
+  const auto learns_nothing = [](const Metrics& step) {
+    return step.Find("grad_norm") == 0 && step.Find("response_length");
+  };
+  if (std::ranges::all_of(steps, learns_nothing)) {
+    out << "Every gradient is 0, as when all rewards are equal, so only the samples are checked.\n"
+           "With --shrink, a random reward gives gradients to compare.\n\n";
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
                      const TraceRules& rules, const Launcher& launch, std::ostream& out) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
   KEEL_RETURN_IF_ERROR(WithContext(RecordOneRank(config, expected.path(), launch), "on one rank"));
+  KEEL_RETURN_IF_ERROR(WarnOfZeroGradients(expected.path(), out));
+  const bool has_samples = Exists(expected.path() / kSamplesFile);
+  const auto samples_cell = [&](std::string_view text) {
+    return has_samples ? absl::StrFormat("  %13s", text) : "";
+  };
 
   size_t width = std::string_view("layout").size();
   for (const Trial& trial : trials) width = std::max(width, trial.layout.size());
-  out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s\n", width, "layout", "loss", "metrics",
-                            "gradients", "updates");
+  out << absl::StreamFormat("%-*s  %9s  %9s  %9s  %9s%s\n", width, "layout", "loss", "metrics",
+                            "gradients", "updates", samples_cell("equal samples"));
   absl::Status outcome;
   for (const auto& [layout, settings, changes] : trials) {
     KEEL_ASSIGN_OR_RETURN(const ScratchFolder actual, ScratchFolder::Create());
@@ -157,8 +177,10 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
         WithContext(Record(OnLayout(config, changes), actual.path(), launch).status(), layout));
     KEEL_ASSIGN_OR_RETURN(const TraceDifference found,
                           CompareTraces(expected.path(), actual.path(), rules));
-    out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e  %s\n", width, Printable(layout),
+    out << absl::StreamFormat("%-*s  %9.1e  %9.1e  %9.1e  %9.1e%s  %s\n", width, Printable(layout),
                               found.loss, found.metrics, found.gradients, found.updates,
+                              samples_cell(absl::StrCat(found.samples - found.differing_samples,
+                                                        " of ", found.samples)),
                               found.first ? "DIFFERS" : "same")
         << std::flush;
     if (found.first) outcome.Update(RunError(layout, " changes the numbers: ", *found.first));
@@ -189,6 +211,8 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
     out << "Of the metrics, only the losses and grad_norm are held to it: in bfloat16, rounding "
            "can flip an accuracy.\n";
   }
+  if (job.samples() && engine.type != at::kDouble)
+    out << "Outside float64, rounding can flip a sampled token, and that counts as a difference.\n";
   if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
     out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
   out << "\n" << std::flush;

@@ -3,12 +3,13 @@
 #include "framework/compute/device/phase.h"
 #include "framework/training/engine/gradient_norm.h"
 #include "framework/training/engine/parameter_copies.h"
+#include "framework/training/engine/score_tokens.h"
 
 namespace keel {
 namespace {
 
 // The measurements that each rank contributes when a step is logged.
-enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops };
+enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops, kSamplerGap };
 
 // The dry run's denominators are valid only if the real scores gave the same weights.
 void CheckWeights(const Objective& objective, const Totals& totals) {
@@ -53,7 +54,9 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& set
 
 StepPlan Engine::Plan(const Batch& batch) const {
   const Phase phase("plan");
-  return StepPlan::Of(batch, Objective::Of(settings_.loss, batch), model_.shape(), state_,
+  Objective objective = Objective::Of(settings_.loss, batch);
+  if (batch.without_gradient) objective.factors.zero_();
+  return StepPlan::Of(batch, std::move(objective), model_.shape(), state_,
                       settings_.micro_batch_tokens);
 }
 
@@ -67,11 +70,11 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   // second step.
   if (!skipped_.defined()) OptimizerState();
   model_.store().BeginGradients();
-  const int64_t exchanged =
+  const PassGauges passes =
       RunPasses(plan, accumulator ? &*accumulator : nullptr, /*trains=*/true, nullptr);
   const at::Tensor norm = SumGradients(request);
   Update(norm, request.rate);
-  return accumulator ? Report(plan, request, *accumulator, norm, exchanged) : Metrics();
+  return accumulator ? Report(plan, request, *accumulator, norm, passes) : Metrics();
 }
 
 at::Tensor Engine::SumGradients(const StepRequest& request) {
@@ -101,37 +104,26 @@ Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   return accumulator.Reduce(state_.world).Report();
 }
 
-at::Tensor Engine::LogProbs(const Batch& batch) { return LogProbsOf(model_, batch, nullptr); }
+at::Tensor Engine::LogProbs(const Batch& batch) {
+  return ScoreTokens(model_, settings_, PlanWithoutLoss(batch), Score::kLogProb);
+}
 
 absl::StatusOr<at::Tensor> Engine::LogProbsUnder(const ModelInput& frozen, const Batch& batch,
                                                  const Progress& progress) const {
   ModelRunner runner(frozen.architecture, state_, settings_, /*frozen=*/true);
   KEEL_RETURN_IF_ERROR(runner.Load(frozen.weights));
-  return LogProbsOf(runner, batch, progress);
+  return ScoreTokens(runner, settings_, PlanWithoutLoss(batch), Score::kLogProb, progress);
 }
 
-// Exactly one rank writes each token's value and the others leave zeros, so an all-reduce gathers
-// them.
-at::Tensor Engine::LogProbsOf(ModelRunner& runner, const Batch& batch,
-                              const Progress& progress) const {
-  KEEL_CHECK(runner.shape().has_logits);
-  // Pairs are packed as they are for a loss that compares them, so that rounding matches training.
+at::Tensor Engine::Scalars(const Batch& batch) {
+  return ScoreTokens(model_, settings_, PlanWithoutLoss(batch), Score::kScalar);
+}
+
+// Pairs are packed as they are for a loss that compares them, so that rounding matches training.
+StepPlan Engine::PlanWithoutLoss(const Batch& batch) const {
   const LossRecord record = {.needs_whole_examples =
                                  settings_.loss.needs().responses == Responses::kPair};
-  const StepPlan plan =
-      StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
-  const at::Tensor log_probs =
-      at::zeros({batch.scored_tokens()}, settings_.compute().dtype(at::kDouble));
-  StepStage stage({.settings = settings_,
-                   .state = state_,
-                   .plan = plan,
-                   .model = runner,
-                   .trains = false,
-                   .log_probs = log_probs,
-                   .progress = progress});
-  settings_.schedule->Run(stage);
-  state_.world.AllReduce(log_probs).Wait();
-  return log_probs.cpu();
+  return StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
 }
 
 ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
@@ -143,8 +135,8 @@ ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
   return reference_.get();
 }
 
-int64_t Engine::RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
-                          const Progress& progress) {
+Engine::PassGauges Engine::RunPasses(const StepPlan& plan, MetricAccumulator* accumulator,
+                                     bool trains, const Progress& progress) {
   StepStage stage({.settings = settings_,
                    .state = state_,
                    .plan = plan,
@@ -154,18 +146,19 @@ int64_t Engine::RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, 
                    .trains = trains,
                    .progress = progress});
   settings_.schedule->Run(stage);
-  return stage.loss_exchange_bytes();
+  return {stage.scorer().exchanged_bytes(), stage.scorer().sampler_gap()};
 }
 
 Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
                        const MetricAccumulator& accumulator, const at::Tensor& norm,
-                       int64_t loss_exchange_bytes) const {
+                       const PassGauges& passes) const {
   const Phase phase("report");
   settings_.device_kind->WaitUntilIdle();
   const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - request.start;
   const Totals totals = accumulator.Reduce(
-      state_.world, {elapsed.count(), static_cast<double>(settings_.device_kind->PeakMemoryBytes()),
-                     static_cast<double>(loss_exchange_bytes), settings_.peak_flops});
+      state_.world,
+      {elapsed.count(), static_cast<double>(settings_.device_kind->PeakMemoryBytes()),
+       static_cast<double>(passes.loss_exchange_bytes), settings_.peak_flops, passes.sampler_gap});
   CheckWeights(plan.objective, totals);
   const auto largest = [&](Gauge gauge) {
     return totals.gauges().select(1, gauge).max().item<double>();
@@ -190,6 +183,9 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
   metrics.Set("perf/peak_memory_bytes", largest(kPeakMemory));
   metrics.Set("perf/loss_exchange_bytes", largest(kLossExchange));
   metrics.Set("perf/rank_loss_max", rank_loss_max);
+  if (plan.batch.sampler_log_prob.defined() &&
+      plan.objective.record.reads.contains(Score::kLogProb))
+    metrics.Set("perf/sampler_gap", largest(kSamplerGap));
   return metrics;
 }
 

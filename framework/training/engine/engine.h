@@ -56,29 +56,37 @@ class Engine {
   at::Tensor LogProbs(const Batch& batch);
   absl::StatusOr<at::Tensor> LogProbsUnder(const ModelInput& frozen, const Batch& batch,
                                            const Progress& progress) const;
+  // Like LogProbs, for the output of the model's scalar head.
+  at::Tensor Scalars(const Batch& batch);
 
   const ParallelState& state() const { return state_; }
   const ModelRunner& model() const { return model_; }
+  ModelRunner& model() { return model_; }
   Optimizer::State OptimizerState() const {
     return settings_.optimizer->GetState(model_.store().slices());
   }
 
  private:
+  // What this rank measured while it ran a step's passes.
+  struct PassGauges {
+    int64_t loss_exchange_bytes = 0;
+    double sampler_gap = 0;
+  };
+
   Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
          const std::optional<ModelInput>& reference);
 
-  at::Tensor LogProbsOf(ModelRunner& runner, const Batch& batch, const Progress& progress) const;
+  StepPlan PlanWithoutLoss(const Batch& batch) const;
   // Returns the reference model, or null if the step does not need to run it.
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
-  // Returns the bytes that the loss exchanged.
-  int64_t RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
-                    const Progress& progress);
+  PassGauges RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
+                       const Progress& progress);
   // Sums the gradients over the ranks, and returns their global norm.
   at::Tensor SumGradients(const StepRequest& request);
   void Update(const at::Tensor& norm, double rate);
   Metrics Report(const StepPlan& plan, const StepRequest& request,
                  const MetricAccumulator& accumulator, const at::Tensor& norm,
-                 int64_t loss_exchange_bytes) const;
+                 const PassGauges& passes) const;
 
   EngineSettings settings_;
   ParallelState state_;

@@ -13,7 +13,9 @@
 namespace keel {
 
 at::Tensor FusedHead::Logits(const at::Tensor& hidden) const {
-  return Matmul(hidden, weight_.value.t());
+  at::Tensor logits = Matmul(hidden, weight_.value.t());
+  if (temperature_ != 1) logits.div_(temperature_);
+  return logits;
 }
 
 FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& targets,
@@ -95,6 +97,7 @@ at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
   KernelFor<SoftmaxKernel>(logits).Differentiate(logits, LogitGrads(chunk, grads),
                                                  chunk.targets - vocabulary_.begin);
   if (logits_grad.defined()) logits.add_(logits_grad);
+  if (temperature_ != 1) logits.div_(temperature_);
   AddProduct(weight_.grad, logits.t(), chunk.hidden);
   return Matmul(logits, weight_.value);
 }

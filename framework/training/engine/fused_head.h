@@ -28,11 +28,14 @@ class FusedHead {
     at::Tensor logits;     // [tokens, vocabulary]. If it is reset, Backward recomputes it.
   };
 
-  FusedHead(Parameter& weight, Range vocabulary, Group group)
-      : weight_(weight), vocabulary_(vocabulary), group_(std::move(group)) {}
+  FusedHead(Parameter& weight, Range vocabulary, Group group, double temperature = 1)
+      : weight_(weight),
+        vocabulary_(vocabulary),
+        group_(std::move(group)),
+        temperature_(temperature) {}
 
-  // Returns the logits of this rank's shard of the vocabulary, in the dtype of `hidden`.
-  // [tokens, vocabulary]
+  // Returns the logits of this rank's shard of the vocabulary, divided by the temperature, in the
+  // dtype of `hidden`. [tokens, vocabulary]
   at::Tensor Logits(const at::Tensor& hidden) const;
 
   // Computes the targets' log-probabilities, and those scores in `wanted` that come from the
@@ -64,6 +67,7 @@ class FusedHead {
   Parameter& weight_;
   Range vocabulary_;
   Group group_;
+  double temperature_;
 };
 
 }  // namespace keel

@@ -44,6 +44,17 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
     if (state.is_last_stage() && head != request.bundles.front()) request.bundles.push_back(head);
   }
   store_ = settings.gradient_sync->MakeStore(request);
+  stage_bundles_ = request.bundles;
+}
+
+void ModelRunner::HoldWeights() {
+  for (const Bundle* each : stage_bundles_) store_->Acquire(*each);
+  holds_weights_ = true;
+}
+
+void ModelRunner::ReleaseWeights() {
+  holds_weights_ = false;
+  for (const Bundle* each : stage_bundles_) store_->Release(*each);
 }
 
 absl::Status ModelRunner::Load(const WeightSource& source) {
@@ -67,13 +78,15 @@ at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor
   if (tape != nullptr) tape->inputs = inputs;
   const Range blocks = chunks_[chunk];
   for (int64_t i = blocks.begin; i < blocks.end; ++i) {
-    store_->Acquire(bundle(i));
-    if (i + 1 < blocks.end) store_->Prefetch(bundle(i + 1));
-    if (i + 1 == chunks_.back().end) store_->Prefetch(*head_bundles().front());
+    if (!holds_weights_) {
+      store_->Acquire(bundle(i));
+      if (i + 1 < blocks.end) store_->Prefetch(bundle(i + 1));
+      if (i + 1 == chunks_.back().end) store_->Prefetch(*head_bundles().front());
+    }
     if (hidden.defined()) hidden = hidden.detach().requires_grad_(tape != nullptr);
     const at::Tensor output = model_.blocks()[i]->Forward(hidden, inputs);
     if (tape != nullptr) tape->blocks.push_back({hidden, keeps_graph ? output : at::Tensor()});
-    store_->Release(bundle(i));
+    Release(bundle(i));
     hidden = output;
   }
   return hidden.detach();
@@ -108,9 +121,9 @@ std::vector<const Bundle*> ModelRunner::head_bundles() const {
   return heads;
 }
 
-OutputHeads ModelRunner::OpenHeads(bool with_gradient) {
+OutputHeads ModelRunner::OpenHeads(bool with_gradient, double temperature) {
   for (const Bundle* head : head_bundles()) {
-    store_->Acquire(*head);
+    if (!holds_weights_) store_->Acquire(*head);
     if (with_gradient) store_->OpenGradients(*head);
   }
   OutputHeads heads = {.tp = state_.tp};
@@ -118,14 +131,14 @@ OutputHeads ModelRunner::OpenHeads(bool with_gradient) {
   if (model_.head() != nullptr) {
     Parameter& weight = *model_.head()->front();
     heads.logits.emplace(weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]},
-                         state_.tp);
+                         state_.tp, temperature);
   }
   return heads;
 }
 
 void ModelRunner::CloseHeads(bool with_gradient, bool last) {
   for (const Bundle* head : head_bundles()) {
-    store_->Release(*head);
+    Release(*head);
     // If the embedding is on this stage too, it has yet to add to a tied head's gradient.
     const bool more_to_come = head == &bundle(0) && state_.pp.size() == 1;
     if (with_gradient) store_->CloseGradients(*head, last && !more_to_come);

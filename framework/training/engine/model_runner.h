@@ -41,8 +41,13 @@ class ModelRunner {
   at::Tensor Backward(int chunk, Tape tape, at::Tensor grad, bool last);
 
   // Only the last stage calls these. The heads' weights are valid from OpenHeads until CloseHeads.
-  OutputHeads OpenHeads(bool with_gradient);
+  OutputHeads OpenHeads(bool with_gradient, double temperature = 1);
   void CloseHeads(bool with_gradient, bool last);
+
+  // Between these two calls, all of this stage's weights stay gathered. Forward passes then need no
+  // other replica, so each replica may run its own number of them. No backward pass may run.
+  void HoldWeights();
+  void ReleaseWeights();
 
   int chunks() const { return static_cast<int>(chunks_.size()); }
   ModelShape shape() const { return architecture_->shape(); }
@@ -54,12 +59,17 @@ class ModelRunner {
  private:
   const Bundle& bundle(int64_t block) const { return model_.bundles()[block]; }
   std::vector<const Bundle*> head_bundles() const;
+  void Release(const Bundle& bundle) const {
+    if (!holds_weights_) store_->Release(bundle);
+  }
 
   std::shared_ptr<const Architecture> architecture_;
   ParallelState state_;
   Model model_;
   std::vector<Range> chunks_;  // The range of blocks in each chunk.
   std::unique_ptr<ParameterStore> store_;
+  std::vector<const Bundle*> stage_bundles_;
+  bool holds_weights_ = false;
 };
 
 }  // namespace keel

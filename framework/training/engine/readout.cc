@@ -9,6 +9,10 @@
 
 namespace keel {
 
+at::Tensor OutputHeads::Scalars(const at::Tensor& hidden) const {
+  return at::mv(Widened(hidden), Widened(scalar->value[0]));
+}
+
 Readout::Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets, ModelOutput model,
                  std::optional<ModelOutput> teacher, Scores given)
     : loss_(loss),
@@ -38,9 +42,7 @@ int64_t Readout::KeptBytes(int64_t tokens) const {
 Readout::Chunk Readout::Forward(Range rows, bool keep) const {
   const at::Tensor hidden = Rows(model_.hidden, rows);
   Chunk chunk = {rows, Transformed(given_, [&](const at::Tensor& x) { return Rows(x, rows); })};
-  if (wanted_.contains(Score::kScalar)) {
-    chunk.scores[Score::kScalar] = at::mv(Widened(hidden), Widened(model_.heads.scalar->value[0]));
-  }
+  if (wanted_.contains(Score::kScalar)) chunk.scores[Score::kScalar] = model_.heads.Scalars(hidden);
   if (head_ == nullptr) return chunk;
 
   const at::Tensor logits = head_->Logits(hidden);

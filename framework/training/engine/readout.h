@@ -12,6 +12,9 @@ namespace keel {
 
 // The heads that a model's last stage applies to the decoder's output.
 struct OutputHeads {
+  // Applies the scalar head. [tokens, width] -> [tokens]
+  at::Tensor Scalars(const at::Tensor& hidden) const;
+
   std::optional<FusedHead> logits;
   Parameter* scalar = nullptr;  // [1, width], whole on each tp rank.
   Group tp;

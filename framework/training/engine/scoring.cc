@@ -76,6 +76,14 @@ void Scorer::ScoreSequences(const Input& in, const at::Tensor& hidden_grad) {
   }
 }
 
+void Scorer::MeasureSamplerGap(const ScoredTokens& tokens, const Scores& scores) {
+  const at::Tensor& sampled = tokens.batch->sampler_log_prob;
+  if (!sampled.defined() || tokens.size() == 0 || !scores.contains(Score::kLogProb)) return;
+  const at::Tensor gap =
+      (sampled.index_select(0, tokens.batch_token) - scores.at(Score::kLogProb)).abs().max();
+  sampler_gap_ = sampler_gap_.defined() ? at::maximum(sampler_gap_, gap) : gap;
+}
+
 Scores Scorer::RunLoss(const ScoredTokens& tokens, const Scores& scores,
                        const LossRecord& dry_run) {
   const auto sum_over_ranks = [this](const at::Tensor& partial) {
@@ -84,7 +92,10 @@ Scores Scorer::RunLoss(const ScoredTokens& tokens, const Scores& scores,
   };
   const bool is_first_rank = setup_.sequence.rank() == 0;
   LossPass pass(setup_.loss, tokens, scores, dry_run, sum_over_ranks);
-  if (setup_.accumulator != nullptr) setup_.accumulator->Add(pass, is_first_rank);
+  if (setup_.accumulator != nullptr) {
+    setup_.accumulator->Add(pass, is_first_rank);
+    MeasureSamplerGap(tokens, scores);
+  }
   if (!setup_.with_gradient) return {};
   return pass.Backward(setup_.objective.Share(pass, is_first_rank));
 }

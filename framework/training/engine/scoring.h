@@ -45,14 +45,19 @@ class Scorer {
   // Returns the bytes that this rank has all-reduced for pooling, in the forward and backward
   // passes.
   int64_t exchanged_bytes() const { return exchanged_bytes_; }
+  // Returns the largest difference so far between a token's log-probability and the batch's
+  // sampler_log_prob. It is measured only with an accumulator, and waits for the device.
+  double sampler_gap() const { return sampler_gap_.defined() ? sampler_gap_.item<double>() : 0; }
 
  private:
   void ScoreTokens(const Input& in, const at::Tensor& hidden_grad);
   void ScoreSequences(const Input& in, const at::Tensor& hidden_grad);
+  void MeasureSamplerGap(const ScoredTokens& tokens, const Scores& scores);
   Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& dry_run);
 
   Setup setup_;
   int64_t exchanged_bytes_ = 0;
+  at::Tensor sampler_gap_;
 };
 
 }  // namespace keel

@@ -36,10 +36,10 @@ at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
   InFlight pass;
   at::Tensor output =
       setup_.model.Forward(chunk, local.inputs, columns(0, width), trains() ? &pass.tape : nullptr);
-  if (ends_model && setup_.log_probs.defined()) {
-    const at::Tensor log_prob = LogProbsOf(setup_.model, local, std::exchange(output, {}));
-    if (setup_.state.tp.rank() == 0)
-      setup_.log_probs.index_copy_(0, local.scored.batch_token, log_prob);
+  if (ends_model && setup_.scores.defined()) {
+    const at::Tensor values =
+        ScoresOf(setup_.model, setup_.score, local, std::exchange(output, {}));
+    if (setup_.state.tp.rank() == 0) setup_.scores.index_copy_(0, local.scored.batch_token, values);
   } else if (ends_model) {
     pass.output_grad = RunLoss(micro_batch, std::exchange(output, {}), reference);
   } else if (reference.defined()) {
@@ -116,13 +116,15 @@ std::shared_ptr<const Attention> StepStage::PlanAttention(
   return attention;
 }
 
-at::Tensor StepStage::LogProbsOf(ModelRunner& runner, const MicroBatch& local,
-                                 const at::Tensor& hidden) const {
-  at::Tensor log_prob = LogProbs(
-      {runner.OpenHeads(/*with_gradient=*/false), hidden.index_select(0, local.scored_rows)},
-      local.scored.id, setup_.settings.head);
+at::Tensor StepStage::ScoresOf(ModelRunner& runner, Score score, const MicroBatch& local,
+                               const at::Tensor& hidden) const {
+  const ModelOutput output = {runner.OpenHeads(/*with_gradient=*/false, batch_.temperature),
+                              hidden.index_select(0, local.scored_rows)};
+  at::Tensor values = score == Score::kScalar
+                          ? output.heads.Scalars(output.hidden).to(at::kDouble)
+                          : LogProbs(output, local.scored.id, setup_.settings.head);
   runner.CloseHeads(/*with_gradient=*/false, /*last=*/false);
-  return log_prob;
+  return values;
 }
 
 // Returns the gradient of `hidden`. The head's backward pass runs here, so no logits outlive the
@@ -139,11 +141,13 @@ at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
   std::erase_if(given, [](const auto& entry) { return !entry.second.defined(); });
   given = Select(given, local.scored.batch_token);
   if (wanted.contains(Score::kReferenceLogProb) && !batch.reference_log_prob.defined()) {
-    given[Score::kReferenceLogProb] = LogProbsOf(*setup_.reference, local, frozen_hidden);
+    given[Score::kReferenceLogProb] =
+        ScoresOf(*setup_.reference, Score::kLogProb, local, frozen_hidden);
   }
 
   const auto open = [&](ModelRunner& runner, const at::Tensor& output, bool with_gradient) {
-    return ModelOutput{runner.OpenHeads(with_gradient), output.index_select(0, local.scored_rows)};
+    return ModelOutput{runner.OpenHeads(with_gradient, batch.temperature),
+                       output.index_select(0, local.scored_rows)};
   };
   const bool teaches = setup_.settings.loss.needs().teacher;
   std::optional<ModelOutput> teacher;

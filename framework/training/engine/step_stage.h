@@ -27,9 +27,10 @@ class StepStage : public Stage {
     ModelRunner* reference = nullptr;
     MetricAccumulator* accumulator = nullptr;  // Null on a step that does not log.
     bool trains = true;
-    // If defined, the loss is not run, and this rank's share of the batch's log-probabilities is
-    // written here. [scored tokens]
-    at::Tensor log_probs;
+    // If defined, the loss is not run, and this rank's share of the batch's `score` is written
+    // here. [scored tokens]
+    at::Tensor scores;
+    Score score = Score::kLogProb;  // This is kLogProb or kScalar.
     Progress progress;
   };
 
@@ -43,7 +44,7 @@ class StepStage : public Stage {
   at::Tensor EmptyActivation(int64_t micro_batch) override;
   at::Tensor EmptyGradient(int64_t micro_batch) override;
 
-  int64_t loss_exchange_bytes() const { return scorer_.exchanged_bytes(); }
+  const Scorer& scorer() const { return scorer_; }
 
  private:
   struct Prepared {
@@ -60,8 +61,8 @@ class StepStage : public Stage {
   const Prepared& Prepare(int64_t micro_batch);
   std::shared_ptr<const Attention> PlanAttention(const std::vector<Segment>& segments) const;
   at::Tensor Empty(int64_t micro_batch, int64_t width);
-  at::Tensor LogProbsOf(ModelRunner& runner, const MicroBatch& local,
-                        const at::Tensor& hidden) const;
+  at::Tensor ScoresOf(ModelRunner& runner, Score score, const MicroBatch& local,
+                      const at::Tensor& hidden) const;
   at::Tensor RunLoss(int64_t micro_batch, const at::Tensor& hidden,
                      const at::Tensor& frozen_hidden);
 

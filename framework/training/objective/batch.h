@@ -27,6 +27,9 @@ class Batch {
   Batch(const Dataset& data, std::vector<int64_t> rows);
 
   const std::vector<int64_t>& rows() const { return rows_; }
+  // For a batch that a trainer made from the training data, sets the row that each example came
+  // from. Messages then name those rows.
+  void SetRows(std::vector<int64_t> rows) { rows_ = std::move(rows); }
   const std::vector<Example>& examples() const { return examples_; }
 
   int64_t size() const { return std::ssize(examples_); }
@@ -48,6 +51,14 @@ class Batch {
   at::Tensor advantage;
   at::Tensor old_log_prob;        // If undefined, the current model is the old policy.
   at::Tensor reference_log_prob;  // If undefined, the engine runs the reference model.
+
+  // The logits of the model and of the reference are divided by this, as they were for sampling.
+  double temperature = 1;
+  // The log-probabilities that the sampler gave the scored tokens, if the model has not changed
+  // since. A step then logs their largest difference from its own, as perf/sampler_gap.
+  at::Tensor sampler_log_prob;
+  // Makes the step's gradient 0, for a step that has nothing left to train on.
+  bool without_gradient = false;
 
  private:
   at::Tensor Collect(size_t column, Per per) const;

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include <absl/strings/ascii.h>
-
 #include "framework/compute/collectives/group.h"
+#include "framework/core/registry/named_module.h"
 
 namespace keel {
 namespace {
@@ -20,22 +19,13 @@ bool IsForAnyResponse(const Loss& loss) {
   return loss.scope() == Loss::Scope::kToken && loss.needs().responses == Responses::kOne;
 }
 
-bool IsPlainWord(std::string_view name) {
-  const auto plain = [](char c) { return absl::ascii_isalnum(c) || c == '_' || c == '-'; };
-  return !name.empty() && std::ranges::all_of(name, plain);
-}
-
 absl::StatusOr<std::vector<LossMember>> ReadMembers(Options options) {
   const std::vector<std::string> names =
       options.Strings("name", {}, "The names of the losses to sum");
   if (names.empty()) return InputError("loss.name must be a name, or a list of one or more");
   std::vector<LossMember> members;
   for (const std::string& name : names) {
-    if (!IsPlainWord(name) || name == "name" || std::ranges::count(names, name) > 1) {
-      return InputError("loss.name cannot list ", Quoted(name),
-                        ": each member needs a word of its own. ",
-                        "Its table, [loss.WORD], may give the name of its loss");
-    }
+    KEEL_RETURN_IF_ERROR(CheckMemberName("loss", name, names));
     Options own = options.Table(name);
     KEEL_ASSIGN_OR_RETURN(
         auto loss, Registry<Loss>::Make(

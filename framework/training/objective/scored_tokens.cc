@@ -31,7 +31,8 @@ Example ViewOf(const Batch& batch, const Piece& piece) {
 
 Batch BatchOn(c10::Device device, Batch batch) {
   for (auto& [key, column] : batch.columns) column.values = Upload(column.values, device);
-  for (at::Tensor* numbers : {&batch.advantage, &batch.old_log_prob, &batch.reference_log_prob})
+  for (at::Tensor* numbers :
+       {&batch.advantage, &batch.old_log_prob, &batch.reference_log_prob, &batch.sampler_log_prob})
     *numbers = Upload(*numbers, device);
   return batch;
 }

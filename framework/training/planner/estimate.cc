@@ -38,8 +38,10 @@ class StageEstimator {
               sharing;
   }
 
-  Estimate Run() const { return {StateBytes(), ActivationBytes(), SentBytes(), Flops()}; }
-  double MemoryBytes() const { return StateBytes() + ActivationBytes(); }
+  Estimate Run() const {
+    return {StateBytes(), ActivationBytes(), SentBytes(), Flops(), SamplingBytes()};
+  }
+  double MemoryBytes() const { return StateBytes() + std::max(ActivationBytes(), SamplingBytes()); }
 
  private:
   bool recomputes_all() const { return layout_.recompute == Recompute::kFull; }
@@ -56,6 +58,10 @@ class StageEstimator {
     if (layout_.zero == 3 || compute_size_ != wide_size_) each += wide_size_ * KeptFraction(1);
     double bytes = model_.weights * each +
                    (reference_ ? reference_->weights * compute_size_ * KeptFraction(3) : 0);
+    if (job_.sampling) {
+      bytes += Real(job_.sampling->reward_model_weights) / (size_.tp * size_.pp) * compute_size_ *
+               KeptFraction(3);
+    }
 
     // Add the temporary buffers for communicating the largest bundle and the layers on either side
     // of it.
@@ -64,6 +70,18 @@ class StageEstimator {
     const double gathered = layout_.zero == 3 ? compute_size_ : 0;
     bytes += model_.largest_bundle * (open + std::max(arriving, gathered));
     return bytes + model_.layer_weights * (open + 2 * gathered);
+  }
+
+  double SamplingBytes() const {
+    if (!job_.sampling) return 0;
+    CacheDemand demand = job_.sampling->demand;
+    demand.sequences = DivideRoundingUp(demand.sequences, layout_.replicas());
+    const double row_bytes =
+        CacheRowBytes(job_.models[0], std::llround(model_.layers), size_.tp, settings_.type);
+    const CachePlan plan = CachePlan::For(demand, job_.sampling->limits, row_bytes);
+    const double logits = model_.has_head ? Real(plan.response_slots) * model_.vocabulary : 0;
+    return Real(plan.rows()) * row_bytes + logits * wide_size_ +
+           (layout_.zero == 3 ? model_.weights * compute_size_ : 0);
   }
 
   double ActivationBytes() const {
@@ -212,6 +230,7 @@ Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const 
     if (each.memory_bytes() > worst.memory_bytes()) {
       worst.state_bytes = each.state_bytes;
       worst.activation_bytes = each.activation_bytes;
+      worst.sampling_bytes = each.sampling_bytes;
     }
     worst.sent_bytes = std::max(worst.sent_bytes, each.sent_bytes);
     worst.flops = std::max(worst.flops, each.flops);

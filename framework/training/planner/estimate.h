@@ -1,6 +1,7 @@
 // Estimates a step's memory, communication and FLOPs on one rank, from sizes alone.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "framework/training/engine/engine_settings.h"
 #include "framework/training/engine/workload.h"
 #include "framework/training/planner/stage_models.h"
+#include "framework/training/sampling/cache_plan.h"
 
 namespace keel {
 
@@ -19,17 +21,26 @@ struct FlashAttentionUse {
   int multiprocessors = 0;  // How many SMs a deterministic backward pass uses; otherwise 0.
 };
 
+// Describes a job that samples.
+struct SamplingSize {
+  CacheDemand demand;  // Of all replicas together.
+  CacheLimits limits;
+  int64_t reward_model_weights = 0;
+};
+
 // The sizes of a job, simplified so that all of its examples are alike.
 struct JobSize {
   std::vector<ModelShape> models;  // The model, and its reference if it has one.
   Workload example;
   int64_t global_batch = 0;
   std::optional<FlashAttentionUse> flash_attention;
+  std::optional<SamplingSize> sampling;
 };
 
 // Each figure is the maximum over the ranks.
 struct Estimate {
-  double memory_bytes() const { return state_bytes + activation_bytes; }
+  // Sampling and training take turns, so their memory is not added up.
+  double memory_bytes() const { return state_bytes + std::max(activation_bytes, sampling_bytes); }
 
   // The memory beyond that of an idle process. The state is the weights, the gradients, the
   // optimizer's state and ZeRO's buffers.
@@ -39,6 +50,9 @@ struct Estimate {
   double sent_bytes = 0;
   // This includes recomputation, and counts the pipeline bubble as if it were work.
   double flops = 0;
+
+  // The KV cache, a decoding step's logits, and the weights that ZeRO-3 gathers for sampling.
+  double sampling_bytes = 0;
 };
 
 // The layout must pass CheckLayout.

@@ -22,7 +22,8 @@ std::vector<int> Divisors(int64_t number) {
 // Returns why the models cannot run on this mesh, or an empty string if they can.
 std::string WhyUnsupported(const Axes& size, const LayoutLimits& limits) {
   for (const ModelShape& shape : limits.models) {
-    const std::string_view whose = &shape == limits.models.data() ? "" : "the reference's ";
+    std::string_view whose = shape.has_logits ? "the reference's " : "the reward model's ";
+    if (&shape == limits.models.data()) whose = "";
     if (shape.query_heads % size.tp != 0) {
       std::vector<std::string> fitting;
       for (const int divisor : Divisors(shape.query_heads))

@@ -11,7 +11,7 @@ namespace keel {
 
 // What limits a layout.
 struct LayoutLimits {
-  std::vector<ModelShape> models;  // The model, and its reference if it has one.
+  std::vector<ModelShape> models;  // The model, then any reference and reward models.
   int chunks_per_stage = 1;
 };
 

@@ -37,6 +37,13 @@ TEST_F(PluginTest, ItsModulesServeEveryRank) {
               HasSubstr("unknown learning-rate schedule"));
 }
 
+TEST_F(PluginTest, ItsRewardScoresSamples) {
+  folder_.Write("prompts.jsonl", R"({"prompt_ids": [3]})");
+  EXPECT_THAT(MustKeel("generate job.toml plugins=mine.so data.train=prompts.jsonl "
+                       "reward.name=count_tokens sample.max_tokens=5"),
+              HasSubstr(R"("rewards":[5.0])"));
+}
+
 TEST_F(PluginTest, AnOptimizerWhoseStateCannotBeSavedIsWarnedOfAndNotResumed) {
   const std::string train = "train job.toml plugins=mine.so parallel.dp=2 trainer.steps=2 ";
   const std::string secretive = train + "optimizer.name=secretive ";

@@ -23,7 +23,7 @@ namespace keel {
 
 // This version is part of an entry's file name. Increase it when the layout of an entry or of a
 // record changes.
-inline constexpr int kEntryFormat = 3;
+inline constexpr int kEntryFormat = 4;
 
 struct EntryTotals {
   int64_t examples = 0;

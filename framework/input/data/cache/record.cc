@@ -49,6 +49,7 @@ void AppendRecord(const Example& example, std::vector<char>& bytes) {
   PutCount(example.masks.size(), bytes);
   PutCount(example.numbers.size(), bytes);
   PutCount(example.prompt.size(), bytes);
+  PutCount(example.row.size(), bytes);
   for (const TokenSpan response : example.responses) PutCount(response.size(), bytes);
   for (const auto& [per, values] : example.numbers) {
     PutCount(static_cast<size_t>(per), bytes);
@@ -61,6 +62,7 @@ void AppendRecord(const Example& example, std::vector<char>& bytes) {
     KEEL_CHECK(example.masks[i].size() == example.responses.at(i).size());
     Put(example.masks[i], bytes);
   }
+  Put(std::span(example.row), bytes);
   bytes.resize(Aligned(bytes.size()));
   for (const Numbers& numbers : example.numbers) Put(numbers.values, bytes);
 }
@@ -71,6 +73,7 @@ Example ReadRecord(std::span<const char> bytes) {
   const size_t masks = cursor.TakeCount();
   const size_t columns = cursor.TakeCount();
   const size_t prompt_size = cursor.TakeCount();
+  const size_t row_size = cursor.TakeCount();
   KEEL_CHECK(masks <= responses);
   const auto response_sizes = cursor.Take<uint32_t>(responses);
   const auto column_shapes = cursor.Take<uint32_t>(2 * columns);
@@ -80,6 +83,7 @@ Example ReadRecord(std::span<const char> bytes) {
   for (const size_t size : response_sizes.first(masks)) {
     example.masks.push_back(cursor.Take<uint8_t>(size));
   }
+  example.row = {cursor.Take<char>(row_size).data(), row_size};
   cursor.Align();
   for (size_t i = 0; i < columns; ++i) {
     example.numbers.push_back({.per = static_cast<Per>(column_shapes[2 * i]),
@@ -89,7 +93,7 @@ Example ReadRecord(std::span<const char> bytes) {
 }
 
 int64_t CountTokens(const Example& example) {
-  int64_t tokens = 0;
+  int64_t tokens = example.responses.empty() ? std::ssize(example.prompt) : 0;
   for (const TokenSpan response : example.responses) {
     tokens += std::ssize(example.prompt) + std::ssize(response);
   }
@@ -97,7 +101,7 @@ int64_t CountTokens(const Example& example) {
 }
 
 int64_t LongestSequence(const Example& example) {
-  int64_t longest = 0;
+  int64_t longest = std::ssize(example.prompt);
   for (const TokenSpan response : example.responses) {
     longest = std::max(longest, std::ssize(example.prompt) + std::ssize(response));
   }

@@ -45,7 +45,53 @@ class ShapeFinder {
     return renamed ? ByRenamedKeys(prompted) : ByDefaultKeys();
   }
 
+  absl::StatusOr<RowParts> FindPrompt() const {
+    const Column& prompt = settings_.prompt;
+    const Column& messages = settings_.messages;
+    if (HasRenamed(prompt)) return PromptAlone(Prompt());
+    if (HasRenamed(messages)) return Unanswered(messages.key);
+    if (row_.HasData(prompt.ids_key)) {
+      KEEL_ASSIGN_OR_RETURN(const Field ids, row_.Data(prompt.ids_key, ""));
+      return RowParts{.form = Form::kIds, .prompt = ids};
+    }
+    if (prompt.is_renamed()) return PromptAlone(Prompt());
+    if (messages.is_renamed()) return Unanswered(messages.key);
+    if (row_.Has(prompt.key) && row_.Has(KeyOf(responses_[0]))) return PromptAlone(Prompt());
+    if (const auto key = ConversationKey()) return Unanswered(*key);
+    if (row_.Has(prompt.key)) return PromptAlone(Prompt());
+    if (row_.Has(kInstructionKey)) return PromptAlone(Instruction(AnswersAsChat()));
+    if (row_.Has(KeyOf(prompt))) return PromptAlone(Prompt());
+    const Json* chosen = row_.Peek(settings_.chosen.key);
+    if (chosen != nullptr && chosen->is_array()) return Unanswered(settings_.chosen.key);
+    return row_.Missing(prompt.key, "sampling needs a prompt; it is set by data.prompt_key");
+  }
+
  private:
+  // A prompt of plain text is a user's turn if the row's responses would have made it one.
+  bool AnswersAsChat() const {
+    const auto is_messages = [&](std::string_view key, bool is_list) {
+      const Json* value = row_.Peek(key);
+      if (value != nullptr && is_list)
+        value = value->is_array() && !value->empty() ? &value->front() : nullptr;
+      if (value == nullptr) return false;
+      const Json& first = value->is_array() && !value->empty() ? value->front() : *value;
+      return first.is_object() && (first.contains("role") || first.contains("from"));
+    };
+    return settings_.as_chat || is_messages(KeyOf(responses_[0]), false) ||
+           is_messages(settings_.chosen.key, false) || is_messages(settings_.responses.key, true);
+  }
+
+  absl::StatusOr<RowParts> PromptAlone(const absl::StatusOr<Field>& prompt) const {
+    KEEL_RETURN_IF_ERROR(prompt.status());
+    const bool chat = prompt->value.is_structured() || AnswersAsChat();
+    return RowParts{.form = chat ? Form::kChat : Form::kText, .prompt = *prompt};
+  }
+
+  absl::StatusOr<RowParts> Unanswered(std::string_view key) const {
+    KEEL_ASSIGN_OR_RETURN(const Field messages, row_.Data(key, SetBy(settings_.messages)));
+    return RowParts{.form = Form::kChat, .prompt = messages, .prompt_has_answer = true};
+  }
+
   // Ids stay welcome: they are the same example, tokenised beforehand.
   absl::StatusOr<RowParts> ByRenamedKeys(bool prompted) const {
     if (HasRenamed(settings_.prompt) || HasRenamed(responses_[0])) return Prompted();
@@ -277,6 +323,11 @@ class ShapeFinder {
 absl::StatusOr<RowParts> FindParts(const Fields& row, const RowSettings& settings,
                                    const RowRules& rules) {
   return ShapeFinder(row, settings, rules).Find();
+}
+
+absl::StatusOr<RowParts> FindPrompt(const Fields& row, const RowSettings& settings) {
+  const RowRules rules = {.responses = {settings.response}};
+  return ShapeFinder(row, settings, rules).FindPrompt();
 }
 
 }  // namespace keel

@@ -26,6 +26,8 @@ struct RowParts {
   std::vector<Field> responses;
   bool is_document = false;
   LabelledSequence labelled;  // For kLabelled, which has no other parts.
+  // Whether a prompt to sample from is a whole conversation, which may end in an answer.
+  bool prompt_has_answer = false;
 };
 
 inline bool IsSingleResponse(const std::vector<Column>& responses) {
@@ -35,5 +37,8 @@ inline bool IsSingleResponse(const std::vector<Column>& responses) {
 // docs/data.md gives the order of the shapes.
 absl::StatusOr<RowParts> FindParts(const Fields& row, const RowSettings& settings,
                                    const RowRules& rules);
+
+// Finds only the prompt, in a row that may or may not have responses too.
+absl::StatusOr<RowParts> FindPrompt(const Fields& row, const RowSettings& settings);
 
 }  // namespace keel

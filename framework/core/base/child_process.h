@@ -27,7 +27,8 @@ class ChildProcess {
   ~ChildProcess() { Kill(); }
 
   // Runs the command `words` without a shell, searching PATH for `words[0]`. The child's standard
-  // output and standard error overwrite the file `output`.
+  // output and standard error overwrite the file `output`. If that is empty, both go to this
+  // process's standard error.
   absl::Status Start(std::vector<std::string> words, const fs::path& output);
 
   // Never blocks. Text that the socket cannot take yet is queued for the next call. It is an error
@@ -36,6 +37,11 @@ class ChildProcess {
 
   // Returns the complete lines that the child has sent back since the last call.
   std::vector<std::string> TakeReplies();
+
+  // Sends all of `text`, and returns what the child sends back before the byte `ending`. If the
+  // child ends first, or takes longer than `patience`, it is killed. The lines of the error after
+  // its first are then whatever the child did send.
+  absl::StatusOr<std::string> Ask(std::string_view text, char ending, absl::Duration patience);
 
   // Sends the queued text, closes the child's input, and waits up to `patience` for it to succeed.
   absl::Status Finish(absl::Duration patience);

@@ -1,6 +1,7 @@
-#include "framework/output/loggers/child_process.h"
+#include "framework/core/base/child_process.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -62,7 +63,9 @@ absl::Status ChildProcess::Start(std::vector<std::string> words, const fs::path&
   output_ = output;
   std::vector<char*> argv(words.size() + 1);
   std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-  const Descriptor file(open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
+  const Descriptor file(output.empty()
+                            ? fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
+                            : open(output.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (file.get() < 0) return RunError("cannot write ", output.string(), ": ", Reason(errno));
   KEEL_ASSIGN_OR_RETURN(SocketPair input, MakeSocketPair());
   KEEL_ASSIGN_OR_RETURN(SocketPair errors, MakeSocketPair());
@@ -100,6 +103,32 @@ std::vector<std::string> ChildProcess::TakeReplies() {
   replies_ = lines.back().substr(0, bytes.size());
   lines.pop_back();
   return lines;
+}
+
+absl::StatusOr<std::string> ChildProcess::Ask(std::string_view text, char ending,
+                                              absl::Duration patience) {
+  const absl::Time deadline = absl::Now() + patience;
+  unsent_ = text;
+  std::string answer;
+  std::array<char, 4096> bytes{};
+  while (!answer.ends_with(ending)) {
+    const bool had_ended = HasEnded();
+    SendWhatFits();
+    pollfd ready = {socket_.get(), static_cast<int16_t>(POLLIN | (unsent_.empty() ? 0 : POLLOUT))};
+    poll(&ready, 1, /*timeout=*/50);
+    const ssize_t count = recv(socket_.get(), bytes.data(), bytes.size(), MSG_DONTWAIT);
+    if (count > 0) {
+      answer.append(bytes.data(), count);
+    } else if (had_ended) {
+      return RunError(Quoted(program_), " ", HowItEnded(Kill()), "\n", answer);
+    } else if (absl::Now() > deadline) {
+      Kill();
+      return absl::DeadlineExceededError(
+          absl::StrCat(Quoted(program_), " did not answer\n", answer));
+    }
+  }
+  answer.pop_back();
+  return answer;
 }
 
 absl::Status ChildProcess::Finish(absl::Duration patience) {

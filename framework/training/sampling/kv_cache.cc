@@ -1,0 +1,65 @@
+#include "framework/training/sampling/kv_cache.h"
+
+#include <utility>
+
+#include <ATen/ATen.h>
+
+#include "framework/compute/device/upload.h"
+
+namespace keel {
+
+class KvCache::Pass : public Attention {
+ public:
+  // `prefill` computes the attention if it is set. Otherwise the pass reads the cache.
+  Pass(KvCache& cache, const std::vector<int64_t>& written_rows,
+       std::shared_ptr<const Attention> prefill, CacheReads reads)
+      : cache_(cache),
+        tokens_(Indices({0, std::ssize(written_rows)})),
+        written_rows_(Upload(at::tensor(written_rows, at::kLong), cache.device_)),
+        prefill_(std::move(prefill)),
+        reads_(std::move(reads)) {}
+
+  const std::vector<int64_t>& tokens() const override { return tokens_; }
+
+  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+    const auto [q, k, v] = WithEvenGroups(in, heads);
+    if (calls_ == cache_.layers_.size()) {
+      const auto empty = [&](const at::Tensor& x) {
+        return x.new_empty({x.size(1), cache_.rows_, x.size(2)});
+      };
+      cache_.layers_.push_back({empty(k), empty(v)});
+    }
+    const auto& [keys, values] = cache_.layers_[calls_++];
+    keys.index_copy_(1, written_rows_, k.transpose(0, 1));
+    values.index_copy_(1, written_rows_, v.transpose(0, 1));
+    return prefill_ ? prefill_->Attend(in, heads)
+                    : KernelFor<CachedAttentionKernel>(q).Attend(q, keys, values, reads_);
+  }
+
+ private:
+  KvCache& cache_;
+  std::vector<int64_t> tokens_;
+  at::Tensor written_rows_;
+  std::shared_ptr<const Attention> prefill_;
+  CacheReads reads_;
+  mutable size_t calls_ = 0;
+};
+
+std::shared_ptr<const Attention> KvCache::ForPrefill(const std::vector<Range>& rows) {
+  std::vector<int64_t> written;
+  std::vector<Segment> segments;
+  for (const Range prompt : rows) {
+    segments.push_back({{std::ssize(written), std::ssize(written) + prompt.size()}});
+    for (int64_t row = prompt.begin; row < prompt.end; ++row) written.push_back(row);
+  }
+  return std::make_shared<Pass>(*this, written, LocalAttention(segments), CacheReads());
+}
+
+std::shared_ptr<const Attention> KvCache::ForDecoding(CacheReads reads) {
+  std::vector<int64_t> written;
+  written.reserve(reads.sequences.size());
+  for (const auto& [prompt, own] : reads.sequences) written.push_back(own.end - 1);
+  return std::make_shared<Pass>(*this, written, nullptr, std::move(reads));
+}
+
+}  // namespace keel
