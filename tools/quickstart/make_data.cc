@@ -78,6 +78,18 @@ class SortingTask {
   std::string EvaluationRows(Shape shape, int count) { return Rows(shape, count, true); }
   std::string TrainingRows(Shape shape, int count) { return Rows(shape, count, false); }
 
+  // Returns a prompt with its answer for each list of three digits that is, or is not, held out.
+  std::string ShortPrompts(bool set_aside) {
+    std::string lines;
+    for (int number = 1000; number < 2000; ++number) {
+      const std::string digits = std::to_string(number).substr(1);
+      if (set_aside_.contains(digits) != set_aside) continue;
+      const OrderedJson row = Row(Shape::kResponse, digits);
+      lines += OrderedJson{{"prompt", row["prompt"]}, {"answer", row["response"]}}.dump() + "\n";
+    }
+    return lines;
+  }
+
  private:
   std::string Rows(Shape shape, int count, bool set_aside) {
     std::string lines;
@@ -133,7 +145,11 @@ absl::Status WriteData(const fs::path& folder) {
       WriteFile(folder / "pairs_eval.jsonl", task.EvaluationRows(Shape::kPair, 128)));
   KEEL_RETURN_IF_ERROR(
       WriteFile(folder / "sft_train.jsonl", task.TrainingRows(Shape::kResponse, 4096)));
-  return WriteFile(folder / "pairs_train.jsonl", task.TrainingRows(Shape::kPair, 1024));
+  KEEL_RETURN_IF_ERROR(
+      WriteFile(folder / "pairs_train.jsonl", task.TrainingRows(Shape::kPair, 1024)));
+  KEEL_RETURN_IF_ERROR(
+      WriteFile(folder / "prompts_eval.jsonl", task.ShortPrompts(/*set_aside=*/true)));
+  return WriteFile(folder / "prompts_train.jsonl", task.ShortPrompts(/*set_aside=*/false));
 }
 
 }  // namespace
