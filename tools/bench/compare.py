@@ -1,4 +1,4 @@
-"""Measures Keel against TRL, the peak matmul rate, and itself on more ranks and more work.
+"""Measures Keel against its peers, the peak matmul rate, and itself on more ranks and more work.
 
 Prints a table as each job ends. Exits 1 if a run fails, losses disagree or a goal is missed.
 """
@@ -16,9 +16,11 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from comparison import Figure, markdown_table
+from generate import generate
 from growth import growth
 from jobs import JOBS, Job
 from long_dpo import long_dpo
+from online import ONLINE_STEPS, online
 from options import parse_arguments, peer_choices
 from process import RunError
 from runner import Runner
@@ -44,6 +46,12 @@ def measure(runner: Runner, args: argparse.Namespace) -> tuple[str, Iterator[Fig
         case "long_dpo":
             steps = args.long_steps
             return timing(runner.job, steps), long_dpo(runner, steps, rounds, choices)
+        case "generate":
+            what = f"{sampled(runner.job)}. Prefill is timed, and loading is not"
+            return what, generate(runner, rounds)
+        case "online":
+            what = f"{sampled(runner.job)}. Steps timed, as one: {ONLINE_STEPS}, with no warm-up"
+            return what, online(runner, rounds, args.peer_micro_batch)
         case _:
             return timing(runner.job, args.steps), speed(runner, args.steps, rounds, choices)
 
@@ -51,6 +59,12 @@ def measure(runner: Runner, args: argparse.Namespace) -> tuple[str, Iterator[Fig
 def timing(job: Job, steps: int) -> str:
     timed = {1: "one, with no warm-up", 2: "the second"}.get(steps, f"2 to {steps}")
     return f"Examples a step: {job.examples_a_step}. Steps timed: {timed}"
+
+
+def sampled(job: Job) -> str:
+    assert job.sampling
+    each = f"{job.sampling.responses} responses of up to {job.sampling.max_tokens} tokens"
+    return f"{job.examples_a_step} prompts at a time, each with {each}"
 
 
 def report(runner: Runner, args: argparse.Namespace) -> list[str]:

@@ -9,11 +9,21 @@ LONG_RESPONSE_TOKENS = 4096
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """Keel's [sample] section. No side uses top-k or top-p."""
+
+    responses: int = 8
+    max_tokens: int = 192
+    temperature: float = 1.0
+
+
+@dataclass(frozen=True)
 class Goals:
     # Over the peer. Without one, the peer does not run.
     speed_up: float | None = None
     share_of_peak: float | None = None
     share_of_peer_memory: float | None = None
+    speed_up_over_llama_cpp: float | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class Job:
     keel_overrides: tuple[str, ...] = ()
     # Relative. Two sides round differently in float32, and each Adam step magnifies that.
     loss_tolerance: float = 1e-3
+    # If given, the prompts go through the chat template, and the responses are sampled.
+    sampling: Sampling | None = None
 
     def has_reference(self) -> bool:
         return self.keel_loss["name"] == "dpo"
@@ -76,4 +88,23 @@ LONG_DPO = replace(
 SCALING = replace(SFT, name="scaling", examples_a_step=32, goals=Goals(), keel_overrides=())
 START = replace(SCALING, name="start", examples_a_step=1)
 GROWTH = replace(SCALING, name="growth", file="ids.jsonl", examples_a_step=8)
-JOBS = {job.name: job for job in (SFT, DPO, GRPO, LONG_DPO, SCALING, START, GROWTH)}
+GENERATE = Job(
+    name="generate",
+    file="train.jsonl",
+    prompt_key="question",
+    response_keys={},
+    keel_loss={},
+    goals=Goals(speed_up=4, speed_up_over_llama_cpp=1),
+    sampling=Sampling(),
+)
+ONLINE = replace(
+    GENERATE,
+    name="online",
+    keel_loss={"name": "grpo"},
+    examples_a_step=2,
+    goals=Goals(speed_up=3, share_of_peer_memory=0.5),
+    keel_overrides=("trainer.micro_batch_tokens=512",),
+)
+JOBS = {
+    job.name: job for job in (SFT, DPO, GRPO, GENERATE, ONLINE, LONG_DPO, SCALING, START, GROWTH)
+}

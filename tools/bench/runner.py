@@ -7,15 +7,17 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from example import Example
+from generation import Generation, measure_generation
 from jobs import CLIP_NORM, LEARNING_RATE, LONG_RESPONSE_TOKENS, Job
 from process import Run, RunError, measure
 
 TRL_WORKER = Path(__file__).with_name("trl_worker.py")
+REWARD = f"{Path(__file__).resolve().with_name('reward.py')}:variety"
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,15 @@ class Runner:
         with self._keel_command("train", steps) as (command, run_dir):
             return measure(label, [*command, *overrides], self.threads, run_dir, steps)
 
+    def generate_with_keel(self) -> Generation:
+        """Samples for every row of the job's file."""
+        with self._keel_command("generate", steps=1) as (command, _):
+            return measure_generation(f"{self.job.name}, Keel", command, self.threads)
+
     def run_trl(self, steps: int, settings: PeerSettings) -> Run:
-        options = {"padding_free": settings.padding_free, "torch_compile": settings.compiled}
+        options = {"torch_compile": settings.compiled}
+        if not self.job.sampling:  # TRL's GRPO has no such option.
+            options["padding_free"] = settings.padding_free
         with tempfile.TemporaryDirectory() as run_dir:
             command = [
                 sys.executable,
@@ -91,7 +100,7 @@ class Runner:
 
     def _keel_config(self, steps: int, run_dir: Path) -> str:
         job = self.job
-        return to_toml(
+        inputs = to_toml(
             run={"dir": str(run_dir), "device": "cpu", "dtype": "float32"},
             model=self.sizes or {"path": str(self.model)},
             data={
@@ -102,7 +111,15 @@ class Runner:
                 "max_length": 2 * LONG_RESPONSE_TOKENS,
                 "shuffle": False,
             },
+        )
+        if job.sampling:
+            inputs += to_toml(data={"as_chat": True}, sample=asdict(job.sampling))
+        if not job.keel_loss:
+            return inputs
+        reward = {"name": "python", "function": REWARD, "python": sys.executable}
+        return inputs + to_toml(
             loss=job.keel_loss,
+            reward=reward if job.sampling else {},
             trainer={"steps": steps, "global_batch": job.examples_a_step},
             optimizer={"lr": LEARNING_RATE, "schedule": "constant", "clip_norm": CLIP_NORM},
             checkpoint={"keep": 0},

@@ -15,6 +15,7 @@ from comparison import (
     timed_seconds,
 )
 from example import Example, in_steps
+from generation import Generation
 from jobs import GRPO, Job
 from operations import step_operations
 from peer import Choices, Peer
@@ -84,5 +85,5 @@ def prompts_computed_once(batches: Steps, run: Run) -> Iterator[Figure]:
     yield Figure(f"Groups over a micro-batch of {limit:,} tokens", str(cut), "0", cut == 0)
 
 
-def peak_gibibytes(runs: Sequence[Run]) -> list[float]:
+def peak_gibibytes(runs: Sequence[Run | Generation]) -> list[float]:
     return [run.peak_bytes / 2**30 for run in runs]

@@ -5,10 +5,24 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from transformers import PreTrainedTokenizerBase
 
 from example import Example
+
+
+def read_rows(path: Path, limit: int | None) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8") as file:
+        rows = [json.loads(line) for line in itertools.islice(filter(str.strip, file), limit)]
+    if len(rows) < (limit or 1):
+        sys.exit(f"{path} has {len(rows)} rows, fewer than the {limit or 1} needed.")
+    return rows
+
+
+def read_chats(path: Path, prompt_key: str, limit: int | None) -> list[list[dict[str, str]]]:
+    """Each row's prompt as a user's turn."""
+    return [[{"role": "user", "content": row[prompt_key]}] for row in read_rows(path, limit)]
 
 
 def read_examples(
@@ -18,10 +32,7 @@ def read_examples(
     response_keys: Sequence[str],
     limit: int | None = None,
 ) -> list[Example]:
-    with path.open(encoding="utf-8") as file:
-        rows = [json.loads(line) for line in itertools.islice(filter(str.strip, file), limit)]
-    if len(rows) < (limit or 1):
-        sys.exit(f"{path} has {len(rows)} rows, fewer than the {limit or 1} needed.")
+    rows = read_rows(path, limit)
     try:
         return [
             Example(row["prompt_ids"], [row[f"{key}_ids"] for key in response_keys])

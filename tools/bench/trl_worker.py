@@ -8,12 +8,13 @@ from pathlib import Path
 
 from datasets import Dataset
 from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainerCallback
-from trl import DPOConfig, DPOTrainer, SFTConfig, SFTTrainer
+from trl import DPOConfig, DPOTrainer, GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
 from arguments import positive
 from example import Example, in_steps
 from jobs import CLIP_NORM, DPO_BETA, JOBS, LEARNING_RATE, Job
-from tokens import read_examples
+from reward import variety
+from tokens import read_chats, read_examples
 
 
 class StepTimer(TrainerCallback):
@@ -75,6 +76,27 @@ def dpo_trainer(
     )
 
 
+def grpo_trainer(
+    model: str, job: Job, chats: list[list[dict[str, str]]], common: dict[str, object]
+) -> GRPOTrainer:
+    assert job.sampling
+    options = {
+        "num_generations": job.sampling.responses,
+        "max_completion_length": job.sampling.max_tokens,
+        "temperature": job.sampling.temperature,
+        "top_k": 0,
+        "top_p": 1.0,
+        "beta": 0.0,
+        "num_iterations": 1,
+        "shuffle_dataset": False,
+        **common,
+    }
+    del options["max_length"]  # GRPO has no such option.
+    config = GRPOConfig(**options)
+    rows = Dataset.from_dict({"prompt": chats})
+    return GRPOTrainer(model, reward_funcs=variety, args=config, train_dataset=rows)
+
+
 def sort_within_steps(job: Job, examples: list[Example]) -> list[Example]:
     """Keeps each step's examples, but puts like lengths together so that TRL pads less."""
     steps = in_steps(examples, job.examples_a_step)
@@ -82,6 +104,8 @@ def sort_within_steps(job: Job, examples: list[Example]) -> list[Example]:
 
 
 def settings(job: Job, steps: int, micro_batch: int, run_dir: Path) -> dict[str, object]:
+    # In GRPO, TRL's batch sizes count responses.
+    batch = job.examples_a_step * (job.sampling.responses if job.sampling else 1)
     return {
         # By default TRL computes in bfloat16, recomputes activations, truncates and shuffles.
         "model_init_kwargs": {"dtype": "float32", "attn_implementation": "sdpa"},
@@ -92,7 +116,7 @@ def settings(job: Job, steps: int, micro_batch: int, run_dir: Path) -> dict[str,
         "use_cpu": True,
         "max_steps": steps,
         "per_device_train_batch_size": micro_batch,
-        "gradient_accumulation_steps": job.examples_a_step // micro_batch,
+        "gradient_accumulation_steps": batch // micro_batch,
         "optim": "adamw_torch_fused",
         "learning_rate": LEARNING_RATE,
         "lr_scheduler_type": "constant",
@@ -119,25 +143,27 @@ def main() -> None:
     # Rows differ in length, and torch.compile would otherwise compile again after the warm-up.
     os.environ["ACCELERATE_DYNAMO_USE_DYNAMIC"] = "true"
     job = JOBS[args.job]
-    tokenizer = AutoTokenizer.from_pretrained(args.model)
-    examples = read_examples(
-        args.data / job.file,
-        tokenizer,
-        job.prompt_key,
-        list(job.response_keys.values()),
-        limit=args.steps * job.examples_a_step,
-    )
-    make_trainer = dpo_trainer if job.has_reference() else sft_trainer
+    rows, limit = args.data / job.file, args.steps * job.examples_a_step
     common = settings(job, args.steps, args.micro_batch, args.run_dir) | args.options
-    trainer = make_trainer(args.model, tokenizer, sort_within_steps(job, examples), common)
+    if job.sampling:
+        trainer = grpo_trainer(args.model, job, read_chats(rows, job.prompt_key, limit), common)
+    else:
+        tokenizer = AutoTokenizer.from_pretrained(args.model)
+        keys = list(job.response_keys.values())
+        examples = read_examples(rows, tokenizer, job.prompt_key, keys, limit)
+        make_trainer = dpo_trainer if job.has_reference() else sft_trainer
+        trainer = make_trainer(args.model, tokenizer, sort_within_steps(job, examples), common)
     timer = StepTimer()
     trainer.add_callback(timer)
     trainer.train()
 
-    losses = [logged["loss"] for logged in trainer.state.log_history if "loss" in logged]
+    steps = [logged for logged in trainer.state.log_history if "loss" in logged]
     with (args.run_dir / "metrics.jsonl").open("w") as file:
-        for loss, seconds in zip(losses, timer.seconds, strict=True):
-            print(json.dumps({"loss": loss, "perf/step_seconds": seconds}), file=file)
+        for logged, seconds in zip(steps, timer.seconds, strict=True):
+            metrics = {"loss": logged["loss"], "perf/step_seconds": seconds}
+            if job.sampling:
+                metrics["response_length"] = logged["completions/mean_length"]
+            print(json.dumps(metrics), file=file)
 
 
 if __name__ == "__main__":
