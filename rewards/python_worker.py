@@ -1,4 +1,4 @@
-"""Calls a user's reward function for Keel, which runs this script with FILE.py:NAME as its argument.
+"""Calls a user's reward function. Keel runs this script with FILE.py:NAME as its argument.
 
 Standard input is a socket. Each request on it is a line of JSON, with `seconds` and `arguments`,
 which are null for a request that only imports the function. Each reply is JSON and then a zero
@@ -54,7 +54,7 @@ def event_loop() -> asyncio.AbstractEventLoop:
     return asyncio.new_event_loop()
 
 
-def call(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+def call(function: Callable[..., Any], arguments: dict[str, Any]) -> object:
     parameters = inspect.signature(function).parameters
     if all(each.kind != each.VAR_KEYWORD for each in parameters.values()):
         arguments = {key: value for key, value in arguments.items() if key in parameters}
@@ -62,7 +62,7 @@ def call(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
     return event_loop().run_until_complete(result) if inspect.isawaitable(result) else result
 
 
-def as_values(result: Any) -> list[float | None]:
+def as_values(result: object) -> list[float | None]:
     """Takes a list, a tuple, an array or a tensor. As in TRL, NaN means the same as None."""
     if hasattr(result, "tolist"):
         result = result.tolist()

@@ -216,7 +216,7 @@ TEST_F(OnlineTest, VerifyNamesTheFirstSampleThatDiffersAndShrinksWithARandomRewa
 // The known rewards are 1, 2 and 6. The response with 6 was cut off.
 TEST(RolloutBatchTest, AMaskedResponseCountsInItsGroupAndOneWithoutARewardDoesNot) {
   const Ids prompt = {7};
-  const auto rollout = [](Ids ids, bool finished, double reward) {
+  const auto rollout = [](const Ids& ids, bool finished, double reward) {
     return Rollout{ids, std::vector<double>(ids.size()), finished, reward};
   };
   const RolloutGroups groups = {{.row = 4,
