@@ -14,7 +14,7 @@ $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
 .PHONY: all cuda configure install bundle quickstart test test-all test-install test-cluster test-cuda \
-	test-templates cuda-check lint format bench bench-memory bench-data clean
+	test-peft test-templates cuda-check lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -47,6 +47,9 @@ test-templates: configure
 
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel
+
+test-peft: all
+	@$(IN_ENV) peer python tests/peer/peft_loads.py $(BUILD)/bin/keel
 
 # To save time, this is not optimised.
 cuda-check:

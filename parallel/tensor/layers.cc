@@ -31,6 +31,8 @@ Projection AddProjection(const LayerBuilder& builder, std::string_view name, int
       builder.transposed
           ? &Add(builder, name, "weight", {inputs, outputs}, initializer, dim ? 1 - *dim : kWhole)
           : &Add(builder, name, "weight", {outputs, inputs}, initializer, dim);
+  projection.weight->is_linear = true;
+  projection.weight->is_transposed = builder.transposed;
   if (bias) projection.bias = &Add(builder, name, "bias", {outputs}, {}, dim == 0 ? dim : kWhole);
   return projection;
 }

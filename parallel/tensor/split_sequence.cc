@@ -39,9 +39,8 @@ at::Tensor ReduceScatter(const at::Tensor& partial, const Group& group) {
   return StartReduceScatter(partial, group).Wait().to(partial.scalar_type());
 }
 
-// This points to either LinearForward or LinearInputGrad.
-using RowwiseMatmul = void (*)(const at::Tensor&, const std::vector<Projection>&,
-                               const at::Tensor&);
+// This points to either Forward or InputGrad.
+using RowwiseMatmul = void (LinearPasses::*)(const at::Tensor&, const at::Tensor&);
 
 // All-gathers `rows`, and writes their matmul to `result`, which has a row for each token. The
 // matmul of this rank's own rows overlaps the all-gather. Returns the gathered rows.
@@ -52,10 +51,10 @@ at::Tensor GatherAndMultiply(const at::Tensor& rows, RowwiseMatmul multiply,
   const int64_t begin = std::min(group.rank() * rows.size(0), tokens);
   const int64_t end = std::min(begin + rows.size(0), tokens);
   PendingTensor gathering = StartAllGather(rows, tokens, group);
-  multiply(rows.slice(0, 0, end - begin), projections, result.slice(0, begin, end));
+  (LinearPasses(projections).*multiply)(rows.slice(0, 0, end - begin), result.slice(0, begin, end));
   at::Tensor all = gathering.Wait();
   for (const auto [from, to] : {Range{0, begin}, Range{end, tokens}})
-    multiply(all.slice(0, from, to), projections, result.slice(0, from, to));
+    (LinearPasses(projections).*multiply)(all.slice(0, from, to), result.slice(0, from, to));
   return all;
 }
 
@@ -89,16 +88,17 @@ class SplitSequence : public TensorExchange {
       return TensorExchange::GatherAndProject(rows, tokens, projections, group);
     const at::Tensor own = rows.value.detach();
     const at::Tensor y = own.new_empty({tokens, OutputWidth(projections)});
-    const at::Tensor all = GatherAndMultiply(own, LinearForward, projections, y, group);
+    const at::Tensor all = GatherAndMultiply(own, &LinearPasses::Forward, projections, y, group);
     const auto backward = [kept = rows.remake ? at::Tensor() : all, remake = rows.remake,
                            width = own.size(1), projections, group](const at::Tensor& grad) {
       PendingTensor input =
           remake ? StartAllGather(remake(), grad.size(0), group) : PendingTensor{kept};
       const at::Tensor x_grad = grad.new_empty({grad.size(0), width});
-      LinearInputGrad(grad, projections, x_grad);
+      LinearPasses passes(projections);
+      passes.InputGrad(grad, x_grad);
       const at::Tensor x = input.Wait();
       PendingTensor sum = StartReduceScatter(x_grad, group);
-      AddLinearWeightGrads(grad, x, projections);
+      passes.AddWeightGrads(grad, x);
       return std::vector{sum.Wait().to(grad.scalar_type())};
     };
     return WithBackward(y, {rows.value}, backward);
@@ -116,7 +116,7 @@ class SplitSequence : public TensorExchange {
       Projection some = projection;
       some.outputs = outputs;
       const at::Tensor partial = input.new_empty({input.size(0), outputs.size()});
-      LinearForward(input, {some}, partial);
+      LinearPasses({some}).Forward(input, partial);
       halves.emplace_back(outputs, StartReduceScatter(partial, group));
     }
     const at::Tensor y = input.new_empty({Rows(input.size(0), group), width});
@@ -126,8 +126,9 @@ class SplitSequence : public TensorExchange {
                            group](const at::Tensor& grad) {
       const at::Tensor kept = saved_input();
       const at::Tensor x_grad = kept.new_empty(kept.sizes());
-      const at::Tensor all = GatherAndMultiply(grad, LinearInputGrad, {projection}, x_grad, group);
-      AddLinearWeightGrads(all, kept, {projection});
+      const at::Tensor all =
+          GatherAndMultiply(grad, &LinearPasses::InputGrad, {projection}, x_grad, group);
+      LinearPasses({projection}).AddWeightGrads(all, kept);
       return std::vector{x_grad};
     };
     return WithBackward(y, {x.value}, backward);

@@ -29,14 +29,15 @@ KEEL_NAMES = {
 }
 
 
-def train(case: Case, folder: Path) -> list[dict[str, float]]:
-    """Returns each step's metrics under Keel's names."""
+def train(case: Case, folder: Path, model=None) -> list[dict[str, float]]:
+    """Returns each step's metrics under Keel's names. `model` replaces the case's own."""
     # TRL wants a tokenizer even for rows of ids, to pad with.
     tokenizer = AutoTokenizer.from_pretrained(folder / "tied")
     make_trainer = dpo_trainer if case.loss == "dpo" else sft_trainer
     with tempfile.TemporaryDirectory() as scratch:
+        common = settings(case, scratch) | ({"model_init_kwargs": None} if model else {})
         trainer = make_trainer(
-            folder / case.model, tokenizer, read_jsonl(folder / case.rows), settings(case, scratch)
+            model or str(folder / case.model), tokenizer, read_jsonl(folder / case.rows), common
         )
         trainer.remove_callback(PrinterCallback)
         trainer.train()
@@ -76,7 +77,7 @@ def settings(case: Case, output_dir: str) -> dict[str, object]:
 
 
 def sft_trainer(
-    model: Path, tokenizer: PreTrainedTokenizerBase, rows: list[Row], common: dict[str, object]
+    model, tokenizer: PreTrainedTokenizerBase, rows: list[Row], common: dict[str, object]
 ) -> SFTTrainer:
     if "prompt_ids" in rows[0]:
         ids = [(row["prompt_ids"], row["response_ids"]) for row in rows]
@@ -90,7 +91,7 @@ def sft_trainer(
         ]
         given = [{"prompt": row["prompt"], "completion": row["response"]} for row in rows]
     trainer = SFTTrainer(
-        str(model),
+        model,
         args=SFTConfig(loss_type="nll", completion_only_loss=True, **common),
         train_dataset=Dataset.from_list(given),
         processing_class=tokenizer,
@@ -102,10 +103,10 @@ def sft_trainer(
 
 
 def dpo_trainer(
-    model: Path, tokenizer: PreTrainedTokenizerBase, rows: list[Row], common: dict[str, object]
+    model, tokenizer: PreTrainedTokenizerBase, rows: list[Row], common: dict[str, object]
 ) -> DPOTrainer:
     trainer = DPOTrainer(
-        str(model),
+        model,
         args=DPOConfig(loss_type="sigmoid", beta=DPO_BETA, **common),
         train_dataset=Dataset.from_list(rows),
         processing_class=tokenizer,

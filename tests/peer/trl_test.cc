@@ -1,4 +1,5 @@
-// Keel against curves that make_expected.py recorded from TRL's trainers, in float32.
+// Keel against curves that make_expected.py and adapters.py recorded from TRL's trainers and from
+// PyTorch's optimizers, in float32.
 
 #include <cmath>
 
@@ -10,7 +11,7 @@ namespace {
 class TrlTest : public testing::TestWithParam<std::string> {};
 
 TEST_P(TrlTest, EveryStepMatches) {
-  const std::string stem = "tests/data/peer/" + GetParam();
+  const std::string stem = "tests/data/" + GetParam();
   const std::vector<Metrics> expected = Must(ReadMetrics(stem + ".expected.jsonl"));
   for (const char* layout : {"", "dp=2 sp=2 budget=16", "cp=2 tp=2 pp=2 zero=3 budget=16"}) {
     Config config = Must(Config::Load(stem + ".toml"));
@@ -29,8 +30,12 @@ TEST_P(TrlTest, EveryStepMatches) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Cases, TrlTest, testing::Values("sft", "dpo", "sft_untied", "sft_biased"),
-                         [](const auto& info) { return info.param; });
+INSTANTIATE_TEST_SUITE_P(Cases, TrlTest,
+                         testing::Values("peer/sft", "peer/dpo", "peer/sft_untied",
+                                         "peer/sft_biased", "adapters/lora_sft",
+                                         "adapters/lora_dpo", "adapters/lora_gpt2",
+                                         "adapters/muon"),
+                         [](const auto& info) { return fs::path(info.param).filename().string(); });
 
 }  // namespace
 }  // namespace keel

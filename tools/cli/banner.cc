@@ -20,6 +20,26 @@ std::string DescribeModel(const Job& job) {
                       TypeName(job.settings.engine.type));
 }
 
+std::string DescribeTrained(const Job& job) {
+  const int64_t trained = job.model.CountTrainedWeights();
+  const int64_t all = job.model.CountWeights();
+  if (trained == all) return "all " + Counted(all, "parameter");
+  std::string text = absl::StrFormat("%s, or %.3g%% of all", Counted(trained, "parameter"),
+                                     100 * static_cast<double>(trained) / static_cast<double>(all));
+  if (const LoraSpec* adapter = job.model.adapter()) {
+    absl::StrAppend(&text, ": LoRA of rank ", adapter->rank, " and scale ", adapter->scale(),
+                    " on ", Counted(std::ssize(adapter->modules), "linear layer"));
+    if (!adapter->modules_to_save.empty())
+      absl::StrAppend(&text, ", and all of ", ListOf(adapter->modules_to_save, "and"));
+  }
+  const int64_t layers = job.shapes.front().layers;
+  if (const double backward = job.trained_share.backward_layers;
+      backward < static_cast<double>(layers))
+    absl::StrAppend(&text, "; the backward pass runs in ", backward, " of ",
+                    Counted(layers, "layer"));
+  return text;
+}
+
 std::string DescribeLayout(const Settings& settings) {
   const Layout& layout = settings.parallel.layout;
   const std::string threads = Counted(ThreadsPerRank(settings), "thread");
@@ -92,10 +112,14 @@ void PrintBanner(const Job& job, Purpose purpose) {
     absl::StrAppend(&text, Labelled(label, line), "\n");
   };
   add("model", DescribeModel(job));
+  if (trains) add("trained", DescribeTrained(job));
   if (job.reference) {
     const std::string& path = settings.model.reference_path;
     add("reference",
         absl::StrCat(path.empty() ? "the model as it starts" : path, ", frozen",
+                     job.base && job.reference_is_initial_model
+                         ? "; it shares the model's frozen weights"
+                         : "",
                      job.keeps_reference() ? "" : "; only its log-probabilities are kept"));
   }
   const bool generates = purpose == Purpose::kGenerate;

@@ -44,6 +44,7 @@ absl::StatusOr<Config> LoadEvalConfig(const ConfigArguments& arguments) {
   KEEL_ASSIGN_OR_RETURN(Config config, Config::Load(run / kConfigFile));
   config.SetString("run.dir", run.string());
   config.SetString("model.path", model.string());
+  config.Erase("lora");  // The run's adapter is now that of model.path.
   for (const std::string& assignment : arguments.overrides)
     KEEL_RETURN_IF_ERROR(config.Override(assignment));
   return config;

@@ -28,9 +28,14 @@ struct VerifyArguments {
 };
 
 struct PlanArguments {
-  int ranks = 1;
+  int ranks = 0;  // 0 means as many as the config's layout has.
   double memory_bytes = 0;
+  double margin = 0.1;
+  int ranks_per_node = 8;
   double flops_per_byte = 2000;
+  double network_slowdown = 5;
+  double mfu = 0.4;
+  int64_t examples = 0;  // 0 if it is not known.
   bool all = false;
   bool json = false;
 };
@@ -40,7 +45,7 @@ absl::Status PrepareCommand(const ConfigArguments& arguments);
 absl::Status EvalCommand(const ConfigArguments& arguments);
 absl::Status GenerateCommand(const ConfigArguments& arguments, const GenerateArguments& generate);
 absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArguments& verify);
-absl::Status PlanCommand(const ConfigArguments& arguments, const PlanArguments& plan);
+absl::Status PlanCommand(const ConfigArguments& arguments, PlanArguments plan);
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count);
 absl::Status ListCommand(const std::string& kind, const std::string& name,
                          const std::vector<std::string>& plugins);

@@ -75,16 +75,35 @@ class CommandLine {
                  KEEL_ASSIGN_OR_RETURN(plan_.memory_bytes, ParseBytes(memory_));
                  return PlanCommand(config_, plan_);
                });
-    plan->add_option("--ranks", plan_.ranks, "The number of ranks to plan for")
-        ->required()
+    plan->add_option("--ranks", plan_.ranks,
+                     "The number of ranks to plan for. The default is that of the config's layout")
         ->check(CLI::Range(1, Layout::kMostRanks));
     plan->add_option("--memory", memory_, "The memory of each rank, such as 80GB or 24GiB")
         ->required();
+    plan->add_option("--margin", plan_.margin,
+                     "The fraction of the memory to leave free, for fragmentation, libraries and "
+                     "the estimate's error")
+        ->check(CLI::Range(0.0, 0.9))
+        ->capture_default_str();
+    plan->add_option("--ranks-per-node", plan_.ranks_per_node, "The number of ranks on each host")
+        ->check(CLI::Range(1, 1024))
+        ->capture_default_str();
     plan->add_option("--flops-per-byte", plan_.flops_per_byte,
                      "The cost of communication: how many FLOPs a rank computes in the time it "
-                     "takes to send one byte")
+                     "takes to send one byte within a node")
         ->check(CLI::NonNegativeNumber)
         ->capture_default_str();
+    plan->add_option("--network-slowdown", plan_.network_slowdown,
+                     "How many times as long a byte takes between nodes as within one")
+        ->check(CLI::Range(1.0, 1e6))
+        ->capture_default_str();
+    plan->add_option("--mfu", plan_.mfu,
+                     "The fraction of its peak FLOP/s at which a rank computes, for the hours")
+        ->check(CLI::Range(0.001, 1.0))
+        ->capture_default_str();
+    plan->add_option("--examples", plan_.examples,
+                     "The number of training examples, for the hours of a job that counts epochs")
+        ->check(CLI::Range(int64_t{1}, Options::kNoLimit));
     plan->add_flag("--all", plan_.all, "Show every layout, including those that do not fit");
     plan->add_flag("--json", plan_.json, "Print every layout as a line of JSON");
 
@@ -100,13 +119,26 @@ class CommandLine {
           KEEL_ASSIGN_OR_RETURN(export_.shard_bytes, ParseBytes(shard_size_));
           return Export(export_, std::cerr);
         });
-    exports->add_option("RUN_DIR", export_.source, "A run folder, or one of its checkpoint folders")
+    exports
+        ->add_option("RUN_DIR", export_.source,
+                     "A run folder, one of its checkpoint folders, or a PEFT adapter's folder")
         ->required();
     exports->add_option("OUT_DIR", export_.out, "The folder to write, which must be new or empty")
         ->required();
-    exports->add_option("--step", export_.step,
-                        "The step of the checkpoint to export. The default is the final model, or "
-                        "else the newest intact checkpoint");
+    CLI::Option* step = exports->add_option(
+        "--step", export_.step,
+        "The step of the checkpoint to export. The default is the final model, or "
+        "else the newest intact checkpoint");
+    exports
+        ->add_flag("--best", export_.best, "Export the checkpoint that checkpoint.keep_best kept")
+        ->excludes(step);
+    CLI::Option* adapter = exports->add_flag(
+        "--adapter", export_.adapter,
+        "Write a LoRA adapter as a PEFT folder, instead of merging it into its base model");
+    exports
+        ->add_option("--base", export_.base,
+                     "The folder or hub id of the model with the frozen weights, if it has moved")
+        ->excludes(adapter);
     exports
         ->add_option("--dtype", export_.type,
                      "The dtype of the exported weights. The default is the dtype that was saved")
@@ -123,7 +155,10 @@ class CommandLine {
               std::cout << "The report is " << Printable(page_.string()) << "\n";
               return absl::OkStatus();
             });
-    report->add_option("RUN_DIR", runs_, "One or more run folders. Each is compared with the first")
+    report
+        ->add_option("RUN_DIR", runs_,
+                     "One or more run folders, or folders that hold runs. Each run is compared "
+                     "with the first")
         ->required();
     report->add_option("--out", page_, "The HTML file to write")->capture_default_str();
 

@@ -68,7 +68,8 @@ absl::StatusOr<RunLock> LockRunFolder(Job& job) {
 }
 
 void PrintWhereTheModelIs(const Job& job) {
-  std::cout << "The final weights are in "
+  std::cout << (job.model.adapter() != nullptr ? "The final adapter is in "
+                                               : "The final weights are in ")
             << Printable(ModelFolderOfRun(job.settings.run.dir).string()) << "\n"
             << std::flush;
   std::cout.clear();  // The result is the run folder, so a failed console write is no error.

@@ -28,7 +28,15 @@ FOLDERS_OF_LAYER = {
     "input": ("tokenizer", "jinja", "chat", "hub", "data"),
     "output": ("loggers", "run_folder", "html"),
     "compute": ("device", "collectives", "simd", "kernels", "cuda"),
-    "training": ("architecture", "objective", "optimizer", "engine", "sampling", "planner"),
+    "training": (
+        "architecture",
+        "adapters",
+        "objective",
+        "optimizer",
+        "engine",
+        "sampling",
+        "planner",
+    ),
     "runtime": ("launch", "weights", "checkpoint", "rewards", "job", "verify"),
 }
 LAYERS_BELOW = {

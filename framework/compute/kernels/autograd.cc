@@ -65,10 +65,16 @@ at::Tensor WithBackward(const at::Tensor& output, const std::vector<at::Tensor>&
 }
 
 at::Tensor Use(Parameter& parameter) {
-  return WithBackward(parameter.value, {}, [&parameter](const at::Tensor& grad) {
-    parameter.grad.add_(grad);
-    return std::vector<at::Tensor>();
-  });
+  const auto tracked = [](Parameter& stored) {
+    return WithBackward(stored.value, {}, [&stored](const at::Tensor& grad) {
+      if (!stored.frozen) stored.grad.add_(grad);
+      return std::vector<at::Tensor>();
+    });
+  };
+  if (!parameter.lora) return tracked(parameter);
+  const auto [a, b, scale] = *parameter.lora;
+  const at::Tensor update = tracked(*b).mm(tracked(*a));
+  return tracked(parameter).add(parameter.is_transposed ? update.t() : update, scale);
 }
 
 }  // namespace keel

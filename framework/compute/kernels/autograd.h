@@ -30,7 +30,8 @@ std::vector<at::Tensor> WithJointBackward(const std::vector<at::Tensor>& outputs
                                           JointBackwardFunction backward);
 
 // Returns the parameter's value as a differentiable tensor, for use in any ATen expression. The
-// backward pass adds that tensor's gradient to `parameter.grad`.
+// backward pass adds that tensor's gradient to `parameter.grad`. If the parameter has a LoRA
+// adapter, the result includes it.
 at::Tensor Use(Parameter& parameter);
 
 // Returns the accumulation type for `type`: float64 for float64, and float32 for narrower floats.

@@ -10,7 +10,7 @@ namespace keel {
 
 at::Tensor Embedding(const at::Tensor& ids, Parameter& table) {
   return WithBackward(table.value.index_select(0, ids), {}, [ids, &table](const at::Tensor& grad) {
-    table.grad.index_add_(0, ids, Widened(grad));
+    if (!table.frozen) table.grad.index_add_(0, ids, Widened(grad));
     return std::vector<at::Tensor>();
   });
 }

@@ -17,15 +17,17 @@ Activation Activation::Of(const std::function<at::Tensor(const at::Tensor&)>& ch
 at::Tensor Linear(const Activation& x, const std::vector<Projection>& projections) {
   const at::Tensor input = x.value.detach();
   const at::Tensor y = input.new_empty({input.size(0), OutputWidth(projections)});
-  LinearForward(input, projections, y);
-  return WithBackward(y, {x.value},
-                      [saved_input = KeptOrRemade(x), projections](const at::Tensor& grad) {
-                        const at::Tensor kept = saved_input();
-                        const at::Tensor x_grad = kept.new_empty(kept.sizes());
-                        LinearInputGrad(grad, projections, x_grad);
-                        AddLinearWeightGrads(grad, kept, projections);
-                        return std::vector{x_grad};
-                      });
+  LinearPasses passes(projections);
+  passes.Forward(input, y);
+  auto backward = [saved_input = KeptOrRemade(x),
+                   passes = std::move(passes)](const at::Tensor& grad) mutable {
+    const at::Tensor kept = saved_input();
+    const at::Tensor x_grad = kept.new_empty(kept.sizes());
+    passes.InputGrad(grad, x_grad);
+    passes.AddWeightGrads(grad, kept);
+    return std::vector{x_grad};
+  };
+  return WithBackward(y, {x.value}, std::move(backward));
 }
 
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b) {

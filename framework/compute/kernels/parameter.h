@@ -34,6 +34,15 @@ struct Initializer {
   double deviation = 0;
 };
 
+struct Parameter;
+
+// A LoRA adapter on a linear layer, which adds scale * b @ a to its [outputs, inputs] weight.
+struct LoraFactors {
+  Parameter* a = nullptr;  // [rank, inputs]
+  Parameter* b = nullptr;  // [outputs, rank]
+  double scale = 0;
+};
+
 struct Parameter {
   std::vector<int64_t> local_shape() const {
     std::vector<int64_t> local = shape;
@@ -53,6 +62,15 @@ struct Parameter {
   // Autograd tracks neither of them: a kernel's backward pass adds to `grad` directly.
   at::Tensor value;
   at::Tensor grad;
+
+  // Whether this is the weight of a linear layer inside a block. LoRA and Muon apply only to those.
+  bool is_linear = false;
+  bool is_transposed = false;  // Whether such a weight is stored as [inputs, outputs].
+
+  // The engine sets these two. A frozen matrix has no `grad`, so a kernel must check for that. A
+  // frozen vector's `grad` is scratch memory, which nothing reads.
+  bool frozen = false;
+  std::optional<LoraFactors> lora;
 };
 
 // A bundle is a set of parameters that are used together, and so are acquired and released

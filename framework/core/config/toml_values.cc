@@ -30,14 +30,24 @@ Json ToJson(const toml::node& node) {
 
 void AddTable(const toml::table& table, const std::string& prefix, const fs::path& file,
               Config::State& state) {
+  const auto add = [&](const std::string& key, const toml::node& node) {
+    state.given[key] = {.value = ToJson(node),
+                        .folder = fs::absolute(file).parent_path(),
+                        .place = absl::StrCat(file.string(), ":", node.source().begin.line)};
+  };
   for (const auto& [name, node] : table) {
     const std::string key = absl::StrCat(prefix, name.str());
     if (const auto* nested = node.as_table(); nested != nullptr && !nested->empty()) {
       AddTable(*nested, key + ".", file, state);
+    } else if (node.is_array_of_tables()) {
+      // The tables of [[a]] become a.0, a.1 and so on, which an override can name.
+      for (int index = 0; const toml::node& item : *node.as_array()) {
+        const std::string numbered = absl::StrCat(key, ".", index++);
+        if (item.as_table()->empty()) add(numbered, item);
+        AddTable(*item.as_table(), numbered + ".", file, state);
+      }
     } else {
-      state.given[key] = {.value = ToJson(node),
-                          .folder = fs::absolute(file).parent_path(),
-                          .place = absl::StrCat(file.string(), ":", node.source().begin.line)};
+      add(key, node);
     }
   }
 }

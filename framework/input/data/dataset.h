@@ -23,7 +23,13 @@ class Dataset {
   // Appends the examples of a cache entry without copying them. This must not be called after Add.
   void Append(std::shared_ptr<const CacheEntry> entry);
 
-  int64_t size() const { return entry_starts_.back() + std::ssize(added_); }
+  // Returns the examples at `indices`, in that order, without copying those of cache entries.
+  // Nothing may be added to the result.
+  Dataset Subset(std::vector<int64_t> indices) const;
+
+  int64_t size() const {
+    return subset_ ? std::ssize(*subset_) : entry_starts_.back() + std::ssize(added_);
+  }
 
   // Returns the number of tokens in all sequences. A prompt counts once for each of its responses.
   int64_t tokens() const { return tokens_; }
@@ -45,6 +51,7 @@ class Dataset {
   // The index of each entry's first example, followed by the end of the last entry.
   std::vector<int64_t> entry_starts_ = {0};
   std::vector<std::vector<char>> added_;  // One serialised record for each example given to Add.
+  std::shared_ptr<const std::vector<int64_t>> subset_;  // If it is set, only these examples count.
   int64_t tokens_ = 0;
   int64_t longest_sequence_ = 0;
 };

@@ -105,6 +105,12 @@ absl::StatusOr<DataSettings> DataSettings::Read(Options options) {
   settings.train = options.Paths("train", "The training data: a file, a glob or a list of them");
   settings.weights = ReadWeights(options, settings.train.size());
   settings.eval = options.Paths("eval", "The evaluation data: a file, a glob or a list of them");
+  settings.eval_fraction = options.Fraction(
+      "eval_fraction", 0,
+      "The fraction of data.train to hold out for evaluation, instead of giving data.eval");
+  if (settings.eval_fraction == 1) options.Refuse("eval_fraction", "leaves nothing to train on");
+  if (settings.eval_fraction > 0 && !settings.eval.empty())
+    options.Refuse("eval_fraction", "cannot be given with data.eval");
   const std::string format =
       options.String("format", "auto", "The file format of the training and evaluation data");
   settings.tokenizer = options.PathOrHubId(

@@ -21,9 +21,12 @@ class DataFormat;
 struct DataSettings : RowSettings {
   static absl::StatusOr<DataSettings> Read(Options options);
 
+  bool has_eval() const { return !eval.empty() || eval_fraction > 0; }
+
   std::vector<std::string> train;  // Files and globs.
   std::vector<double> weights;     // One weight for each item of `train`, or empty.
   std::vector<std::string> eval;
+  double eval_fraction = 0;  // The part of `train` that is held out in place of `eval`.
   std::shared_ptr<const DataFormat> format;
   std::string tokenizer;      // A folder or a hub id. If empty, the model's tokenizer is used.
   std::string chat_template;  // A file, a folder or a hub id. If empty, the tokenizer's is used.

@@ -17,7 +17,7 @@ enum class HubFiles {
 // Returns the snapshot folder of the model "OWNER/NAME[@REVISION]", after downloading any missing
 // files. If the cache has a complete snapshot, no request is made. If the hub fails and the cache
 // has the files that matter, they are used with a warning. Progress and warnings are printed to
-// standard error.
+// standard error. For a PEFT adapter, its config and weights take the place of the model's.
 absl::StatusOr<fs::path> FetchHubModel(std::string_view id, HubFiles files);
 
 }  // namespace keel

@@ -8,6 +8,7 @@
 
 #include "framework/core/base/json.h"
 #include "framework/core/base/text.h"
+#include "framework/input/hub/adapter_files.h"
 #include "framework/input/hub/names.h"
 #include "framework/input/tokenizer/files.h"
 
@@ -43,8 +44,8 @@ absl::StatusOr<std::set<std::string>> ReadShardNames(const fs::path& index_path)
 }
 
 absl::StatusOr<Missing> GatherWeights(const fs::path& snapshot, const Provider& provide) {
-  // The code that opens the model refuses a PEFT adapter, and must find this file to do so.
-  KEEL_RETURN_IF_ERROR(provide("adapter_config.json").status());
+  KEEL_ASSIGN_OR_RETURN(const bool has_adapter, provide(kAdapterConfigFile));
+  if (has_adapter) KEEL_RETURN_IF_ERROR(provide(kAdapterWeightsFile).status());
   KEEL_ASSIGN_OR_RETURN(const bool whole, provide(kWeights));
   if (whole) return std::nullopt;
   KEEL_ASSIGN_OR_RETURN(const bool sharded, provide(kWeightIndex));
@@ -57,18 +58,26 @@ absl::StatusOr<Missing> GatherWeights(const fs::path& snapshot, const Provider& 
   return std::nullopt;
 }
 
+// An adapter's weights are fetched for any purpose, because they tell which layers it adapts.
+absl::StatusOr<Missing> GatherAdapter(const Provider& provide) {
+  KEEL_RETURN_IF_ERROR(provide(kAdapterBaseFile).status());
+  KEEL_ASSIGN_OR_RETURN(const bool has_weights, provide(kAdapterWeightsFile));
+  return has_weights ? Missing() : Missing(kAdapterWeightsFile);
+}
+
 absl::StatusOr<Missing> Gather(const fs::path& snapshot, HubFiles files, const Provider& provide) {
   KEEL_ASSIGN_OR_RETURN(const bool has_config, provide(kConfig));
-  if (!has_config && files != HubFiles::kTokenizer) return std::string(kConfig);
-  if (files == HubFiles::kConfig) return std::nullopt;
-  for (const char* name : kTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
-  if (!has_config && !Exists(snapshot / kTokenizer)) {
-    return absl::StrCat(kConfig, " or ", kTokenizer);
+  KEEL_ASSIGN_OR_RETURN(const bool is_adapter, has_config ? false : provide(kAdapterConfigFile));
+  if (!has_config && !is_adapter && files != HubFiles::kTokenizer) return std::string(kConfig);
+  if (files != HubFiles::kConfig) {
+    for (const char* name : kTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
+    if (!has_config && !is_adapter && !Exists(snapshot / kTokenizer))
+      return absl::StrCat(kConfig, " or ", kTokenizer);
+    KEEL_RETURN_IF_ERROR(provide(kGenerationConfig).status());
+    for (const char* name : kUnreadTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
   }
-  KEEL_RETURN_IF_ERROR(provide(kGenerationConfig).status());
-  for (const char* name : kUnreadTokenizerFiles) KEEL_RETURN_IF_ERROR(provide(name).status());
-  if (files == HubFiles::kTokenizer) return std::nullopt;
-  return GatherWeights(snapshot, provide);
+  if (is_adapter) return GatherAdapter(provide);
+  return files == HubFiles::kWeights ? GatherWeights(snapshot, provide) : Missing();
 }
 
 }  // namespace
@@ -78,6 +87,7 @@ absl::StatusOr<ModelSnapshot> ModelSnapshot::Newest(RemoteRepository& remote,
                                                     std::string_view revision, HubFiles files) {
   std::vector<std::string> names = {std::string(kConfig)};
   if (files == HubFiles::kTokenizer) names.emplace_back(kTokenizer);
+  names.emplace_back(kAdapterConfigFile);
   for (const std::string& name : names) {
     KEEL_ASSIGN_OR_RETURN(const FileLookup found, remote.Find(revision, name));
     if (!found.file) continue;

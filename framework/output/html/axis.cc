@@ -60,11 +60,45 @@ Axis Axis::ForValues(double low, double high) {
   return {low - margin, high + margin, 0};
 }
 
+Axis Axis::ForLogValues(double low, double high) {
+  low = std::log10(std::clamp(low, kSmallest, kLargest));
+  high = std::log10(std::clamp(high, kSmallest, kLargest));
+  const double margin = high - low < 1e-9 ? 0.1 : (high - low) / 20;
+  Axis axis(low - margin, high + margin, 1);
+  axis.is_log_ = true;
+  return axis;
+}
+
+// A span of under a decade has the ticks of a linear scale, and one of a few decades has 1, 2
+// and 5.
+std::vector<Axis::Tick> Axis::LogTicks() const {
+  std::vector<Tick> ticks;
+  if (high_ - low_ < 1) {
+    const Axis linear(std::pow(10, low_), std::pow(10, high_), 0);
+    ticks = linear.Ticks();
+    for (Tick& tick : ticks) tick.place = PlaceOf(std::lerp(linear.low_, linear.high_, tick.place));
+    return ticks;
+  }
+  const auto last = static_cast<int64_t>(std::floor(high_ / gap_));
+  for (auto i = static_cast<int64_t>(std::floor(low_ / gap_)); i <= last; ++i) {
+    const double power = std::pow(10, static_cast<double>(i) * gap_);
+    for (const double factor : {1, 2, 5}) {
+      const double value = factor * power;
+      if ((factor > 1 && high_ - low_ > 3) || std::log10(value) < low_ || std::log10(value) > high_)
+        continue;
+      ticks.push_back({PlaceOf(value), Label(value, power, value)});
+    }
+  }
+  return ticks;
+}
+
 double Axis::PlaceOf(double value) const {
+  if (is_log_) value = std::log10(value);
   return (std::clamp(value, low_, high_) - low_) / (high_ - low_);
 }
 
 std::vector<Axis::Tick> Axis::Ticks() const {
+  if (is_log_) return LogTicks();
   std::vector<Tick> ticks;
   const auto last = static_cast<int64_t>(std::floor(high_ / gap_));
   for (auto i = static_cast<int64_t>(std::ceil(low_ / gap_)); i <= last; ++i) {

@@ -22,16 +22,25 @@ constexpr double kLetterWidth = 6.2;
 constexpr size_t kMostDots = 30;
 
 // Okabe and Ito's colours, which colour-blind readers can tell apart. Dash patterns differ too, so
-// that two identical curves both show. With 7 colours and 4 patterns, the first 28 runs differ.
+// that two identical curves both show.
 constexpr std::array<std::string_view, 7> kColours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
                                                       "#56b4e9", "#d55e00", "#000000"};
 constexpr std::array<std::string_view, 4> kDashes = {"none", "7 4", "2 4", "9 4 1 4"};
 
+// Further runs step round the colour wheel by the golden angle, which never returns to a hue.
+std::string ColourOf(size_t run) {
+  if (run < kColours.size()) return std::string(kColours[run]);
+  constexpr std::array kLightness = {38, 62, 26};
+  const size_t extra = run - kColours.size();
+  return absl::StrFormat("hsl(%.1f,75%%,%d%%)",
+                         std::fmod(275 + 137.508 * static_cast<double>(extra), 360),
+                         kLightness[extra % kLightness.size()]);
+}
+
 std::string Path(std::string_view kind, size_t run, std::string_view moves, bool dashed = false) {
   if (moves.empty()) return "";
   return absl::StrFormat(R"(<path class="%s" stroke="%s" stroke-dasharray="%s" d="%s"/>)", kind,
-                         kColours[run % kColours.size()],
-                         dashed ? kDashes[run % kDashes.size()] : "none", moves);
+                         ColourOf(run), dashed ? kDashes[run % kDashes.size()] : "none", moves);
 }
 
 struct Frame {
@@ -43,20 +52,21 @@ struct Frame {
   static double Y(double place) { return std::lerp(kBottom, kTop, place); }
 };
 
-Frame FrameAround(const std::vector<Curve>& curves) {
+Frame FrameAround(const std::vector<Curve>& curves, bool is_log) {
   Point least = {HUGE_VAL, HUGE_VAL};
   Point most = {-HUGE_VAL, -HUGE_VAL};
   for (const Curve& curve : curves) {
     for (const auto& [step, value] : curve) {
       least.step = std::min(least.step, step);
       most.step = std::max(most.step, step);
-      if (!std::isfinite(value)) continue;
+      if (!std::isfinite(value) || (is_log && value == 0)) continue;
       least.value = std::min(least.value, value);
       most.value = std::max(most.value, value);
     }
   }
   if (least.value > most.value) least.value = most.value = 0;
-  Frame frame = {Axis::ForSteps(least.step, most.step), Axis::ForValues(least.value, most.value)};
+  Frame frame = {Axis::ForSteps(least.step, most.step),
+                 (is_log ? Axis::ForLogValues : Axis::ForValues)(least.value, most.value)};
   for (const Axis::Tick& tick : frame.values.Ticks()) {
     frame.left = std::max(frame.left, 8 + kLetterWidth * static_cast<double>(tick.label.size()));
   }
@@ -99,17 +109,29 @@ std::string Trace(const Frame& frame, const Curve& curve, size_t run) {
       absl::StrAppendFormat(&dots, "M%.1f %.1fh0", x, y);
     }
   }
-  // A gap between dashes could hide a spike, so a dense curve is solid unless the colours repeat.
+  // A gap between dashes could hide a spike, so a dense curve is solid.
   const bool dense = curve.size() > kChartSpans / 4;
-  return Path(dense ? "dense" : "line", run, line, !dense || run >= kColours.size()) +
-         Path("dots", run, dots) + Path("crosses", run, crosses);
+  return Path(dense ? "dense" : "line", run, line, !dense) + Path("dots", run, dots) +
+         Path("crosses", run, crosses);
 }
 
 }  // namespace
 
-std::string ChartSvg(const std::vector<Curve>& curves) {
-  const Frame frame = FrameAround(curves);
-  std::string svg = absl::StrFormat(R"(<svg viewBox="0 0 %g %g">%s)", kWidth, kHeight, Axes(frame));
+bool SuitsLogScale(const std::vector<Curve>& curves) {
+  bool has_positive = false;
+  for (const Curve& curve : curves) {
+    for (const auto& [step, value] : curve) {
+      if (value < 0) return false;
+      has_positive = has_positive || (value > 0 && std::isfinite(value));
+    }
+  }
+  return has_positive;
+}
+
+std::string ChartSvg(const std::vector<Curve>& curves, std::string_view classes, bool is_log) {
+  const Frame frame = FrameAround(curves, is_log);
+  std::string svg = absl::StrFormat(R"(<svg class="%s" viewBox="0 0 %g %g">%s)", classes, kWidth,
+                                    kHeight, Axes(frame));
   for (size_t run = 0; run < curves.size(); ++run) svg += Trace(frame, curves[run], run);
   return svg + "</svg>";
 }

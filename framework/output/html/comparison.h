@@ -17,6 +17,8 @@ struct Comparison {
     std::string name;
     fs::path folder;
     LoggedRun log;  // Its `curves` are empty; see `metrics`.
+    std::optional<Point>
+        best;  // Of the ranking metric. It is unset if the run has not logged that.
   };
 
   // Each vector has one entry for each run. Differences are taken from the first run, and are not
@@ -24,10 +26,17 @@ struct Comparison {
   struct Metric {
     std::string key;
     std::vector<Curve> curves;
+    std::vector<Curve> smoothed;
     std::vector<Curve> differences;
     std::vector<std::optional<Point>> largest_differences;
   };
 
+  // Returns the runs' indices, best first. Those without a best value follow in their own order.
+  std::vector<size_t> Ranking() const;
+
+  // The metric that ranks the runs is the trainer.best_metric of the first that has logged its own.
+  std::string best_metric;
+  bool lowest_is_best = true;
   std::vector<Run> runs;
   std::vector<Metric> metrics;
 };

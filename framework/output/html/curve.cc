@@ -31,6 +31,26 @@ Curve Downsampled(const Curve& curve, int spans) {
   return thinned;
 }
 
+// Dividing by the sum of the weights keeps the first points from being drawn toward 0.
+Curve Smoothed(Curve curve) {
+  constexpr double kParts = 20;
+  const double decay = std::max(1 - kParts / static_cast<double>(curve.size()), 0.0);
+  double mean = 0;
+  double weights = 0;
+  for (Point& point : curve) {
+    if (!std::isfinite(point.value)) continue;
+    weights = weights * decay + 1;
+    point.value = mean = std::lerp(mean, point.value, 1 / weights);
+  }
+  return curve;
+}
+
+bool AreEqual(const Curve& first, const Curve& second) {
+  return std::ranges::equal(first, second, [](const Point& a, const Point& b) {
+    return a.step == b.step && (a.value == b.value || (std::isnan(a.value) && std::isnan(b.value)));
+  });
+}
+
 Curve Subtract(const Curve& curve, const Curve& base) {
   Curve difference;
   auto other = base.begin();

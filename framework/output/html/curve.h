@@ -18,6 +18,13 @@ using Curve = std::vector<Point>;
 // point and its first point that is not finite. The curve's two ends are always kept.
 Curve Downsampled(const Curve& curve, int spans);
 
+// Returns the exponential moving average of the finite values, over about a twentieth of the
+// points. A curve of few points is returned as it is.
+Curve Smoothed(Curve curve);
+
+// Whether the two have the same steps and values. Two NaNs count as equal.
+bool AreEqual(const Curve& first, const Curve& second);
+
 // Returns `curve` minus `base`, at the steps that both have. Two NaNs count as equal.
 Curve Subtract(const Curve& curve, const Curve& base);
 

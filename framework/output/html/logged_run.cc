@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_split.h>
@@ -55,8 +56,8 @@ class LineReader : public Json::json_sax_t {
 
 absl::Status AddStep(const Metrics& metrics, LoggedRun& run) {
   const double step = metrics.Find("step").value_or(NAN);
-  if (!(step >= 1 && step < 0x1p53 && step == std::trunc(step))) {
-    return InputError("\"step\" must be a whole number from 1");
+  if (!(step >= 0 && step < 0x1p53 && step == std::trunc(step))) {
+    return InputError("\"step\" must be a whole number from 0");
   }
   const auto whole = static_cast<int64_t>(step);
   if (whole <= run.last_step) return InputError("step ", whole, " follows step ", run.last_step);
@@ -92,7 +93,39 @@ absl::Status ReadLog(const fs::path& path, LoggedRun& run) {
   return absl::OkStatus();
 }
 
+void AddRunsBelow(const fs::path& folder, int levels, std::set<fs::path>& runs) {
+  std::error_code unreadable;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, unreadable)) {
+    // A job that is just starting has not written its config yet.
+    if (IsRunFolder(entry) && Exists(entry.path() / kConfigFile)) {
+      runs.insert(entry);
+    } else if (levels > 1 && IsFolder(entry)) {
+      AddRunsBelow(entry, levels - 1, runs);
+    }
+  }
+}
+
 }  // namespace
+
+absl::StatusOr<std::vector<fs::path>> FindRuns(const std::vector<fs::path>& folders) {
+  constexpr int kLevels = 3;
+  std::vector<fs::path> runs;
+  std::set<fs::path> seen;
+  for (const fs::path& folder : folders) {
+    if (!IsFolder(folder)) return InputError("there is no folder ", folder.string());
+    std::set<fs::path> found;
+    if (IsRunFolder(folder)) {
+      found.insert(folder);
+    } else {
+      AddRunsBelow(folder, kLevels, found);
+    }
+    if (found.empty()) return InputError(folder.string(), " is not a run folder, and holds none");
+    for (const fs::path& run : found) {
+      if (seen.insert(fs::canonical(run)).second) runs.push_back(run);
+    }
+  }
+  return runs;
+}
 
 absl::StatusOr<LoggedRun> LoggedRun::Read(const fs::path& folder) {
   KEEL_RETURN_IF_ERROR(CheckRunFormat(folder));

@@ -37,7 +37,13 @@ tr + tr th { width: 1%; font-weight: 400; }
 tr.differs { background: #fff4d6; }
 tr.differs th { font-weight: 600; }
 tr.differs th::after { content: " \2260"; }
+.overview td { min-width: 0; white-space: pre; }
+.option { background: #fff4d6; }
+.place { display: inline-block; width: 2em; font-weight: 600; }
+label { font-weight: 600; cursor: pointer; }
 svg { display: block; }
+body:has(#smooth:checked) .raw, body:has(#log:checked) .linear,
+body:not(:has(#smooth:checked)) .smooth, body:not(:has(#log:checked)) .log { display: none; }
 svg text { fill: #5a6575; font-size: 10.5px; }
 path { fill: none; stroke-width: 1.6; stroke-linecap: round; stroke-linejoin: round; }
 .swatch { display: inline-block; width: 33px; height: 11px; margin-right: 6px; }

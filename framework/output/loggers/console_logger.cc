@@ -38,7 +38,7 @@ std::string Describe(const Metrics& metrics, std::string_view prefix) {
     if (!key.starts_with(prefix) || IsPerformanceKey(key)) continue;
     const std::string name = key.substr(prefix.size());
     if (name.starts_with("eval/") || std::ranges::count(kLeftOut, name) > 0) continue;
-    if (key == "skipped") continue;
+    if (key == "skipped" || key == "stopped_early") continue;
     const std::optional<double> before = std::exchange(loss, std::nullopt);
     if (before && (*before == value || (std::isnan(*before) && std::isnan(value)))) continue;
     if (name == "loss") loss = value;
@@ -61,6 +61,13 @@ class ConsoleLogger : public Logger {
     const auto step = static_cast<int64_t>(metrics.At("step"));
     const std::string total = absl::StrCat(steps_);
     const std::string label = absl::StrFormat("step %*d/%s", total.size(), step, total);
+    const std::string evaluation = absl::StrFormat(
+        "%*s%s", label.size(), step == 0 ? "eval at 0" : "eval", Describe(metrics, "eval/"));
+    if (step == 0) {
+      line_.Print(evaluation);
+      start_ = Clock::now();
+      return absl::OkStatus();
+    }
     const double done = static_cast<double>(step) / static_cast<double>(steps_);
     const std::string pace =
         absl::StrCat(WithCommas(std::llround(metrics.At("perf/tokens_per_second"))), " tokens/s  ",
@@ -75,10 +82,8 @@ class ConsoleLogger : public Logger {
       line_.Print(line);
     }
     logged_ = true;
-    if (evaluated) {
-      line_.Print(absl::StrFormat("%*s%s", label.size(), "eval", Describe(metrics, "eval/")));
-    }
-    if (step < steps_) {
+    if (evaluated) line_.Print(evaluation);
+    if (step < steps_ && !metrics.Find("stopped_early")) {
       line_.Show(label, done, absl::StrCat("loss ", Fixed(metrics.At("loss")), "  ", pace));
     }
     return absl::OkStatus();

@@ -27,7 +27,8 @@ class Logger {
 
   // Called once, before the first step.
   virtual absl::Status Open(const Run& run) = 0;
-  // Called for each logged step. An error from Open, Log or Sync stops the run.
+  // Called for each logged step. With trainer.eval_at_start, step 0 comes first, and has only eval/
+  // keys. An error from Open, Log or Sync stops the run.
   virtual absl::Status Log(const Metrics& metrics) = 0;
   // Called as an evaluation works through its micro-batches.
   virtual void Evaluating(int64_t /*done*/, int64_t /*total*/) {}

@@ -56,13 +56,15 @@ def relay() -> None:
         tell_user(str(run.url))
     step = job["first_step"] - 1
     # W&B cannot delete the steps logged after the checkpoint, so they are not sent again.
-    last_stored = run.summary.get("step", 0) if step > 0 and run.resumed else 0
+    last_stored = run.summary.get("step", 0) if step > 0 and run.resumed else -1
+    stopped_early = False
     for line in sys.stdin.buffer:
         metrics = json.loads(line)
         step = metrics["step"]
+        stopped_early = "stopped_early" in metrics
         if step > last_stored:
             run.log({key: math.nan if value is None else value for key, value in metrics.items()})
-    run.finish(exit_code=0 if step >= job["steps"] else 1)
+    run.finish(exit_code=0 if step >= job["steps"] or stopped_early else 1)
 
 
 def main() -> None:

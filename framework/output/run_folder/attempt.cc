@@ -112,12 +112,17 @@ absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
   return archive.folder();
 }
 
-fs::path ReplacedModelOfRun(const fs::path& run) {
-  fs::path newest;
+std::vector<fs::path> ReplacedModelsOfRun(const fs::path& run) {
+  std::vector<fs::path> models;
   for (const auto& [number, attempt] : ListAttempts(run)) {
-    if (IsFolder(ModelFolderOfRun(attempt))) newest = ModelFolderOfRun(attempt);
+    if (IsFolder(ModelFolderOfRun(attempt))) models.push_back(ModelFolderOfRun(attempt));
   }
-  return newest;
+  return models;
+}
+
+fs::path ReplacedModelOfRun(const fs::path& run) {
+  const std::vector<fs::path> models = ReplacedModelsOfRun(run);
+  return models.empty() ? fs::path() : models.back();
 }
 
 }  // namespace keel

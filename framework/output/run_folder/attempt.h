@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 #include "framework/core/base/files.h"
 #include "framework/core/base/status.h"
@@ -15,6 +16,9 @@ namespace keel {
 // point and call it again.
 absl::StatusOr<fs::path> BeginAttempt(const fs::path& run, int64_t done,
                                       std::string_view resolved_config);
+
+// Returns the final models that BeginAttempt has moved, oldest first.
+std::vector<fs::path> ReplacedModelsOfRun(const fs::path& run);
 
 // Returns the final model that BeginAttempt moved most recently, or an empty path if there is none.
 fs::path ReplacedModelOfRun(const fs::path& run);

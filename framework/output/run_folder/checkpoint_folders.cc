@@ -33,7 +33,7 @@ fs::path PartialCheckpoint(const fs::path& run, int64_t step) {
   return CheckpointFolder(run, step).concat(".partial");
 }
 
-absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep) {
+absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep, int64_t spared) {
   const fs::path partial = PartialCheckpoint(run, step);
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(partial)) {
     if (entry.is_directory()) KEEL_RETURN_IF_ERROR(SyncFolder(entry));
@@ -46,6 +46,7 @@ absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep) 
   // Rename an old checkpoint before removing it, so that a half-removed one is never loaded.
   for (std::vector<int64_t> steps = ListCheckpoints(run); std::ssize(steps) > keep;
        steps.pop_back()) {
+    if (steps.back() == spared) continue;
     const fs::path leaving = PartialCheckpoint(run, steps.back());
     KEEL_RETURN_IF_ERROR(Rename(CheckpointFolder(run, steps.back()), leaving));
     std::error_code left_for_the_next_start;

@@ -19,7 +19,8 @@ std::vector<int64_t> ListCheckpoints(const fs::path& run);
 fs::path PartialCheckpoint(const fs::path& run, int64_t step);
 
 // Atomically renames the partial checkpoint to its final name, and only then removes all but the
-// newest `keep` checkpoints. The caller must already have synced its files to disk.
-absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep);
+// newest `keep` checkpoints and that of the step `spared`. The caller must already have synced its
+// files to disk.
+absl::Status PublishCheckpoint(const fs::path& run, int64_t step, int64_t keep, int64_t spared = 0);
 
 }  // namespace keel

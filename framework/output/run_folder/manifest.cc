@@ -12,7 +12,8 @@
 namespace keel {
 namespace {
 
-constexpr int kCheckpointFormat = 1;
+// Format 2 adds checkpoints that leave out frozen weights. All others are written as format 1.
+constexpr int kCheckpointFormat = 2;
 constexpr std::string_view kVersionKey = "keel_checkpoint_format";
 constexpr std::string_view kChecksumFile = "manifest.xxh128";
 
@@ -61,6 +62,12 @@ Manifest ToManifest(const Json& json) {
                        .identity = json.at("identity"),
                        .optimizer_state = json.at("optimizer").at("state"),
                        .optimizer_counters = json.at("optimizer").at("counters")};
+  if (const auto base = json.find("base"); base != json.end())
+    manifest.base = {base->at("path"), base->at("digest"), base->at("seed")};
+  if (const auto best = json.find("best"); best != json.end()) {
+    manifest.best = {best->at("metric"), best->at("is_lowest"), best->at("value"), best->at("step"),
+                     best->at("evaluations_without_gain")};
+  }
   for (const Json& each : json.at("parameters"))
     manifest.parameters.push_back({each.at("name"), each.at("shape")});
   for (const Json& each : json.at("files")) manifest.files.push_back(ToFile(each));
@@ -136,7 +143,7 @@ absl::StatusOr<Manifest> Manifest::Read(const fs::path& folder) {
 }
 
 absl::Status Manifest::Write(const fs::path& folder) const {
-  Json json = {{kVersionKey, kCheckpointFormat},
+  Json json = {{kVersionKey, base ? kCheckpointFormat : 1},
                {"step", step},
                {"skipped_in_a_row", skipped_in_a_row},
                {"data",
@@ -145,6 +152,14 @@ absl::Status Manifest::Write(const fs::path& folder) const {
                  {"first_draw", origin.first_draw}}},
                {"identity", identity},
                {"optimizer", {{"state", optimizer_state}, {"counters", optimizer_counters}}}};
+  if (base) json["base"] = {{"path", base->path}, {"digest", base->digest}, {"seed", base->seed}};
+  if (best) {
+    json["best"] = {{"metric", best->metric},
+                    {"is_lowest", best->is_lowest},
+                    {"value", best->value},
+                    {"step", best->step},
+                    {"evaluations_without_gain", best->evaluations_without_gain}};
+  }
   for (const auto& [name, shape] : parameters)
     json["parameters"].push_back({{"name", name}, {"shape", shape}});
   for (const StoredFile& file : files) json["files"].push_back(ToJson(file));

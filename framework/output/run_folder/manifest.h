@@ -55,6 +55,22 @@ struct NamedShape {
   std::vector<int64_t> shape;
 };
 
+// The model that has a run's frozen weights, which its checkpoints leave out.
+struct BaseModel {
+  std::string path;  // A folder or a hub id. It is empty for random weights, which `seed` gives.
+  std::string digest;
+  uint64_t seed = 0;
+};
+
+// The best of a run's evaluations so far.
+struct BestEvaluation {
+  std::string metric;
+  bool is_lowest = true;
+  double value = 0;
+  int64_t step = 0;
+  int64_t evaluations_without_gain = 0;  // Since the last one that early stopping counts as a gain.
+};
+
 struct Manifest {
   // If the manifest is missing or altered, IsDamage is true of the error. A manifest in a newer
   // format gives an input error instead.
@@ -67,7 +83,10 @@ struct Manifest {
   DataOrigin origin;
   Identity identity;
 
-  std::vector<NamedShape> parameters;
+  std::optional<BestEvaluation> best;
+
+  std::optional<BaseModel> base;             // It is set if any parameter is frozen.
+  std::vector<NamedShape> parameters;        // Those that are trained.
   std::vector<std::string> optimizer_state;  // The names of the optimizer's per-weight tensors.
   std::map<std::string, double> optimizer_counters;
   std::vector<StoredFile> files;

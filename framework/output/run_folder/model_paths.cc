@@ -34,4 +34,12 @@ bool IsModelOfRun(const fs::path& path, const fs::path& run) {
   return fs::equivalent(RunOfModel(path), run, either_is_missing);
 }
 
+Identity IdentityOfModel(const fs::path& path) {
+  const fs::path run = RunOfModel(path);
+  if (run.empty()) return {};
+  const absl::StatusOr<Manifest> manifest = Manifest::Read(
+      IsCheckpointFolder(path) ? path : CheckpointFolder(run, StepOfFinalModel(run)));
+  return manifest.ok() ? manifest->identity : Identity();
+}
+
 }  // namespace keel

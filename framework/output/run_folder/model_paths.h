@@ -2,6 +2,7 @@
 #pragma once
 
 #include "framework/core/base/files.h"
+#include "framework/output/run_folder/identity.h"
 
 namespace keel {
 
@@ -13,5 +14,9 @@ fs::path RunOfModel(const fs::path& path);
 
 // Whether RunOfModel(path) is the folder `run`.
 bool IsModelOfRun(const fs::path& path, const fs::path& run);
+
+// Returns the identity in the checkpoint of the run's model at `path`. It is empty if there is
+// none.
+Identity IdentityOfModel(const fs::path& path);
 
 }  // namespace keel

@@ -20,6 +20,7 @@ struct CheckpointSettings {
 
   int64_t every = 0;  // 0 saves only at the end, or on a signal.
   int64_t keep = 0;   // 0 turns checkpoints off.
+  bool keeps_best = false;
   std::vector<std::string> allowed_changes;
 };
 

@@ -10,16 +10,13 @@
 #include "framework/output/run_folder/checkpoint_folders.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/checkpoint/checkpoint.h"
+#include "framework/runtime/checkpoint/export_parts.h"
+#include "framework/runtime/weights/adapter_folder.h"
 #include "framework/runtime/weights/model_folder.h"
 #include "framework/runtime/weights/weight_files.h"
 
 namespace keel {
 namespace {
-
-struct StoredModel {
-  WholeModel model;
-  at::ScalarType type = at::kFloat;
-};
 
 absl::StatusOr<StoredModel> FromFinalModel(const fs::path& folder) {
   KEEL_ASSIGN_OR_RETURN(const auto file, SafetensorsFile::Open(folder / kWeightsFile));
@@ -44,36 +41,67 @@ absl::StatusOr<StoredModel> FromFinalModel(const fs::path& folder) {
   return stored;
 }
 
-absl::StatusOr<StoredModel> FromCheckpoint(const absl::StatusOr<Checkpoint>& checkpoint) {
-  if (!checkpoint.ok()) return InputError(checkpoint.status().message());
-  StoredModel stored = {{checkpoint->manifest().parameters}, checkpoint->type()};
-  stored.model.read = [saved = *checkpoint](const NamedShape& parameter) {
+absl::StatusOr<StoredModel> FromCheckpoint(const Checkpoint& checkpoint) {
+  StoredModel stored = {{checkpoint.manifest().parameters}, checkpoint.type()};
+  stored.model.read = [checkpoint](const NamedShape& parameter) {
     const Region all = {.elements = {0, c10::multiply_integers(parameter.shape)}};
-    return saved.Read(kWeightsPrefix, parameter, all);
+    return checkpoint.Read(kWeightsPrefix, parameter, all);
   };
-  KEEL_ASSIGN_OR_RETURN(stored.model.files, checkpoint->ReadModelFiles());
+  KEEL_ASSIGN_OR_RETURN(stored.model.files, checkpoint.ReadModelFiles());
   return stored;
 }
 
-absl::StatusOr<StoredModel> Find(const ExportRequest& request, std::ostream& notes) {
+// The weights to export are in a checkpoint, or else in a model's or an adapter's folder.
+struct ExportSource {
+  static absl::StatusOr<ExportSource> Of(const absl::StatusOr<Checkpoint>& checkpoint) {
+    if (!checkpoint.ok()) return InputError(checkpoint.status().message());
+    return ExportSource{checkpoint->folder(), *checkpoint};
+  }
+
+  fs::path folder;
+  std::optional<Checkpoint> checkpoint;
+};
+
+absl::StatusOr<ExportSource> FindStep(const fs::path& run, int64_t wanted) {
+  const std::vector<int64_t> steps = ListCheckpoints(run);
+  if (std::ranges::count(steps, wanted) > 0)
+    return ExportSource::Of(Checkpoint::Open(CheckpointFolder(run, wanted)));
+  std::vector<std::string> kept(steps.size());
+  std::ranges::transform(steps, kept.rbegin(), [](int64_t step) { return absl::StrCat(step); });
+  return InputError(run.string(), " has no checkpoint of step ", wanted, "; it has ",
+                    kept.empty() ? "none" : ListOf(kept, "and"));
+}
+
+absl::StatusOr<ExportSource> FindBest(const fs::path& run, std::ostream& notes) {
+  for (const int64_t step : ListCheckpoints(run)) {
+    const absl::StatusOr<Manifest> manifest = Manifest::Read(CheckpointFolder(run, step));
+    if (!manifest.ok()) return InputError(manifest.status().message());
+    const std::optional<BestEvaluation>& best = manifest->best;
+    if (!best) break;
+    notes << Labelled("note", absl::StrCat("the best ", best->metric, " was ", best->value,
+                                           ", at step ", best->step))
+          << "\n";
+    return FindStep(run, best->step);
+  }
+  return InputError(run.string(), " has no best checkpoint; checkpoint.keep_best keeps one");
+}
+
+absl::StatusOr<ExportSource> Find(const ExportRequest& request, std::ostream& notes) {
   const fs::path& source = request.source;
-  if (Exists(source / kManifestFile)) {
-    if (request.step) return InputError("--step is for a run folder, and this is a checkpoint");
-    return FromCheckpoint(Checkpoint::Open(source));
+  if (Exists(source / kManifestFile) || HoldsAdapter(source)) {
+    if (request.step || request.best) {
+      return InputError(request.best ? "--best" : "--step", " is for a run folder, and this is ",
+                        HoldsAdapter(source) ? "an adapter" : "a checkpoint");
+    }
+    return HoldsAdapter(source) ? ExportSource{source} : ExportSource::Of(Checkpoint::Open(source));
   }
   KEEL_RETURN_IF_ERROR(CheckRunFormat(source));
+  if (request.best) return FindBest(source, notes);
+  if (request.step) return FindStep(source, *request.step);
   const std::vector<int64_t> steps = ListCheckpoints(source);
-  if (request.step) {
-    if (std::ranges::count(steps, *request.step) > 0)
-      return FromCheckpoint(Checkpoint::Open(CheckpointFolder(source, *request.step)));
-    std::vector<std::string> kept(steps.size());
-    std::ranges::transform(steps, kept.rbegin(), [](int64_t step) { return absl::StrCat(step); });
-    return InputError(source.string(), " has no checkpoint of step ", *request.step, "; it has ",
-                      kept.empty() ? "none" : ListOf(kept, "and"));
-  }
   if (steps.empty() || IsFolder(ModelFolderOfRun(source))) {
     KEEL_ASSIGN_OR_RETURN(const fs::path folder, FinishedModelOfRun(source));
-    return FromFinalModel(folder);
+    return ExportSource{folder};
   }
   const auto newest = Checkpoint::OpenFirstWhole(source, steps, {}, [&](std::string_view warning) {
     notes << Labelled("warning", warning) << "\n";
@@ -84,7 +112,16 @@ absl::StatusOr<StoredModel> Find(const ExportRequest& request, std::ostream& not
                                    newest->manifest().step))
           << "\n";
   }
-  return FromCheckpoint(newest);
+  return ExportSource::Of(newest);
+}
+
+absl::StatusOr<StoredModel> Read(const ExportSource& source, const ExportRequest& request) {
+  const std::string path = fs::absolute(source.folder);
+  if (request.adapter) return AdapterAlone(path);
+  if (source.checkpoint ? source.checkpoint->manifest().base.has_value() : HoldsAdapter(path))
+    return MergedWithBase(path, request.base);
+  if (!request.base.empty()) return InputError("--base has no use: ", path, " has all its weights");
+  return source.checkpoint ? FromCheckpoint(*source.checkpoint) : FromFinalModel(source.folder);
 }
 
 }  // namespace
@@ -94,11 +131,13 @@ absl::Status Export(const ExportRequest& request, std::ostream& notes) {
   if (Exists(out) && (!IsFolder(out) || !fs::is_empty(out))) {
     return InputError(out.string(), " exists and is not an empty folder");
   }
-  KEEL_ASSIGN_OR_RETURN(const StoredModel stored, Find(request, notes));
+  KEEL_ASSIGN_OR_RETURN(const ExportSource source, Find(request, notes));
+  KEEL_ASSIGN_OR_RETURN(const StoredModel stored, Read(source, request));
+  if (!stored.note.empty()) notes << Labelled("note", stored.note) << "\n";
+  const at::ScalarType type = request.type.empty() ? stored.type : TypeNamed(request.type);
   const auto fill = [&](const fs::path& folder) {
-    return WriteModelFolder(folder, stored.model,
-                            request.type.empty() ? stored.type : TypeNamed(request.type),
-                            request.shard_bytes);
+    return request.adapter ? WriteAdapterFolder(folder, stored.model, type)
+                           : WriteModelFolder(folder, stored.model, type, request.shard_bytes);
   };
   // An existing folder may be a mount point or someone's working directory, so it is filled in
   // place and not replaced.

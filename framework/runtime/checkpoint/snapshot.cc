@@ -71,7 +71,7 @@ absl::Status Snapshot::Write(const fs::path& run, const RunOwner& owner, int64_t
   if (ranks.rank() == 0 && status.ok()) status = WriteTheRest(*this, folder, shards);
   KEEL_RETURN_IF_ERROR(Agree(ranks, owner.Check()));
   if (ranks.rank() == 0) {
-    if (status.ok()) status = PublishCheckpoint(run, manifest.step, keep);
+    if (status.ok()) status = PublishCheckpoint(run, manifest.step, keep, spared_step);
     std::error_code ignored;
     fs::remove_all(folder, ignored);  // On a full disk, this frees the space.
   }

@@ -31,6 +31,7 @@ struct Snapshot {
   Manifest manifest;  // Write adds the list of files.
   std::map<std::string, at::Tensor> trainer_state;
   std::map<std::string, std::string> model_files;
+  int64_t spared_step = 0;  // The checkpoint of this step is kept besides the newest.
 };
 
 }  // namespace keel

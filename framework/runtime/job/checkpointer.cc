@@ -30,7 +30,10 @@ Snapshot Checkpointer::Take(const TrainingLoop& loop) const {
                                     .examples_drawn = loop.examples_drawn(),
                                     .origin = job_.origin,
                                     .identity = identity_,
+                                    .best = loop.best().best(),
+                                    .base = job_.base,
                                     .parameters = ParameterShapes(runner.model())}};
+  if (job_.settings.checkpoint.keeps_best) snapshot.spared_step = loop.best().best_step();
   if (writers_.rank() == 0) snapshot.model_files = ModelFiles(job_);
   const Optimizer::State state = engine_.OptimizerState();
   for (const auto& [name, tensors] : state.per_weight)
@@ -49,7 +52,9 @@ Snapshot Checkpointer::Take(const TrainingLoop& loop) const {
           flat.narrow(0, share.begin - slices[i].elements.begin, share.size());
     };
     add(kWeightsPrefix, slices[i].value);
-    for (const auto& [name, tensors] : state.per_weight) add(OptimizerPrefix(name), tensors.at(i));
+    for (const auto& [name, tensors] : state.per_weight) {
+      if (tensors.at(i).defined()) add(OptimizerPrefix(name), tensors[i]);
+    }
   }
   return snapshot;
 }

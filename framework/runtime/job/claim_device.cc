@@ -5,6 +5,7 @@
 #include <c10/core/AutogradState.h>
 
 #include "framework/compute/kernels/attention_kernel.h"
+#include "framework/compute/kernels/autograd.h"
 #include "framework/core/base/status_line.h"
 #include "framework/training/engine/workload.h"
 
@@ -48,6 +49,8 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
   KEEL_ASSIGN_OR_RETURN(const KernelChoice choice, ChooseKernels(use, job.settings.run.kernels));
   for (const std::string& mismatch : choice.mismatches)
     PrintLabelled("warning", absl::StrCat("on rank ", rank, ", ", mismatch));
+  if (engine.offloads_optimizer && !engine.device.is_cpu())
+    KEEL_RETURN_IF_ERROR(ChooseKernels({c10::kCPU, WideType(engine.type)}).status());
   if (rank == 0) PrintKernels(choice, job.settings);
   return absl::OkStatus();
 }

@@ -105,8 +105,7 @@ at::Tensor EngineTraining::Scalars(const Batch& batch) {
 }
 
 absl::StatusOr<at::Tensor> EngineTraining::ReferenceLogProbs(const Batch& batch) {
-  if (!job_.reference) return RunError("the trainer asks for a reference, and the loss needs none");
-  KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput input, job_.Open(*job_.reference));
+  KEEL_ASSIGN_OR_RETURN(const Engine::ModelInput input, job_.OpenReference());
   auto log_probs = engine_.LogProbsUnder(input, batch, [&](int64_t done, int64_t total) {
     if (world().rank() == 0) line_.ShowCount("reference", done, total);
   });
@@ -121,8 +120,11 @@ absl::StatusOr<std::string> EngineTraining::ReferenceDigest() const {
   KEEL_ASSIGN_OR_RETURN(
       const std::string weights,
       job_.reference->WeightsDigest(settings.run.seed, settings.data.cache_folder));
-  return absl::StrCat(Digest().Add(job_.reference->options().dump()).Add(weights).Hex(), "-",
-                      TypeName(settings.engine.type));
+  Digest digest;
+  digest.Add(job_.reference->options().dump()).Add(weights);
+  if (const LoraSpec* adapter = job_.reference->adapter())
+    digest.Add(ExactNumber(adapter->scale()));
+  return absl::StrCat(digest.Hex(), "-", TypeName(settings.engine.type));
 }
 
 void EngineTraining::Note(std::string_view text) {

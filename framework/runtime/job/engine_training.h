@@ -40,6 +40,8 @@ class EngineTraining : public Training {
   // These call the trainer's Step and Evaluate hooks, and check that it kept their contracts.
   absl::StatusOr<Metrics> RunStep(int64_t step, StepRequest request);
   absl::StatusOr<Metrics> RunEvaluation();
+  // Makes an evaluation before the first step log its samples, as those of step 0.
+  void BeginStepZero() { sampling_.BeginStep(0); }
 
   // The rows that the last step trained on.
   const std::vector<int64_t>& trained_rows() const { return trained_rows_; }

@@ -1,5 +1,7 @@
 #include "framework/runtime/job/job.h"
 
+#include "framework/core/base/rounding.h"
+#include "framework/runtime/job/choose_trained.h"
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/load_examples.h"
 #include "framework/runtime/job/load_models.h"
@@ -22,7 +24,8 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   const bool needs_tokenizer = purpose != Purpose::kPlan || !job.settings.data.added_tokens.empty();
   const HubFiles without_weights = needs_tokenizer ? HubFiles::kTokenizer : HubFiles::kConfig;
   const bool fetches_weights = runs || purpose == Purpose::kPrepare;
-  KEEL_RETURN_IF_ERROR(FindModel(job, fetches_weights ? HubFiles::kWeights : without_weights));
+  KEEL_RETURN_IF_ERROR(
+      FindModel(job, purpose, fetches_weights ? HubFiles::kWeights : without_weights));
   if (needs_tokenizer) KEEL_RETURN_IF_ERROR(FindTokenizer(job));
   KEEL_RETURN_IF_ERROR(GrowForAddedTokens(job, job.model, "model"));
   if (!generates) {
@@ -30,6 +33,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
         FindReference(job, purpose, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
   }
   KEEL_RETURN_IF_ERROR(FitHeads(job, purpose));
+  if (!generates) KEEL_RETURN_IF_ERROR(ChooseTrainedParameters(job, purpose));
   KEEL_RETURN_IF_ERROR(
       FindRewardModels(job, fetches_weights ? HubFiles::kWeights : without_weights));
   if (purpose == Purpose::kPlan) return job;
@@ -68,6 +72,13 @@ absl::StatusOr<Engine::ModelInput> Job::Open(const ModelSource& source) const {
   return Engine::ModelInput{source.architecture(), std::move(weights)};
 }
 
+absl::StatusOr<Engine::ModelInput> Job::OpenReference() const {
+  if (!reference) return RunError("the trainer asks for a reference, and the loss needs none");
+  KEEL_ASSIGN_OR_RETURN(Engine::ModelInput input, Open(*reference));
+  input.shares_frozen_weights = reference_is_initial_model;
+  return input;
+}
+
 absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& state,
                                                         const WeightSource& weights) const {
   Engine::ModelInput trained = {model.architecture(), weights};
@@ -76,7 +87,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Job::MakeEngine(const ParallelState& sta
   }
   std::optional<Engine::ModelInput> frozen;
   if (reference && keeps_reference()) {
-    KEEL_ASSIGN_OR_RETURN(frozen, Open(*reference));
+    KEEL_ASSIGN_OR_RETURN(frozen, OpenReference());
   }
   return Engine::Create(settings.engine, state, trained, frozen);
 }
@@ -128,7 +139,7 @@ BatchOrder Job::Order() const {
 int64_t Job::steps() const {
   const TrainerSettings& loop = settings.loop;
   if (loop.steps > 0) return loop.steps;
-  return (loop.epochs * Order().steps_per_epoch() - origin.batch_shift) *
+  return (MultiplyRoundingUp(Order().steps_per_epoch(), loop.epochs) - origin.batch_shift) *
          loop.trainer->steps_per_batch();
 }
 

@@ -39,6 +39,9 @@ struct Job {
   // Opens a model's weights. The files stay mapped for as long as the result lives.
   absl::StatusOr<Engine::ModelInput> Open(const ModelSource& source) const;
 
+  // Like Open, for the reference. The job must have one.
+  absl::StatusOr<Engine::ModelInput> OpenReference() const;
+
   // Loads the tokenizer at the first call.
   absl::StatusOr<const Tokenizer*> GetTokenizer();
 
@@ -72,7 +75,12 @@ struct Job {
   std::string resolved_config;
   std::vector<Declaration> options;
   ModelSource model;
+  // The hub id or the folder from which `model` was opened. It is empty for one made from sizes.
+  std::string model_origin;
+  std::optional<BaseModel> base;  // It is set for training, if any parameter is frozen.
+  TrainedShare trained_share;
   std::optional<ModelSource> reference;
+  bool reference_is_initial_model = false;
   std::vector<ModelShape> shapes;  // The model's shape, then the reference's if there is one.
   fs::path tokenizer_folder;       // Empty if there is none.
   fs::path chat_template;          // The file or folder of data.chat_template, or empty.

@@ -1,8 +1,10 @@
 #include "framework/runtime/job/job_identity.h"
 
 #include <absl/strings/str_replace.h>
+#include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/core/base/text.h"
 #include "framework/input/data/cache/file_digests.h"
 #include "framework/input/data/content_digest.h"
 
@@ -26,23 +28,25 @@ bool LocatesReward(std::string_view key) {
 bool DecidesSamples(std::string_view key) {
   return StartsWithAny(key, {"reward.", "sample."}) && !LocatesReward(key) &&
          !StartsWithAny(key, {"sample.eval.", "sample.cache_gib", "sample.max_sequences",
-                              "sample.logged_prompts"});
+                              "sample.logged_prompts", "sample.held_out"});
 }
 
 bool DecidesNumbers(std::string_view key) {
   return StartsWithAny(key, {"loss.", "trainer.", "optimizer.", "run.seed", "run.dtype",
                              "data.shuffle", "data.weights"}) &&
-         !StartsWithAny(key, {"trainer.steps", "trainer.epochs", "trainer.micro_batch_tokens",
-                              "trainer.eval_", "trainer.head_", "trainer.cache_reference"});
+         !StartsWithAny(
+             key, {"trainer.steps", "trainer.epochs", "trainer.micro_batch_tokens", "trainer.eval_",
+                   "trainer.head_", "trainer.cache_reference", "trainer.best_",
+                   "trainer.early_stopping_", "trainer.freeze", "optimizer.offload"});
 }
 
 // Paths may differ between hosts. What they point to is compared in other ways, such as by digest.
 bool MayDifferBetweenHosts(std::string_view key) {
   return LocatesReward(key) ||
-         StartsWithAny(key,
-                       {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops",
-                        "model.path", "reference.path", "data.train", "data.eval", "data.tokenizer",
-                        "data.chat_template", "data.cache_gib", "data.cache_dir"});
+         StartsWithAny(
+             key, {"plugins", "run.dir", "run.cache_dir", "run.threads", "run.peak_flops",
+                   "model.path", "reference.path", "lora.path", "data.train", "data.eval",
+                   "data.tokenizer", "data.chat_template", "data.cache_gib", "data.cache_dir"});
 }
 
 // Hugging Face configs spell the rotary settings in several ways, which are mapped to one key here.
@@ -55,6 +59,8 @@ absl::Status AddModel(const Job& job, const std::string& role, const ModelSource
                                            {"/rope_scaling/type", ".rope_scaling.rope_type"},
                                            {"/rope_parameters", ".rope_scaling"},
                                            {"/", "."}})] = value.dump();
+  if (const LoraSpec* adapter = model.adapter())
+    identity[role + ".lora_scale"] = ExactNumber(adapter->scale());
   KEEL_ASSIGN_OR_RETURN(identity[role + ".weights"],
                         model.WeightsDigest(job.settings.run.seed, job.settings.data.cache_folder));
   return absl::OkStatus();
@@ -73,16 +79,28 @@ absl::Status AddRewards(const Job& job, Identity& identity) {
   return absl::OkStatus();
 }
 
-std::string Describe(const Job& job, const LoadedData& data) {
+// Adds the options, beside the loss's, that decide which evaluation of a run is the best.
+void AddRankingOptions(const Job& job, Identity& identity) {
+  for (const Declaration& option : job.options) {
+    if (StartsWithAny(option.key, {"trainer.eval_examples", "trainer.best_"}) ||
+        (job.samples() && DecidesSamples(option.key)))
+      identity.emplace("evaluation." + option.key, option.value);
+    if (std::string_view own = option.key;
+        job.samples() && absl::ConsumePrefix(&own, "sample.eval."))
+      identity[absl::StrCat("evaluation.sample.", own)] = option.value;
+  }
+}
+
+}  // namespace
+
+std::string DescribeExamples(const Job& job, const LoadedData& data) {
   if (data.examples.size() == 0) return "none";
   return absl::StrCat(data.examples.size(), " examples (",
                       ContentDigest(data, job.settings.data.cache_folder), ")");
 }
 
-}  // namespace
-
 absl::StatusOr<Identity> IdentityOf(const Job& job) {
-  Identity identity = {{"data.train", Describe(job, job.train)}};
+  Identity identity = {{"data.train", DescribeExamples(job, job.train)}};
   if (!job.settings.data.weights.empty())
     identity["data.sources"] = Json(job.train.source_sizes).dump();
   for (const Declaration& option : job.options) {
@@ -92,6 +110,11 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
         (job.takes_prompts() && DecidesSamples(option.key)))
       identity[option.key] = option.value;
   }
+  identity["optimizer.groups"] = Counted(std::ssize(job.settings.optimizer.groups), "table");
+  if (job.settings.RanksEvaluations()) {
+    identity["evaluation.data"] = DescribeExamples(job, job.evaluated());
+    AddRankingOptions(job, identity);
+  }
   KEEL_RETURN_IF_ERROR(AddModel(job, "model", job.model, identity));
   if (job.reference) KEEL_RETURN_IF_ERROR(AddModel(job, "reference", *job.reference, identity));
   if (job.takes_prompts()) KEEL_RETURN_IF_ERROR(AddRewards(job, identity));
@@ -100,8 +123,8 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
 
 absl::StatusOr<Identity> CommonGroundOf(const Job& job) {
   KEEL_ASSIGN_OR_RETURN(Identity identity, IdentityOf(job));
-  identity["data.eval"] = Describe(job, job.eval);
-  identity["data.eval as prompts"] = Describe(job, job.eval_prompts);
+  identity["data.eval"] = DescribeExamples(job, job.eval);
+  identity["data.eval as prompts"] = DescribeExamples(job, job.eval_prompts);
   KEEL_RETURN_IF_ERROR(AddRewards(job, identity));
   // When the back end is auto, its resolved name also tells which device the rank uses.
   identity["parallel.backend"] = job.settings.parallel.backend_name;

@@ -6,6 +6,9 @@
 
 namespace keel {
 
+// Returns the number of examples and a digest of their contents, as an identity holds them.
+std::string DescribeExamples(const Job& job, const LoadedData& data);
+
 // Returns the settings and inputs that determine the training results. Files are identified by
 // their contents, not their paths.
 absl::StatusOr<Identity> IdentityOf(const Job& job);

@@ -157,13 +157,13 @@ OrderedJson JobSampling::AsRow(const RolloutGroup& group) const {
 
 absl::Status JobSampling::Write(std::span<const RolloutGroup> groups,
                                 std::string_view split) const {
-  if (step_ == 0 || groups.empty()) return absl::OkStatus();
+  if (!step_ || groups.empty()) return absl::OkStatus();
   const auto write = [&]() -> absl::Status {
     KEEL_RETURN_IF_ERROR(job_.owner.Check());
     KEEL_ASSIGN_OR_RETURN(OutputFile file,
                           OutputFile::Extend(job_.settings.run.dir / kSamplesFile));
     for (const RolloutGroup& group : groups) {
-      OrderedJson line = {{"step", step_}, {"split", split}, {"row", group.row + 1}};
+      OrderedJson line = {{"step", step_.value_or(0)}, {"split", split}, {"row", group.row + 1}};
       line.update(AsRow(group));
       line.erase("old_log_probs");
       KEEL_RETURN_IF_ERROR(file.Append(line.dump() + "\n"));

@@ -73,7 +73,7 @@ class JobSampling : public Sampling {
   // SentencePiece puts a space before a text, and decoding takes it off again, as in transformers.
   bool prepends_space_ = false;
   std::set<TokenId> end_tokens_;
-  int64_t step_ = 0;
+  std::optional<int64_t> step_;
   std::optional<RolloutGroups> evaluated_;
   Effort effort_;
 };

@@ -1,15 +1,21 @@
 #include "framework/runtime/job/load_models.h"
 
+#include <algorithm>
+
 #include <absl/strings/str_replace.h>
 #include <nlohmann/json.hpp>
 
 #include "framework/input/chat/chat_template.h"
 #include "framework/output/run_folder/model_paths.h"
-#include "framework/runtime/checkpoint/checkpoint_model.h"
+#include "framework/runtime/checkpoint/open_model.h"
 #include "framework/runtime/job/training_reference.h"
 
 namespace keel {
 namespace {
+
+ModelOpener OpenerFor(const Job& job, HubFiles files) {
+  return {files, job.settings.data.cache_folder};
+}
 
 std::string NoteOnUntying(std::string_view key) {
   return absl::StrCat(key,
@@ -42,7 +48,9 @@ absl::Status CheckRestated(const Json& restated, const ModelSource& model) {
 absl::Status UseNamedReference(Job& job, Purpose purpose, HubFiles files, ModelSource& source) {
   const std::string& path = job.settings.model.reference_path;
   if (!path.empty()) {
-    KEEL_ASSIGN_OR_RETURN(source, OpenModel("reference.path", path, files));
+    KEEL_ASSIGN_OR_RETURN(const OpenedModel opened,
+                          OpenerFor(job, files).Open("reference.path", path));
+    source = opened.source;
     if (source.was_untied()) job.notes.push_back(NoteOnUntying("reference.path"));
   } else if (job.settings.engine.loss.needs().teacher) {
     job.notes.emplace_back("without reference.path, the teacher is the model as it starts");
@@ -61,9 +69,13 @@ absl::StatusOr<bool> UseTrainingReference(Job& job, ModelSource& source) {
   if (found->from_sizes) {
     source = *found->from_sizes;
   } else {
-    KEEL_ASSIGN_OR_RETURN(
-        source, OpenModel("reference.path is needed, since Keel cannot open " + role, found->path,
-                          HubFiles::kWeights));
+    const ModelOpener opener = OpenerFor(job, HubFiles::kWeights);
+    const std::string key = "reference.path is needed, since Keel cannot open " + role;
+    KEEL_ASSIGN_OR_RETURN(OpenedModel opened, opener.Open(key, found->path));
+    if (!found->adapter_path.empty()) {
+      KEEL_ASSIGN_OR_RETURN(opened, opener.AddAdapter(opened, key, found->adapter_path));
+    }
+    source = opened.source;
   }
   KEEL_RETURN_IF_ERROR(found->CheckUnchanged(source, job.settings.data.cache_folder));
   job.settings.model.reference_path = found->path;
@@ -72,17 +84,43 @@ absl::StatusOr<bool> UseTrainingReference(Job& job, ModelSource& source) {
   return true;
 }
 
+// Applies [lora] to the model as it was opened.
+absl::StatusOr<ModelSource> WithConfiguredAdapter(Job& job, OpenedModel model, Purpose purpose,
+                                                  HubFiles files) {
+  const LoraSettings& lora = job.settings.model.lora;
+  if (!lora.path.empty()) {
+    KEEL_ASSIGN_OR_RETURN(model, OpenerFor(job, files).AddAdapter(model, "lora.path", lora.path));
+  }
+  if (!model.note.empty()) job.notes.push_back(model.note);
+  const ModelSource& source = model.source;
+  if (source.adapter() == nullptr) {
+    if (lora.rank == 0) return source;
+    KEEL_ASSIGN_OR_RETURN(const LoraSpec spec, lora.SpecFor(source.architecture()->Build({})));
+    return WithNewAdapter(source, model.path, spec);
+  }
+  KEEL_RETURN_IF_ERROR(
+      lora.CheckAgrees(*source.adapter(), source.base()->architecture()->Build({})));
+  if (purpose == Purpose::kTrain && model.adapter_dropout > 0 && !lora.ignores_dropout) {
+    return InputError("the adapter has lora_dropout = ", model.adapter_dropout,
+                      ", and Keel trains without dropout; lora.ignore_dropout=true accepts that");
+  }
+  return source;
+}
+
 }  // namespace
 
-absl::Status FindModel(Job& job, HubFiles files) {
+absl::Status FindModel(Job& job, Purpose purpose, HubFiles files) {
   const ModelSettings& settings = job.settings.model;
+  OpenedModel opened;
   if (settings.from_sizes) {
-    job.model = *settings.from_sizes;
+    opened.source = *settings.from_sizes;
   } else {
-    KEEL_ASSIGN_OR_RETURN(job.model, OpenModel("model.path", settings.path, files));
-    KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, job.model));
+    KEEL_ASSIGN_OR_RETURN(opened, OpenerFor(job, files).Open("model.path", settings.path));
+    KEEL_RETURN_IF_ERROR(CheckRestated(*settings.restated, opened.source));
   }
-  job.notes = job.model.architecture()->notes();
+  job.model_origin = opened.path;
+  KEEL_ASSIGN_OR_RETURN(job.model, WithConfiguredAdapter(job, opened, purpose, files));
+  std::ranges::copy(job.model.architecture()->notes(), std::back_inserter(job.notes));
   if (job.model.was_untied()) job.notes.push_back(NoteOnUntying("model.path"));
   return absl::OkStatus();
 }
@@ -93,12 +131,13 @@ absl::Status FindReference(Job& job, Purpose purpose, HubFiles files) {
     if (!path.empty()) job.notes.emplace_back("the loss has no use for reference.path");
     return absl::OkStatus();
   }
-  ModelSource source = job.model;
+  ModelSource source = job.model.WithoutNewAdapter();
   bool is_from_training = false;
   if (purpose == Purpose::kEvaluate) {
     KEEL_ASSIGN_OR_RETURN(is_from_training, UseTrainingReference(job, source));
   }
   if (!is_from_training) KEEL_RETURN_IF_ERROR(UseNamedReference(job, purpose, files, source));
+  job.reference_is_initial_model = !is_from_training && path.empty();
   if (source.is_classifier())
     return InputError("the reference is a reward model, and has no logits");
   KEEL_RETURN_IF_ERROR(GrowForAddedTokens(job, source, "reference"));
@@ -131,7 +170,7 @@ absl::Status FitHeads(Job& job, Purpose purpose) {
 absl::Status FindRewardModels(Job& job, HubFiles files) {
   for (const RewardSum::Member& member : job.settings.reward.members()) {
     if (ModelReward* reward = member.model())
-      KEEL_RETURN_IF_ERROR(reward->Open(files, job.shapes.front().vocabulary));
+      KEEL_RETURN_IF_ERROR(reward->Open(OpenerFor(job, files), job.shapes.front().vocabulary));
   }
   return absl::OkStatus();
 }

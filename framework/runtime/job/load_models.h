@@ -6,8 +6,8 @@
 
 namespace keel {
 
-// Sets `model`. `files` says which of a hub model's files to download.
-absl::Status FindModel(Job& job, HubFiles files);
+// Sets `model`, with any adapter. `files` says which of a hub model's files to download.
+absl::Status FindModel(Job& job, Purpose purpose, HubFiles files);
 
 // Sets `reference`, if the loss uses a frozen model. When a run's model is evaluated, the default
 // is the reference that the run trained against.

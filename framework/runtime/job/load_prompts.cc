@@ -90,7 +90,7 @@ absl::StatusOr<std::set<TokenId>> EndTokensOf(const Job& job, const Tokenizer* t
   for (const LoadedData* data : {&job.train, &job.eval, &job.eval_prompts})
     tokens.insert(data->report.end_tokens.begin(), data->report.end_tokens.end());
   std::vector<Json> configs(1, job.model.config());
-  const fs::path file = job.model.folder() / "generation_config.json";
+  const fs::path file = job.model.generation_folder() / "generation_config.json";
   if (const auto kept = job.side_files.find(file.filename()); kept != job.side_files.end()) {
     KEEL_ASSIGN_OR_RETURN(configs.emplace_back(), ParseJsonObject(kept->second));
   } else if (!job.model.folder().empty() && Exists(file)) {

@@ -8,7 +8,10 @@ namespace keel {
 double MemoryNeeded(const Job& job, const Settings& settings) {
   constexpr int64_t kSampled = 8192;
   const Dataset& examples = job.TypicalExamples();
-  JobSize size = {.models = job.shapes, .global_batch = job.settings.loop.global_batch};
+  JobSize size = {.models = job.shapes,
+                  .global_batch = job.settings.loop.global_batch,
+                  .trained = job.trained_share,
+                  .reference_shares_frozen = job.reference_is_initial_model};
   for (int64_t i = 0; i < examples.size(); i += DivideRoundingUp(examples.size(), kSampled)) {
     const Workload work = Workload::Of(examples[i]);
     if (work.tokens > size.example.tokens) size.example = work;
@@ -29,6 +32,8 @@ std::string MemoryAdvice(const Job& job) {
   if (job.samples()) remedies.emplace_back("lower sample.cache_gib");
   if (layout.recompute != Recompute::kFull) remedies.emplace_back("set parallel.recompute=full");
   if (layout.zero < 3) remedies.emplace_back("shard the weights over ranks with parallel.zero=3");
+  if (!engine.offloads_optimizer && !engine.device_kind->is_host())
+    remedies.emplace_back("set optimizer.offload=true");
   if (job.keeps_reference() && job.settings.loop.trainer->responses() == Responses::kPair)
     remedies.emplace_back("set trainer.cache_reference=true");
   if (std::max(job.train.examples.longest_sequence(), job.eval.examples.longest_sequence()) >

@@ -36,13 +36,23 @@ absl::Status CheckSameParameters(const Job& job, const Checkpoint& checkpoint) {
   for (const auto& [these, those] : {std::pair(&wanted, &saved), {&saved, &wanted}}) {
     for (const NamedShape& parameter : *these) {
       if (std::ranges::count(*those, parameter) > 0) continue;
-      return InputError(
-          "the weights in ", checkpoint.folder().string(), " do not fit this model: only ",
-          these == &saved ? "the checkpoint" : "the model", " has ", parameter.name,
-          " of the shape [", absl::StrJoin(parameter.shape, ", "), "]. Choose another run.dir");
+      return InputError("the weights in ", checkpoint.folder().string(),
+                        " do not fit this model: only ",
+                        these == &saved ? "the checkpoint" : "the model", " has ", parameter.name,
+                        " of the shape [", absl::StrJoin(parameter.shape, ", "), "]",
+                        job.base || checkpoint.manifest().base ? " among its trained weights" : "",
+                        ". Choose another run.dir");
     }
   }
   return absl::OkStatus();
+}
+
+// A parameter group's counter is GROUP/NAME. A new group takes that of the other parameters.
+std::optional<double> SavedCounter(const Manifest& manifest, const std::string& name) {
+  const auto& saved = manifest.optimizer_counters;
+  auto found = saved.find(name);
+  if (found == saved.end()) found = saved.find(name.substr(name.find('/') + 1));
+  return found == saved.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
@@ -59,7 +69,7 @@ absl::StatusOr<Resumption> Resumption::Find(Job& job, const Identity& identity, 
   }
   KEEL_ASSIGN_OR_RETURN(const Checkpoint checkpoint,
                         Checkpoint::OpenFirstWhole(run, steps, world, warn));
-  const Manifest& manifest = checkpoint.manifest();
+  const Manifest& manifest = found.manifest_ = checkpoint.manifest();
   // If this very config made the final model, then its paths to that model meant the previous one.
   const Identity compared =
       has_model && has_this_config ? WithoutOwnWeights(job, identity) : identity;
@@ -69,16 +79,24 @@ absl::StatusOr<Resumption> Resumption::Find(Job& job, const Identity& identity, 
   found.checkpoint_ = checkpoint;
   KEEL_ASSIGN_OR_RETURN(found.trainer_state_, checkpoint.ReadTrainerState());
 
-  found.is_finished_ = has_model && job.steps() <= model_step;
+  const bool stopped_early =
+      manifest.step == model_step &&
+      BestTracker(job.settings.loop.best, manifest.best).is_out_of_patience();
+  found.is_finished_ = has_model && (job.steps() <= model_step || stopped_early);
   if (found.is_finished_ && (job.steps() < model_step || !found.notes_.empty())) {
     return InputError(run.string(), " holds a finished run of ", Counted(model_step, "step"),
-                      found.notes_.empty() ? "" : ", and " + found.notes_.front(),
-                      "; raise trainer.steps to go on, or choose another run.dir");
+                      found.notes_.empty() ? "" : ", and " + found.notes_.front(), "; raise ",
+                      stopped_early ? "trainer.early_stopping_patience" : "trainer.steps",
+                      " to go on, or choose another run.dir");
   }
   if (job.steps() < manifest.step) {
     return InputError(run.string(), " is at step ", manifest.step, ", and this job ends at step ",
                       job.steps(), "; raise trainer.steps, or choose another run.dir");
   }
+  if (!job.settings.RanksEvaluations()) found.ForgetBest("this job does not rank its evaluations");
+  if (manifest.best && job.settings.checkpoint.keeps_best &&
+      std::ranges::count(steps, manifest.best->step) == 0)
+    found.ForgetBest("it has no checkpoint");
   return found;
 }
 
@@ -89,12 +107,15 @@ absl::Status Resumption::Compare(const Job& job, const Identity& identity,
   std::string explanation;
   for (const Difference& difference : Differences(checkpoint.manifest().identity, identity)) {
     const std::string_view kind = difference.kind();
-    notes_.push_back(
-        absl::StrCat(difference.key, " was ", difference.first, " and is now ", difference.second));
+    const std::string change =
+        absl::StrCat(difference.key, " was ", difference.first, " and is now ", difference.second);
+    notes_.push_back(change);
+    if (difference.key.starts_with("evaluation.") || kind == "loss" || kind == "reference")
+      ForgetBest("later evaluations measure something else");
     if (kind.empty()) continue;
     changes_.insert(kind);
     if (job.settings.checkpoint.Allows(kind)) continue;
-    refused.push_back(notes_.back());
+    refused.push_back(change);
     to_allow.insert(kind);
     if (difference.key == "data.train") explanation = ExplainChangedExamples(job, checkpoint) + " ";
   }
@@ -105,6 +126,13 @@ absl::Status Resumption::Compare(const Job& job, const Identity& identity,
                     "Choose another run.dir, or go on from step ", checkpoint.manifest().step,
                     " all the same with 'checkpoint.allow_changes=[\"",
                     absl::StrJoin(changes_, "\", \""), "\"]'");
+}
+
+void Resumption::ForgetBest(std::string_view reason) {
+  if (!manifest_.best) return;
+  notes_.push_back(absl::StrCat("the best evaluation so far, of step ", manifest_.best->step,
+                                ", no longer counts and is not kept, because ", reason));
+  manifest_.best.reset();
 }
 
 bool Resumption::ChangesBatches() const {
@@ -125,7 +153,12 @@ absl::StatusOr<std::unique_ptr<Engine>> Resumption::MakeEngine(const Job& job,
                                                                const ParallelState& state) {
   if (!checkpoint_) return job.MakeEngine(state);
   const Checkpoint& checkpoint = *checkpoint_;
+  Engine::ModelInput initial;
+  if (job.base) {
+    KEEL_ASSIGN_OR_RETURN(initial, job.Open(job.model));
+  }
   KEEL_ASSIGN_OR_RETURN(auto engine, job.MakeEngine(state, [&](const Parameter& parameter) {
+    if (parameter.frozen) return initial.weights(parameter);
     return checkpoint.Read(kWeightsPrefix, {parameter.name, parameter.shape},
                            RegionOf(parameter, {0, parameter.local_size()}));
   }));
@@ -142,7 +175,7 @@ absl::Status Resumption::RestoreOptimizer(const Job& job, const Engine& engine,
     return std::ranges::count(manifest.optimizer_state, entry.first) > 0;
   };
   const auto is_counted = [&](const auto& entry) {
-    return manifest.optimizer_counters.contains(entry.first);
+    return SavedCounter(manifest, entry.first).has_value();
   };
   if (std::ranges::count_if(state.per_weight, is_saved) <
           std::max<int64_t>(job.settings.engine.optimizer->state_size(),
@@ -156,14 +189,14 @@ absl::Status Resumption::RestoreOptimizer(const Job& job, const Engine& engine,
   const std::vector<OwnedSlice>& slices = engine.model().store().slices();
   for (const auto& [name, tensors] : state.per_weight) {
     for (size_t i = 0; i < slices.size(); ++i) {
-      if (slices[i].elements.empty()) continue;
+      if (slices[i].elements.empty() || !tensors.at(i).defined()) continue;
       const Parameter& parameter = *slices[i].parameter;
       tensors.at(i).copy_(checkpoint.Read(OptimizerPrefix(name), {parameter.name, parameter.shape},
                                           RegionOf(parameter, slices[i].elements)));
     }
   }
   for (const auto& [name, counter] : state.counters)
-    counter.fill_(manifest.optimizer_counters.at(name));
+    counter.fill_(SavedCounter(manifest, name).value_or(0));
   return absl::OkStatus();
 }
 

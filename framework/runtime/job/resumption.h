@@ -29,9 +29,9 @@ class Resumption {
   // Whether the folder already holds the final model of this same job.
   bool is_finished() const { return is_finished_; }
   int64_t step() const { return checkpoint_ ? checkpoint_->manifest().step : 0; }
-  int64_t skipped_in_a_row() const {
-    return checkpoint_ ? checkpoint_->manifest().skipped_in_a_row : 0;
-  }
+  // Without a checkpoint, this describes a run that has done nothing yet. It has no best
+  // evaluation if that of the checkpoint no longer counts.
+  const Manifest& manifest() const { return manifest_; }
   const Trainer::State& trainer_state() const { return trainer_state_; }
   // Messages that tell the user what has changed since the checkpoint.
   const std::vector<std::string>& notes() const { return notes_; }
@@ -41,8 +41,10 @@ class Resumption {
   void PlaceInData(Job& job, const Manifest& manifest) const;
   absl::Status RestoreOptimizer(const Job& job, const Engine& engine, const Checkpoint& checkpoint);
   bool ChangesBatches() const;
+  void ForgetBest(std::string_view reason);
 
   std::optional<Checkpoint> checkpoint_;
+  Manifest manifest_;
   Trainer::State trainer_state_;
   std::set<std::string_view> changes_;  // The kinds of change since the checkpoint.
   std::vector<std::string> notes_;

@@ -3,8 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/weights/adapter_folder.h"
 #include "framework/runtime/weights/model_folder.h"
 #include "framework/runtime/weights/safetensors.h"
+#include "framework/training/architecture/name_patterns.h"
 #include "framework/training/engine/gather_parameter.h"
 
 namespace keel {
@@ -44,14 +46,20 @@ absl::StatusOr<at::Tensor> Gather(const Engine& engine, const Parameter& paramet
 
 std::map<std::string, std::string> ModelFiles(const Job& job) {
   std::map<std::string, std::string> files = job.side_files;
-  files["config.json"] = ConfigJson(job);
+  if (const LoraSpec* adapter = job.model.adapter(); adapter != nullptr && job.base) {
+    files[kAdapterConfigFile] =
+        PeftConfig::Text(*adapter, job.model.architecture()->Build({}), job.base->path);
+    files[kAdapterBaseFile] = AdapterBaseText(job.base->digest);
+  } else {
+    files["config.json"] = ConfigJson(job);
+  }
   return files;
 }
 
 std::vector<NamedShape> ParameterShapes(const Model& model) {
   std::vector<NamedShape> shapes;
-  for (const Parameter& parameter : model.parameters())
-    shapes.push_back({parameter.name, parameter.shape});
+  for (const Parameter* parameter : TrainedParameters(model))
+    shapes.push_back({parameter->name, parameter->shape});
   return shapes;
 }
 
@@ -63,8 +71,8 @@ absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
     KEEL_ASSIGN_OR_RETURN(
         writer, SafetensorsWriter::Create(path, ParameterShapes(model), SavedType(engine)));
   }
-  for (const Parameter& parameter : model.parameters()) {
-    KEEL_ASSIGN_OR_RETURN(const at::Tensor whole, Gather(engine, parameter, field));
+  for (const Parameter* parameter : TrainedParameters(model)) {
+    KEEL_ASSIGN_OR_RETURN(const at::Tensor whole, Gather(engine, *parameter, field));
     if (writer) KEEL_RETURN_IF_ERROR(writer->Append(whole));
   }
   return absl::OkStatus();
@@ -73,13 +81,23 @@ absl::Status SaveTensors(const Engine& engine, at::Tensor OwnedSlice::* field,
 absl::Status SaveModel(const Job& job, const Engine& engine, const fs::path& folder) {
   if (engine.state().world.rank() != 0) return SaveTensors(engine, &OwnedSlice::value, {});
   const Model& model = engine.model().model();
-  auto next = model.parameters().begin();
-  const WholeModel whole = {
-      ParameterShapes(model),
-      [&](const NamedShape& /*shape*/) { return Gather(engine, *next++, &OwnedSlice::value); },
-      ModelFiles(job)};
+  const bool adapts = job.model.adapter() != nullptr;
+  WholeModel whole = {.files = ModelFiles(job)};
+  for (const Parameter& parameter : model.parameters()) {
+    if (!adapts || !parameter.frozen) whole.parameters.push_back({parameter.name, parameter.shape});
+  }
+  Engine::ModelInput initial;
+  if (job.base && !adapts) {
+    KEEL_ASSIGN_OR_RETURN(initial, job.Open(job.model));
+  }
+  whole.read = [&](const NamedShape& wanted) -> absl::StatusOr<at::Tensor> {
+    const Parameter& found = *std::ranges::find(model.parameters(), wanted.name, &Parameter::name);
+    if (!found.frozen) return Gather(engine, found, &OwnedSlice::value);
+    return initial.weights({found.name, found.shape, found.initializer});
+  };
   return PublishFolder(folder, [&](const fs::path& partial) {
-    return WriteModelFolder(partial, whole, SavedType(engine));
+    return adapts ? WriteAdapterFolder(partial, whole, SavedType(engine))
+                  : WriteModelFolder(partial, whole, SavedType(engine));
   });
 }
 

@@ -39,8 +39,9 @@ absl::Status ReadSections(Config& config, Settings& settings) {
                         SampleSettings::Read(config.Section("sample"), usual_responses));
   KEEL_ASSIGN_OR_RETURN(settings.loop,
                         TrainerSettings::Read(config, !settings.reward.empty(), engine));
-  KEEL_ASSIGN_OR_RETURN(settings.optimizer, OptimizerSettings::Read(config.Section("optimizer")));
+  KEEL_ASSIGN_OR_RETURN(settings.optimizer, OptimizerSettings::Read(config));
   engine.optimizer = settings.optimizer.optimizer;
+  engine.offloads_optimizer = settings.optimizer.offloads;
   engine.clip_norm = settings.optimizer.clip_norm;
   KEEL_ASSIGN_OR_RETURN(settings.parallel,
                         ParallelSettings::Read(config.Section("parallel"), engine));
@@ -59,6 +60,13 @@ absl::StatusOr<Settings> Settings::Read(Config& config) {
   DropOptionsOfUnused<DataFormat>(config, "data");
   KEEL_RETURN_IF_ERROR(config.Check());
   return settings;
+}
+
+std::optional<std::string> Settings::KeyThatNeedsEvaluation() const {
+  if (loop.eval_at_start) return "trainer.eval_at_start";
+  if (loop.best.patience > 0) return "trainer.early_stopping_patience";
+  if (checkpoint.keeps_best) return "checkpoint.keep_best";
+  return std::nullopt;
 }
 
 }  // namespace keel

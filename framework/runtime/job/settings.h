@@ -2,6 +2,7 @@
 // other than the plugins.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,10 @@ namespace keel {
 struct Settings {
   // Declares every option in `config`, so that `config.ResolvedToml()` is complete afterwards.
   static absl::StatusOr<Settings> Read(Config& config);
+
+  // Returns an option that is set and cannot work without evaluation data, if there is one.
+  std::optional<std::string> KeyThatNeedsEvaluation() const;
+  bool RanksEvaluations() const { return loop.best.patience > 0 || checkpoint.keeps_best; }
 
   std::vector<std::string> plugins;
   RunSettings run;

@@ -32,7 +32,7 @@ absl::Status CopyAsTheyAre(Job& job) {
     KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
   for (const std::string_view name : kUnreadTokenizerFiles)
     KEEL_RETURN_IF_ERROR(read(job.tokenizer_folder, name));
-  return read(job.model.folder(), kGenerationFile);
+  return read(job.model.generation_folder(), kGenerationFile);
 }
 
 absl::Status ReplaceChatTemplate(Job& job, Json& config) {
@@ -85,7 +85,8 @@ absl::Status UseGenericClass(Job& job, Json& config) {
 }
 
 absl::Status StopAtTrainedEndTokens(Job& job) {
-  KEEL_ASSIGN_OR_RETURN(Json generation, SettingsIn(job.model.folder(), kGenerationFile));
+  KEEL_ASSIGN_OR_RETURN(Json generation,
+                        SettingsIn(job.model.generation_folder(), kGenerationFile));
   if (!job.side_files.contains(kGenerationFile)) {
     // transformers takes these from config.json only while there is no generation_config.json.
     for (const char* key : {"bos_token_id", "eos_token_id", "pad_token_id"}) {

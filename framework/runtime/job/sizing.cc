@@ -12,6 +12,10 @@ JobSize SizeAtLength(const Job& job, int64_t length, int multiprocessors) {
       .example = {sequences * length, sequences * length, sequences * (length * (length + 1) / 2)},
       .global_batch = settings.loop.global_batch *
                       (job.takes_prompts() ? settings.sample.for_training.responses : 1)};
+  size.trained = job.trained_share;
+  size.reference_shares_frozen = job.reference_is_initial_model;
+  size.optimizer_on_host = settings.engine.offloads_optimizer &&
+                           (multiprocessors > 0 || !settings.engine.device_kind->is_host());
   if (multiprocessors > 0 && settings.engine.type == at::kBFloat16)
     size.flash_attention = {length, settings.run.deterministic ? multiprocessors : 0};
   return size;
@@ -28,7 +32,7 @@ std::optional<SamplingSize> SamplingSizeOf(const Job& job, int64_t prompt_tokens
   if (job.takes_prompts())
     sequences = settings.loop.global_batch * settings.loop.trainer->batches_per_sampling() *
                 options.responses;
-  if (!settings.data.eval.empty()) {
+  if (settings.data.has_eval()) {
     const int64_t loaded = job.eval_prompts.examples.size();
     int64_t prompts = loaded > 0 ? loaded : Options::kNoLimit;
     if (settings.loop.eval_examples > 0) prompts = std::min(prompts, settings.loop.eval_examples);

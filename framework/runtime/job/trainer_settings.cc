@@ -47,9 +47,12 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, bool has_r
   loop.steps = trainer.Int(
       "steps", 0, {.min = only_steps ? 1 : 0},
       "The number of optimizer steps to train for. Set this or trainer.epochs, not both");
-  loop.epochs = trainer.Int(
-      "epochs", loop.steps > 0 ? 0 : 1, {.min = loop.steps > 0 ? 0 : 1},
-      "The number of passes over the training data. Set this or trainer.steps, not both");
+  loop.epochs = trainer.NonNegative("epochs", loop.steps > 0 ? 0 : 1,
+                                    "The number of passes over the training data, which may be a "
+                                    "fraction. Set this or trainer.steps, not both");
+  if (loop.steps == 0 && loop.epochs == 0) trainer.Refuse("epochs", "must be above 0");
+  if (loop.epochs > Options::kNoLimit)
+    trainer.Refuse("epochs", absl::StrCat("must be at most ", Options::kNoLimit));
   if (loop.steps > 0 && loop.epochs > 0) trainer.Refuse("epochs", "cannot be given with steps");
   loop.global_batch =
       trainer.Int("global_batch", 8, {.min = 1},
@@ -59,7 +62,11 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, bool has_r
   ReadBatchSizes(trainer, engine);
   loop.eval_every = trainer.Int("eval_every", 0, {.min = 0},
                                 "Evaluate every this many steps. Even at 0, an evaluation follows "
-                                "each epoch and the last step");
+                                "the last step");
+  loop.eval_each_epoch =
+      trainer.Bool("eval_each_epoch", true, "Whether an evaluation also follows each epoch");
+  loop.eval_at_start = trainer.Bool(
+      "eval_at_start", false, "Whether to evaluate before the first step, and log that as step 0");
   loop.eval_examples =
       trainer.Int("eval_examples", 0, {.min = 0},
                   "Evaluate on this many examples from the start of data.eval; 0 uses all of them");
@@ -68,6 +75,10 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, bool has_r
                                 "scores responses, and the rows of data.eval may be prompts alone");
   if (!loop.eval_loss && !has_reward)
     trainer.Refuse("eval_loss", "leaves nothing to evaluate without a reward");
+  loop.best = BestSettings::Read(trainer, has_reward);
+  loop.freeze = trainer.Strings(
+      "freeze", {},
+      "Patterns for the names of parameters that are not trained, such as model.layers.[0-3].*");
   return loop;
 }
 

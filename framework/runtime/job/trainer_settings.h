@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "framework/core/config/config.h"
+#include "framework/runtime/job/best_tracker.h"
 #include "framework/runtime/job/trainer.h"
 #include "framework/training/engine/engine_settings.h"
 #include "framework/training/planner/batch_sizes.h"
@@ -19,11 +20,15 @@ struct TrainerSettings {
 
   std::shared_ptr<Trainer> trainer;
   int64_t steps = 0;  // 0 means as many as `epochs` take.
-  int64_t epochs = 0;
+  double epochs = 0;
   int64_t global_batch = 0;
   int64_t eval_every = 0;
   int64_t eval_examples = 0;
   bool eval_loss = true;
+  bool eval_at_start = false;
+  bool eval_each_epoch = true;
+  BestSettings best;
+  std::vector<std::string> freeze;  // Patterns for the names of the parameters to freeze.
   OpenSizes open_sizes;
 };
 

@@ -41,15 +41,16 @@ absl::Status FailAfterBarrier(const absl::Status& status, const Group& world) {
 
 }  // namespace
 
-TrainingLoop::TrainingLoop(const Job& job, Engine& engine, int64_t done, int64_t skipped_in_a_row)
+TrainingLoop::TrainingLoop(const Job& job, Engine& engine, const Manifest& resumed)
     : job_(job),
       engine_(engine),
-      done_(done),
+      done_(resumed.step),
       training_(job, engine,
                 [this](int64_t finished, int64_t total) {
                   for (const auto& logger : loggers_) logger->Evaluating(finished, total);
                 }),
-      skipped_(job, training_, skipped_in_a_row) {}
+      skipped_(job, training_, resumed.skipped_in_a_row),
+      best_(job.settings.loop.best, resumed.best) {}
 
 absl::Status TrainingLoop::StartTrainer() { return training_.Start(); }
 
@@ -64,13 +65,27 @@ void TrainingLoop::CloseLogs() {
   for (const auto& logger : std::exchange(loggers_, {})) logger->Close();
 }
 
+absl::Status TrainingLoop::EvaluateAtStart() {
+  if (done_ > 0 || !job_.settings.loop.eval_at_start) return absl::OkStatus();
+  training_.BeginStepZero();
+  return Log({}, /*evaluates=*/true);
+}
+
+// Step 0 has no checkpoint, so it is not ranked. It still shows early whether the metric exists.
+void TrainingLoop::RankEvaluation(const Metrics& evaluated) {
+  if (!job_.settings.RanksEvaluations()) return;
+  BestTracker ranked = best_;
+  config_problem_ = ranked.Add(done_, evaluated);
+  if (done_ > 0) best_ = ranked;
+}
+
 absl::Status TrainingLoop::Step(const GradientObserver& observer) {
   const TrainerSettings& loop = job_.settings.loop;
   const int64_t step = ++done_;
   const int64_t steps = job_.steps();
   const auto due = [&](int64_t every) { return step == steps || (every > 0 && step % every == 0); };
-  const bool evaluates =
-      job_.evaluated().examples.size() > 0 && (due(loop.eval_every) || job_.EndsEpoch(step));
+  const bool evaluates = job_.evaluated().examples.size() > 0 &&
+                         (due(loop.eval_every) || (loop.eval_each_epoch && job_.EndsEpoch(step)));
   const bool reports = evaluates || due(job_.settings.log.every);
   // Drain the device's queue, so that earlier work does not count toward this step's time.
   if (reports) job_.settings.engine.device_kind->WaitUntilIdle();
@@ -102,6 +117,8 @@ absl::Status TrainingLoop::Log(const Metrics& trained, bool evaluates) {
     KEEL_ASSIGN_OR_RETURN(const Metrics evaluated, training_.RunEvaluation());
     metrics.SetAll(evaluated);
     judged.SetAll(evaluated);
+    RankEvaluation(evaluated);
+    if (best_.is_out_of_patience() && done_ < job_.steps()) metrics.Set("stopped_early", 1);
   }
   for (const auto& logger : loggers_) KEEL_RETURN_IF_ERROR(logger->Log(metrics));
   return FailAfterBarrier(CheckFinite(judged, job_.settings.engine.loss), training_.world());

@@ -1,31 +1,19 @@
 #include "framework/runtime/job/training_reference.h"
 
 #include "framework/output/run_folder/attempt.h"
-#include "framework/output/run_folder/checkpoint_folders.h"
-#include "framework/output/run_folder/manifest.h"
 #include "framework/output/run_folder/model_paths.h"
 #include "framework/output/run_folder/run_folder.h"
 
 namespace keel {
-namespace {
-
-// Returns the digest that the model's checkpoint records for its reference, or "".
-std::string RecordedReferenceDigest(const fs::path& model, const fs::path& run) {
-  absl::StatusOr<Manifest> manifest = Manifest::Read(
-      IsCheckpointFolder(model) ? model : CheckpointFolder(run, StepOfFinalModel(run)));
-  return manifest.ok() ? manifest->identity["reference.weights"] : "";
-}
-
-}  // namespace
 
 absl::StatusOr<std::optional<TrainingReference>> TrainingReference::Find(const Settings& settings) {
-  TrainingReference found = {.run = RunOfModel(settings.model.path)};
+  TrainingReference found = {.run = RunOfModel(settings.model.trained_path())};
   const std::string& named = settings.model.reference_path;
   if (found.run.empty() || !Exists(found.run / kConfigFile)) return std::nullopt;
   if (!named.empty() && !IsModelOfRun(named, found.run)) return std::nullopt;
 
   KEEL_ASSIGN_OR_RETURN(Config config, Config::Load(found.run / kConfigFile));
-  found.digest = RecordedReferenceDigest(settings.model.path, found.run);
+  found.digest = IdentityOfModel(settings.model.trained_path())["reference.weights"];
   const absl::StatusOr<LossSum> loss = LossSum::Read(config.Section("loss"));
   if (found.digest.empty() && !(loss.ok() && loss->uses_frozen_model())) return std::nullopt;
   KEEL_ASSIGN_OR_RETURN(const ModelSettings trained, ModelSettings::Read(config));
@@ -34,6 +22,7 @@ absl::StatusOr<std::optional<TrainingReference>> TrainingReference::Find(const S
   if (!named.empty() && named != trained.reference_path) return std::nullopt;
 
   found.path = trained.reference_path.empty() ? trained.path : trained.reference_path;
+  if (trained.reference_path.empty()) found.adapter_path = trained.lora.path;
   if (IsModelOfRun(found.path, found.run)) {
     found.path = ReplacedModelOfRun(found.run).string();
     if (found.path.empty()) {

@@ -18,7 +18,8 @@ struct TrainingReference {
   absl::Status CheckUnchanged(const ModelSource& opened, const fs::path& cache_folder) const;
 
   fs::path run;
-  std::string path;  // A folder or a hub id. If it is empty, `from_sizes` is set.
+  std::string path;          // A folder or a hub id. If it is empty, `from_sizes` is set.
+  std::string adapter_path;  // The run's lora.path, if the reference includes that adapter.
   std::optional<ModelSource> from_sizes;  // With the random weights that the run started from.
   std::string digest;  // Of the weights. It is empty if the run has no checkpoint to tell it.
 };

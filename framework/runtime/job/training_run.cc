@@ -5,8 +5,10 @@
 #include "framework/core/base/status_line.h"
 #include "framework/core/base/text.h"
 #include "framework/output/run_folder/attempt.h"
+#include "framework/output/run_folder/checkpoint_folders.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/job/checkpointer.h"
+#include "framework/runtime/job/choose_trained.h"
 #include "framework/runtime/job/job_identity.h"
 #include "framework/runtime/job/own_model.h"
 #include "framework/runtime/job/resumption.h"
@@ -67,17 +69,21 @@ absl::Status ProfileStep(const Job& job, TrainingLoop& loop) {
                  });
 }
 
+bool IsCheckpointDue(const CheckpointSettings& checkpoint, const TrainingLoop& loop) {
+  return (checkpoint.every > 0 && loop.done() % checkpoint.every == 0) ||
+         (checkpoint.keeps_best && loop.best().best_step() == loop.done());
+}
+
 // Returns early if a rank is asked to stop, and fails if the job has lost its folder. The last step
 // is left for the caller to save.
 absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpointer,
                       const RankHooks& hooks) {
-  const int64_t every = job.settings.checkpoint.every;
   const int64_t first = loop.done();
-  while (loop.done() < job.steps()) {
+  while (!loop.is_finished() && loop.config_problem().ok()) {
     const bool stops = checkpointer.has_failed() || !job.owner.Check().ok() ||
                        (hooks.asked_to_stop && hooks.asked_to_stop());
     if (TrueOnAnyRank(stops, loop.training().world())) break;
-    if (loop.done() > first && every > 0 && loop.done() % every == 0) {
+    if (loop.done() > first && IsCheckpointDue(job.settings.checkpoint, loop)) {
       KEEL_ASSIGN_OR_RETURN(const Trainer::State trainer_state, loop.Settle());
       KEEL_RETURN_IF_ERROR(checkpointer.Save(loop, trainer_state, /*in_background=*/true));
     }
@@ -93,15 +99,30 @@ absl::Status RunSteps(const Job& job, TrainingLoop& loop, Checkpointer& checkpoi
 }
 
 // The model comes last, since it marks the run as finished.
-absl::Status Finish(const Job& job, const Engine& engine, const Trainer::State& trainer_state) {
+absl::Status Finish(const Job& job, const Engine& engine, int64_t step,
+                    const Trainer::State& trainer_state) {
   const fs::path& run = job.settings.run.dir;
   KEEL_RETURN_IF_ERROR(CheckOwnsFolder(job, engine.state().world));
   if (engine.state().world.rank() == 0) {
     if (!trainer_state.empty())
       KEEL_RETURN_IF_ERROR(WriteSafetensors(run / kTrainerStateFile, trainer_state, at::kDouble));
-    KEEL_RETURN_IF_ERROR(NoteStepOfFinalModel(run, job.steps()));
+    KEEL_RETURN_IF_ERROR(NoteStepOfFinalModel(run, step));
   }
   return SaveModel(job, engine, ModelFolderOfRun(run));
+}
+
+void NoteBestEvaluation(const Job& job, TrainingLoop& loop) {
+  const std::optional<BestEvaluation>& best = loop.best().best();
+  if (!best) return;
+  if (loop.done() < job.steps()) {
+    loop.training().Note(absl::StrCat("stopped early at step ", loop.done(), ", after ",
+                                      Counted(best->evaluations_without_gain, "evaluation"),
+                                      " without a gain"));
+  }
+  const fs::path folder = CheckpointFolder(job.settings.run.dir, best->step);
+  loop.training().Note(absl::StrCat("the best ", best->metric, " was ", best->value, ", at step ",
+                                    best->step,
+                                    IsFolder(folder) ? ", which is in " + folder.string() : ""));
 }
 
 // A single bad row can also cause this, so the message says how to get at the weights.
@@ -130,22 +151,29 @@ absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers
   const auto tell = [&](std::string_view label, std::string_view text) {
     if (state.world.rank() == 0) StatusLine(stderr).Print(Labelled(label, text));
   };
+  if (job.model.adapter() != nullptr && job.model.base_path().empty())
+    return InputError("a saved adapter must name its base model, so [lora] needs model.path");
   KEEL_ASSIGN_OR_RETURN(const Identity identity, IdentityOf(job));
   KEEL_RETURN_IF_ERROR(CheckOwnsFolder(job, state.world));
   KEEL_ASSIGN_OR_RETURN(Resumption resumption, Resumption::Find(job, identity, state.world,
                                                                 std::bind_front(tell, "warning")));
   if (resumption.is_finished()) {
-    tell("note", "this run has already finished; raise trainer.steps to go on");
+    tell("note", absl::StrCat("this run has already finished; raise ",
+                              resumption.step() < job.steps() ? "trainer.early_stopping_patience"
+                                                              : "trainer.steps",
+                              " to go on"));
     return absl::OkStatus();
   }
   KEEL_RETURN_IF_ERROR(PinOwnReference(job));
+  KEEL_RETURN_IF_ERROR(PinFrozenWeights(job));
   KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, resumption.MakeEngine(job, state));
   const int64_t resumed = resumption.step();
-  TrainingLoop loop(job, *engine, resumed, resumption.skipped_in_a_row());
+  TrainingLoop loop(job, *engine, resumption.manifest());
   KEEL_RETURN_IF_ERROR(Begin(job, resumption, loop));
   Trainer::State trainer_state = resumption.trainer_state();
   resumption = {};  // Unmap the checkpoint, or its disk space would stay in use after removal.
 
+  KEEL_RETURN_IF_ERROR(loop.EvaluateAtStart());
   Checkpointer checkpointer(job, *engine, identity, writers);
   KEEL_RETURN_IF_ERROR(RunSteps(job, loop, checkpointer, hooks));
 
@@ -155,11 +183,13 @@ absl::Status TrainRun(Job& job, const ParallelState& state, const Group& writers
     if (job.settings.checkpoint.keep > 0)
       saved = checkpointer.Save(loop, trainer_state, /*in_background=*/false);
   }
-  if (loop.done() < job.steps()) return saved.ok() ? Interruption(job, loop.done()) : saved;
+  if (saved.ok()) KEEL_RETURN_IF_ERROR(loop.config_problem());
+  if (!loop.is_finished()) return saved.ok() ? Interruption(job, loop.done()) : saved;
   if (loop.ends_diverged())
     return saved.ok() ? DivergedAtTheEnd(job, loop.skipped_in_a_row()) : saved;
   // A disk that has no room for the checkpoint may have some for the model.
-  KEEL_RETURN_IF_ERROR(Finish(job, *engine, trainer_state));
+  KEEL_RETURN_IF_ERROR(Finish(job, *engine, loop.done(), trainer_state));
+  NoteBestEvaluation(job, loop);
   if (saved.ok()) return saved;
   state.world.Barrier();
   return {saved.code(), absl::StrCat(saved.message(), ", and the final model is saved")};

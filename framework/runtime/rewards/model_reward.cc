@@ -4,7 +4,6 @@
 
 #include "framework/input/chat/turn_frame.h"
 #include "framework/input/data/rows/plain_text.h"
-#include "framework/runtime/checkpoint/checkpoint_model.h"
 #include "framework/training/engine/score_tokens.h"
 
 namespace keel {
@@ -20,15 +19,17 @@ ModelReward::ModelReward(Options& options)
   if (path_.empty()) options.Refuse("path", "is missing");
 }
 
-absl::Status ModelReward::Open(HubFiles files, int64_t vocabulary) {
-  KEEL_ASSIGN_OR_RETURN(const ModelSource source, OpenModel("reward.path", path_, files));
+absl::Status ModelReward::Open(const ModelOpener& opener, int64_t vocabulary) {
+  KEEL_ASSIGN_OR_RETURN(const OpenedModel opened, opener.Open("reward.path", path_));
+  const ModelSource& source = opened.source;
   if (!source.is_classifier())
     return InputError("reward.path, ", path_, ", is not a reward model: it has no score head");
   source_ = source.WithHeads(ScalarHead::kAfterToken);
   shares_vocabulary_ = source_.architecture()->shape().vocabulary == vocabulary;
   tokenizer_ = Tokenizer::Load(source_.folder());
   template_ = ChatTemplate::Load(source_.folder());
-  return files == HubFiles::kWeights ? source_.OpenWeights(/*seed=*/0).status() : absl::OkStatus();
+  return opener.files == HubFiles::kWeights ? source_.OpenWeights(/*seed=*/0).status()
+                                            : absl::OkStatus();
 }
 
 absl::Status ModelReward::Load(const ParallelState& state, const EngineSettings& settings) {

@@ -6,8 +6,8 @@
 
 #include "framework/input/chat/chat_template.h"
 #include "framework/input/tokenizer/tokenizer.h"
+#include "framework/runtime/checkpoint/open_model.h"
 #include "framework/runtime/rewards/reward.h"
-#include "framework/runtime/weights/model_source.h"
 #include "framework/training/engine/model_runner.h"
 
 namespace keel {
@@ -19,7 +19,7 @@ class ModelReward : public Reward {
 
   // Finds the model's folder, and checks it. `vocabulary` is that of the model that is sampled
   // from.
-  absl::Status Open(HubFiles files, int64_t vocabulary);
+  absl::Status Open(const ModelOpener& opener, int64_t vocabulary);
   const ModelSource& source() const { return source_; }
 
   // `settings` must outlive the use of this reward, which ends with Unload.

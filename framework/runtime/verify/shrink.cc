@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/input/data/row_writer.h"
+#include "framework/runtime/verify/shrink_trained.h"
 #include "framework/runtime/weights/safetensors.h"
 
 namespace keel {
@@ -14,6 +15,7 @@ constexpr int64_t kLongestSequence = 48;
 absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
   config.Erase("model");
   config.Erase("reference");
+  config.Erase("lora");
   config.Erase("parallel.chunk_layers");
   Json options = job.model.options();
   options.erase("model_type");
@@ -108,6 +110,7 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
     config.SetString("reference.path", (folder / "reference").string());
   }
 
+  KEEL_RETURN_IF_ERROR(ShrinkTrainedParameters(job, config));
   if (job.samples()) KEEL_RETURN_IF_ERROR(ShrinkSampling(job, config));
 
   const Settings& settings = job.settings;
@@ -116,7 +119,7 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
   KEEL_ASSIGN_OR_RETURN(const int64_t factor, WriteRows(job, batch * job.steps(), rows));
   config.Erase("data");
   config.SetString("data.train", rows.string());
-  if (!settings.data.eval.empty()) config.SetString("data.eval", rows.string());
+  if (settings.data.has_eval()) config.SetString("data.eval", rows.string());
   const std::map<std::string_view, int64_t> sizes = {
       {"global_batch", batch},
       {"eval_examples", batch},

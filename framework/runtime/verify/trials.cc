@@ -22,8 +22,9 @@ std::vector<std::string> SplitSettings(std::string_view layout) {
 
 // Whether two runs that differ in this key can still be compared line by line and tensor by tensor.
 bool IsComparable(std::string_view key) {
-  return !key.starts_with("model.") && !key.starts_with("data.") && !key.starts_with("log.") &&
-         key != "run.dir" && key != "trainer.steps" && key != "trainer.epochs";
+  return !key.starts_with("model.") && !key.starts_with("lora.") && key != "trainer.freeze" &&
+         !key.starts_with("data.") && !key.starts_with("log.") && key != "run.dir" &&
+         key != "trainer.steps" && key != "trainer.epochs";
 }
 
 }  // namespace

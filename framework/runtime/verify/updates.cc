@@ -10,6 +10,7 @@
 #include "framework/runtime/job/record_trace.h"
 #include "framework/runtime/job/save_model.h"
 #include "framework/runtime/weights/safetensors.h"
+#include "framework/training/architecture/name_patterns.h"
 
 namespace keel {
 namespace {
@@ -63,8 +64,8 @@ absl::Status WriteInitialWeights(const Job& job, const fs::path& folder) {
   KEEL_ASSIGN_OR_RETURN(SafetensorsWriter writer,
                         SafetensorsWriter::Create(folder / kInitialWeights, ParameterShapes(model),
                                                   WideType(job.settings.engine.type)));
-  for (const Parameter& parameter : model.parameters())
-    KEEL_RETURN_IF_ERROR(writer.Append(input.weights(parameter)));
+  for (const Parameter* parameter : TrainedParameters(model))
+    KEEL_RETURN_IF_ERROR(writer.Append(input.weights(*parameter)));
   return absl::OkStatus();
 }
 

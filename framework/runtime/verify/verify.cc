@@ -44,6 +44,7 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   // Pin the data cache, so that it stays shared when Record gives each layout its own cache_dir.
   config.SetString("data.cache_dir", settings.data.cache_folder.string());
   config.Erase("log");
+  config.Erase("trainer.early_stopping_patience");
   KEEL_RETURN_IF_ERROR(Set(config, "log.to", "jsonl"));
   KEEL_RETURN_IF_ERROR(Set(config, "run.peak_flops", 1));
   KEEL_RETURN_IF_ERROR(Set(config, "optimizer.max_skipped_steps", 1));

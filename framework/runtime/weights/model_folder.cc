@@ -36,29 +36,17 @@ std::vector<Shard> Shards(const WholeModel& model, at::ScalarType type, double l
   return shards;
 }
 
-absl::Status WriteShard(const fs::path& path, const Shard& shard, const WholeModel& model,
-                        at::ScalarType type) {
-  KEEL_ASSIGN_OR_RETURN(SafetensorsWriter writer, SafetensorsWriter::Create(path, shard, type));
-  for (const NamedShape& parameter : shard) {
-    KEEL_ASSIGN_OR_RETURN(const at::Tensor stored, model.read(parameter));
-    const at::Tensor converted = stored.to(type);
-    if (!AllFinite(converted))
-      return RunError(parameter.name, " has values that ", TypeName(type), " cannot hold");
-    KEEL_RETURN_IF_ERROR(writer.Append(converted));
-  }
-  return SyncFile(path);
-}
-
 absl::Status WriteWeights(const fs::path& folder, const WholeModel& model, at::ScalarType type,
                           double shard_bytes) {
   const std::vector<Shard> shards = Shards(model, type, shard_bytes);
-  if (shards.size() == 1) return WriteShard(folder / kWeightsFile, shards.front(), model, type);
+  if (shards.size() == 1)
+    return WriteWeightsFile(folder / kWeightsFile, shards.front(), model, type);
   Json index;
   int64_t total = 0;
   for (size_t i = 0; i < shards.size(); ++i) {
     const std::string name =
         absl::StrFormat("model-%05d-of-%05d.safetensors", i + 1, shards.size());
-    KEEL_RETURN_IF_ERROR(WriteShard(folder / name, shards[i], model, type));
+    KEEL_RETURN_IF_ERROR(WriteWeightsFile(folder / name, shards[i], model, type));
     for (const NamedShape& parameter : shards[i]) {
       index["weight_map"][parameter.name] = name;
       total += BytesOf(parameter, type);
@@ -69,6 +57,22 @@ absl::Status WriteWeights(const fs::path& folder, const WholeModel& model, at::S
 }
 
 }  // namespace
+
+absl::Status WriteWeightsFile(const fs::path& path, const std::vector<NamedShape>& parameters,
+                              const WholeModel& model, at::ScalarType type,
+                              std::string_view prefix) {
+  std::vector<NamedShape> stored_as = parameters;
+  for (NamedShape& each : stored_as) each.name.insert(0, prefix);
+  KEEL_ASSIGN_OR_RETURN(SafetensorsWriter writer, SafetensorsWriter::Create(path, stored_as, type));
+  for (const NamedShape& parameter : parameters) {
+    KEEL_ASSIGN_OR_RETURN(const at::Tensor stored, model.read(parameter));
+    const at::Tensor converted = stored.to(type);
+    if (!AllFinite(converted))
+      return RunError(parameter.name, " has values that ", TypeName(type), " cannot hold");
+    KEEL_RETURN_IF_ERROR(writer.Append(converted));
+  }
+  return SyncFile(path);
+}
 
 absl::Status WriteModelFolder(const fs::path& folder, const WholeModel& model, at::ScalarType type,
                               double shard_bytes) {

@@ -26,6 +26,11 @@ struct WholeModel {
 absl::Status WriteModelFolder(const fs::path& folder, const WholeModel& model, at::ScalarType type,
                               double shard_bytes = std::numeric_limits<double>::infinity());
 
+// Writes some of the model's parameters as one safetensors file, with `prefix` before each name.
+absl::Status WriteWeightsFile(const fs::path& path, const std::vector<NamedShape>& parameters,
+                              const WholeModel& model, at::ScalarType type,
+                              std::string_view prefix = "");
+
 // Writes `files` into `folder`, and creates any subfolders that their names need.
 absl::Status WriteModelFiles(const fs::path& folder,
                              const std::map<std::string, std::string>& files);

@@ -9,11 +9,11 @@ namespace keel {
 absl::StatusOr<ModelSettings> ModelSettings::Read(Config& config) {
   ModelSettings settings;
   Options model = config.Section("model");
-  settings.path =
-      model.PathOrHubId("path",
-                        "The model to start from: a Hugging Face hub id, a model folder, a run "
-                        "folder or a checkpoint folder. To train from random weights, leave it "
-                        "out and give the model's sizes in [model]");
+  settings.path = model.PathOrHubId(
+      "path",
+      "The model to start from: a Hugging Face hub id, a model or adapter folder, a run "
+      "folder or a checkpoint folder. To train from random weights, leave it "
+      "out and give the model's sizes in [model]");
   settings.restated = std::make_shared<Json>(
       settings.path.empty() ? Json::object() : config.TakeUndeclared("model"));
   if (settings.path.empty()) {
@@ -34,6 +34,7 @@ absl::StatusOr<ModelSettings> ModelSettings::Read(Config& config) {
                        "The frozen reference model for losses such as DPO. The default is the "
                        "trained model with its initial weights or, when `keel eval` is given a "
                        "run's model, the reference that the run used");
+  settings.lora = LoraSettings::Read(config);
   return settings;
 }
 

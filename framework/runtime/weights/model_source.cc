@@ -9,9 +9,18 @@
 #include "framework/input/data/cache/file_digests.h"
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/runtime/weights/grown_weights.h"
+#include "framework/training/adapters/freeze.h"
+#include "framework/training/architecture/name_patterns.h"
 #include "framework/training/architecture/scalar_head.h"
 
 namespace keel {
+namespace {
+
+// transformers has no class with both an LM head and a scalar head, so this key in config.json
+// marks such a model.
+constexpr const char* kBothHeads = "keel_scalar_head";
+
+}  // namespace
 
 absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles files) {
   fs::path path = path_or_id;
@@ -23,7 +32,6 @@ absl::StatusOr<fs::path> FindModelFolder(const std::string& path_or_id, HubFiles
 }
 
 absl::StatusOr<ModelSource> ModelSource::Open(const fs::path& folder) {
-  KEEL_RETURN_IF_ERROR(CheckHasNoAdapter(folder));
   KEEL_ASSIGN_OR_RETURN(Json json, ReadJsonObject(folder / "config.json"));
   KEEL_ASSIGN_OR_RETURN(ModelSource source, FromConfig(folder, json));
   if (source.architecture_->shape().tied && StoresUntiedHead(folder, *source.architecture_)) {
@@ -69,9 +77,6 @@ ModelSource ModelSource::FromSizes(const std::string& type,
 }
 
 ModelSource ModelSource::WithHeads(ScalarHead head) const {
-  // transformers has no class with both an LM head and a scalar head, so a key in config.json marks
-  // such a model.
-  constexpr const char* kBothHeads = "keel_scalar_head";
   const std::string weight(kScalarHeadWeight);
   Json config = *config_;
   const bool has_both = config.erase(kBothHeads) > 0;
@@ -97,6 +102,11 @@ ModelSource ModelSource::WithHeads(ScalarHead head) const {
   return changed;
 }
 
+ModelSource ModelSource::WithOwnHeads() const {
+  if (is_classifier()) return WithHeads(ScalarHead::kAfterToken);
+  return WithHeads(config_->contains(kBothHeads) ? ScalarHead::kBeforeToken : ScalarHead::kNone);
+}
+
 absl::StatusOr<ModelSource> ModelSource::WithVocabulary(int64_t size) const {
   Json config = *config_;
   config["vocab_size"] = size;
@@ -106,14 +116,69 @@ absl::StatusOr<ModelSource> ModelSource::WithVocabulary(int64_t size) const {
   }
   grown.before_growth_ = std::make_shared<const ModelSource>(*this);
   grown.was_untied_ = was_untied_;
+  grown.adapter_ = adapter_;
+  grown.adapter_is_new_ = adapter_is_new_;
+  grown.base_ = base_;
+  grown.base_path_ = base_path_;
   return grown;
 }
 
 ModelSource ModelSource::WithWeights(WeightOpener open, std::string digest) const {
   ModelSource changed = *this;
   changed.open_weights_ = std::move(open);
-  changed.weights_digest_ = std::move(digest);
+  changed.weights_digest_ = [digest = std::move(digest)](uint64_t /*seed*/,
+                                                         const fs::path& /*cache_folder*/) {
+    return digest;
+  };
   return changed;
+}
+
+absl::StatusOr<ModelSource> ModelSource::OnBase(const ModelSource& base, std::string base_path,
+                                                const fs::path& folder, Json config,
+                                                WeightOpener open, std::string own_digest) {
+  KEEL_ASSIGN_OR_RETURN(ModelSource source, FromConfig(base.folder_, std::move(config)));
+  source.folder_ = folder;
+  source.was_untied_ = base.was_untied_;
+  source.base_ = std::make_shared<const ModelSource>(base);
+  source.base_path_ = std::move(base_path);
+  source.open_weights_ = std::move(open);
+  source.weights_digest_ = [under = source.base_, own = std::move(own_digest)](
+                               uint64_t seed,
+                               const fs::path& cache_folder) -> absl::StatusOr<std::string> {
+    KEEL_ASSIGN_OR_RETURN(const std::string digest, under->WeightsDigest(seed, cache_folder));
+    return own.empty() ? digest : Digest().Add(digest).Add(own).Hex();
+  };
+  return source;
+}
+
+ModelSource ModelSource::WithAdapter(LoraSpec spec, bool is_new) const {
+  ModelSource changed = *this;
+  changed.adapter_ = std::make_shared<const LoraSpec>(std::move(spec));
+  changed.adapter_is_new_ = is_new;
+  return changed;
+}
+
+ModelSource ModelSource::WithoutNewAdapter() const {
+  ModelSource changed = *this;
+  if (std::exchange(changed.adapter_is_new_, false)) changed.adapter_ = nullptr;
+  return changed;
+}
+
+ModelSource ModelSource::WithFrozen(std::vector<std::string> patterns) const {
+  ModelSource changed = *this;
+  changed.frozen_patterns_ = std::move(patterns);
+  return changed;
+}
+
+std::shared_ptr<const Architecture> ModelSource::architecture() const {
+  if (adapter_) return WithLora(architecture_, *adapter_);
+  return frozen_patterns_.empty() ? architecture_
+                                  : keel::WithFrozen(architecture_, frozen_patterns_);
+}
+
+const fs::path& ModelSource::generation_folder() const {
+  return base_ && !Exists(folder_ / "generation_config.json") ? base_->generation_folder()
+                                                              : folder_;
 }
 
 absl::StatusOr<ModelSource> ModelSource::Pinned(uint64_t seed, const fs::path& cache_folder) const {
@@ -138,19 +203,31 @@ std::optional<TokenId> ModelSource::end_token() const {
 }
 
 int64_t ModelSource::CountWeights() const {
-  const Model model = architecture_->Build({});
+  const Model model = architecture()->Build({});
   int64_t count = 0;
   for (const Parameter& parameter : model.parameters()) count += parameter.local_size();
   return count;
 }
 
+int64_t ModelSource::CountTrainedWeights() const {
+  const Model model = architecture()->Build({});
+  int64_t count = 0;
+  for (const Parameter* parameter : TrainedParameters(model)) count += parameter->local_size();
+  return count;
+}
+
 absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
+  KEEL_ASSIGN_OR_RETURN(WeightSource stored, OpenStoredWeights(seed));
+  return adapter_is_new_ ? WithNewFactors(std::move(stored), seed) : stored;
+}
+
+absl::StatusOr<WeightSource> ModelSource::OpenStoredWeights(uint64_t seed) const {
   WeightExceptions exceptions = exceptions_;
   exceptions.seed = seed;
   if (open_weights_) return open_weights_(*architecture_, exceptions);
   if (before_growth_) {
     KEEL_ASSIGN_OR_RETURN(WeightSource weights, before_growth_->OpenWeights(seed));
-    return WithNewRows(std::move(weights), *before_growth_->architecture_);
+    return WithNewRows(std::move(weights), *before_growth_->architecture());
   }
   if (folder_.empty()) return RandomWeights(seed);
   return keel::OpenWeights(folder_, *architecture_, exceptions);
@@ -158,14 +235,15 @@ absl::StatusOr<WeightSource> ModelSource::OpenWeights(uint64_t seed) const {
 
 absl::StatusOr<std::string> ModelSource::WeightsDigest(uint64_t seed,
                                                        const fs::path& cache_folder) const {
-  if (open_weights_) return weights_digest_;
+  if (open_weights_) return weights_digest_(seed, cache_folder);
   if (before_growth_) return before_growth_->WeightsDigest(seed, cache_folder);
   if (folder_.empty()) return absl::StrCat("new from seed ", seed);
   KEEL_ASSIGN_OR_RETURN(const std::set<fs::path> paths, WeightFilesOf(folder_));
   const FileDigests files(cache_folder / "digests");
   Digest digest;
   for (const fs::path& path : paths) {
-    KEEL_ASSIGN_OR_RETURN(const std::string contents, files.Of(path));
+    KEEL_ASSIGN_OR_RETURN(const std::string contents,
+                          cache_folder.empty() ? DigestOfFile(path) : files.Of(path));
     digest.Add(contents);
   }
   return digest.Hex();

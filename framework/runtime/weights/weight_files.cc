@@ -80,18 +80,6 @@ absl::Status CheckAgainst(const Model& model, Tensors tensors, const std::set<st
 
 }  // namespace
 
-absl::Status CheckHasNoAdapter(const fs::path& folder) {
-  for (const char* name :
-       {"adapter_config.json", "adapter_model.safetensors", "adapter_model.bin"}) {
-    if (!Exists(folder / name)) continue;
-    return InputError(
-        folder.string(), " holds a PEFT adapter (", name,
-        "), and Keel does not load adapters. Merge it with PEFT's merge_and_unload() and save the "
-        "result in a new folder, or use a copy of the folder without the adapter's files");
-  }
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder) {
   const fs::path index_path = folder / absl::StrCat(kWeightsFile, ".index.json");
   if (Exists(folder / kWeightsFile)) return std::set{folder / kWeightsFile};

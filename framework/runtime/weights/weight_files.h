@@ -21,10 +21,6 @@ struct WeightExceptions {
   uint64_t seed = 0;
 };
 
-// Returns an error if the folder holds a PEFT adapter. transformers applies such an adapter, so
-// the folder's other weights alone are not its model.
-absl::Status CheckHasNoAdapter(const fs::path& folder);
-
 // Returns the path of model.safetensors, or else the paths of the shards that its index lists.
 absl::StatusOr<std::set<fs::path>> WeightFilesOf(const fs::path& folder);
 

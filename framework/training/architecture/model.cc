@@ -40,4 +40,9 @@ void Model::AddScalarHead(Parameter weight) {
   has_scalar_head_ = true;
 }
 
+Parameter& Model::AddToBundle(size_t bundle, Parameter parameter) {
+  bundles_[bundle].push_back(&parameters_.emplace_back(std::move(parameter)));
+  return parameters_.back();
+}
+
 }  // namespace keel

@@ -62,6 +62,8 @@ class Model {
   // The engine calls these for a loss with a scalar head. RemoveHead, if needed, must come first.
   void RemoveHead();
   void AddScalarHead(Parameter weight);
+  // The engine calls this for an adapter. It appends a parameter to an existing bundle.
+  Parameter& AddToBundle(size_t bundle, Parameter parameter);
 
   const std::vector<std::unique_ptr<Block>>& blocks() const { return blocks_; }
   // There is one bundle for each block, then one for an untied head, then one for a scalar head.

@@ -4,6 +4,7 @@
 #include "framework/training/engine/gradient_norm.h"
 #include "framework/training/engine/parameter_copies.h"
 #include "framework/training/engine/score_tokens.h"
+#include "framework/training/optimizer/host_optimizer.h"
 
 namespace keel {
 namespace {
@@ -29,11 +30,12 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
                const std::optional<ModelInput>& reference)
     : settings_(settings),
       state_(state),
-      model_(model.architecture, state, settings, /*frozen=*/false) {
-  if (reference) {
-    reference_ =
-        std::make_unique<ModelRunner>(reference->architecture, state, settings, /*frozen=*/true);
-  }
+      model_(model.architecture, state, settings, /*frozen=*/false),
+      trained_share_(TrainedShare::Of(model.architecture->Build({}))) {
+  if (reference) reference_ = MakeFrozenRunner(*reference);
+  if (settings.offloads_optimizer && !settings.device.is_cpu())
+    settings_.optimizer = OnHost(settings.optimizer);
+  settings_.optimizer->SetPlacement({state.tp, state.replicas, settings.type});
   if (settings_.peak_flops == 0)
     settings_.peak_flops = settings.device_kind->RatedFlops(settings.type).value_or(0);
   if (settings_.peak_flops == 0)
@@ -50,6 +52,11 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(const EngineSettings& set
     KEEL_RETURN_IF_ERROR(WithContext(engine->reference_->Load(reference->weights), "reference"));
   }
   return engine;
+}
+
+std::unique_ptr<ModelRunner> Engine::MakeFrozenRunner(const ModelInput& frozen) const {
+  return std::make_unique<ModelRunner>(frozen.architecture, state_, settings_, /*frozen=*/true,
+                                       frozen.shares_frozen_weights ? &model_ : nullptr);
 }
 
 StepPlan Engine::Plan(const Batch& batch) const {
@@ -110,9 +117,9 @@ at::Tensor Engine::LogProbs(const Batch& batch) {
 
 absl::StatusOr<at::Tensor> Engine::LogProbsUnder(const ModelInput& frozen, const Batch& batch,
                                                  const Progress& progress) const {
-  ModelRunner runner(frozen.architecture, state_, settings_, /*frozen=*/true);
-  KEEL_RETURN_IF_ERROR(runner.Load(frozen.weights));
-  return ScoreTokens(runner, settings_, PlanWithoutLoss(batch), Score::kLogProb, progress);
+  const std::unique_ptr<ModelRunner> runner = MakeFrozenRunner(frozen);
+  KEEL_RETURN_IF_ERROR(runner->Load(frozen.weights));
+  return ScoreTokens(*runner, settings_, PlanWithoutLoss(batch), Score::kLogProb, progress);
 }
 
 at::Tensor Engine::Scalars(const Batch& batch) {
@@ -164,7 +171,7 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
     return totals.gauges().select(1, gauge).max().item<double>();
   };
 
-  double flops = 3 * plan.workload.ForwardFlops(model_.shape());
+  double flops = plan.workload.TrainingFlops(model_.shape(), trained_share_);
   if (ReferenceFor(plan) != nullptr) flops += plan.workload.ForwardFlops(reference_->shape());
   const auto peak_flops = totals.gauges().select(1, kPeakFlops).sum().item<double>();
   double rank_loss_max = -std::numeric_limits<double>::infinity();

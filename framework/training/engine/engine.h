@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "framework/output/loggers/metrics.h"
+#include "framework/training/architecture/trained_share.h"
 #include "framework/training/engine/engine_settings.h"
 #include "framework/training/engine/model_runner.h"
 #include "framework/training/engine/step_plan.h"
@@ -29,6 +30,8 @@ class Engine {
   struct ModelInput {
     std::shared_ptr<const Architecture> architecture;
     WeightSource weights;
+    // For a reference: whether its weights equal the model's frozen ones, so that one copy serves.
+    bool shares_frozen_weights = false;
   };
 
   // Pass `reference` if the loss needs a reference model, unless every batch comes with that
@@ -76,6 +79,7 @@ class Engine {
   Engine(const EngineSettings& settings, const ParallelState& state, const ModelInput& model,
          const std::optional<ModelInput>& reference);
 
+  std::unique_ptr<ModelRunner> MakeFrozenRunner(const ModelInput& frozen) const;
   StepPlan PlanWithoutLoss(const Batch& batch) const;
   // Returns the reference model, or null if the step does not need to run it.
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
@@ -92,6 +96,7 @@ class Engine {
   ParallelState state_;
   ModelRunner model_;
   std::unique_ptr<ModelRunner> reference_;
+  TrainedShare trained_share_;
   at::Tensor skipped_;
 };
 

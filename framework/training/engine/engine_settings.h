@@ -27,6 +27,7 @@ struct EngineSettings {
   double clip_norm = 0;   // 0: no clipping.
   double peak_flops = 0;  // One rank's FLOP/s. 0: use the device's rating, or measure it.
   double bucket_bytes = 0;
+  bool offloads_optimizer = false;    // Whether the optimizer's state is in host memory.
   std::vector<int64_t> chunk_layers;  // The layers in each pipeline chunk. Empty: balance them.
   double scored_share = 1;            // The fraction of tokens that are scored, for balancing.
 

@@ -98,7 +98,7 @@ at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
                                                  chunk.targets - vocabulary_.begin);
   if (logits_grad.defined()) logits.add_(logits_grad);
   if (temperature_ != 1) logits.div_(temperature_);
-  AddProduct(weight_.grad, logits.t(), chunk.hidden);
+  if (!weight_.frozen) AddProduct(weight_.grad, logits.t(), chunk.hidden);
   return Matmul(logits, weight_.value);
 }
 

@@ -1,8 +1,11 @@
 #include "framework/training/engine/model_runner.h"
 
+#include <algorithm>
+
 #include <ATen/ATen.h>
 #include <ATen/core/grad_mode.h>
 
+#include "framework/training/architecture/trained_share.h"
 #include "framework/training/engine/chunks.h"
 
 namespace keel {
@@ -22,14 +25,30 @@ std::vector<Range> BlocksOfChunks(const std::vector<int64_t>& layers_of_chunks) 
   return blocks;
 }
 
+absl::Status LoadStore(ParameterStore& store, const WeightSource& source) {
+  for (const OwnedSlice& slice : store.slices()) {
+    if (slice.elements.empty()) continue;
+    const at::Tensor part = source(*slice.parameter).flatten();
+    slice.value.copy_(part.narrow(0, slice.elements.begin, slice.elements.size()));
+    if (!slice.value.sum().isfinite().item<bool>()) {
+      return InputError("the weights are damaged: ", slice.parameter->name,
+                        " has values that are not finite");
+    }
+  }
+  store.Publish();
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
-                         const ParallelState& state, const EngineSettings& settings, bool frozen)
+                         const ParallelState& state, const EngineSettings& settings, bool frozen,
+                         const ModelRunner* lender)
     : architecture_(std::move(architecture)),
       state_(state),
       model_(architecture_->Build({state.tp, settings.tensor_exchange})),
-      chunks_(BlocksOfChunks(LayersOfChunks(shape(), settings, state.pp.size()))) {
+      chunks_(BlocksOfChunks(LayersOfChunks(shape(), settings, state.pp.size()))),
+      first_trained_block_(FirstTrainedBlock(model_)) {
   StoreRequest request = {.replicas = state.replicas,
                           .compute = settings.compute(),
                           .frozen = frozen,
@@ -43,7 +62,14 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
   for (const Bundle* head : head_bundles()) {
     if (state.is_last_stage() && head != request.bundles.front()) request.bundles.push_back(head);
   }
-  store_ = settings.gradient_sync->MakeStore(request);
+  const SplitStore* lending = lender != nullptr ? lender->split_store_ : nullptr;
+  if (frozen ? lending != nullptr : std::ranges::any_of(model_.parameters(), &Parameter::frozen)) {
+    auto split = std::make_unique<SplitStore>(*settings.gradient_sync, request, lending);
+    split_store_ = split.get();
+    store_ = std::move(split);
+  } else {
+    store_ = settings.gradient_sync->MakeStore(request);
+  }
   stage_bundles_ = request.bundles;
 }
 
@@ -58,24 +84,15 @@ void ModelRunner::ReleaseWeights() {
 }
 
 absl::Status ModelRunner::Load(const WeightSource& source) {
-  for (const OwnedSlice& slice : store_->slices()) {
-    if (slice.elements.empty()) continue;
-    const at::Tensor part = source(*slice.parameter).flatten();
-    slice.value.copy_(part.narrow(0, slice.elements.begin, slice.elements.size()));
-    if (!slice.value.sum().isfinite().item<bool>()) {
-      return InputError("the weights are damaged: ", slice.parameter->name,
-                        " has values that are not finite");
-    }
-  }
-  store_->Publish();
-  return absl::OkStatus();
+  if (split_store_ != nullptr && split_store_->own_frozen_store() != nullptr)
+    KEEL_RETURN_IF_ERROR(LoadStore(*split_store_->own_frozen_store(), source));
+  return LoadStore(*store_, source);
 }
 
 at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor hidden,
                                 Tape* tape) {
-  const bool keeps_graph = tape != nullptr && inputs.recompute != Recompute::kFull;
-  const at::AutoGradMode track_gradients(keeps_graph);
   if (tape != nullptr) tape->inputs = inputs;
+  if (tape != nullptr && hidden.defined()) tape->input_shape = hidden.sizes().vec();
   const Range blocks = chunks_[chunk];
   for (int64_t i = blocks.begin; i < blocks.end; ++i) {
     if (!holds_weights_) {
@@ -83,9 +100,13 @@ at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor
       if (i + 1 < blocks.end) store_->Prefetch(bundle(i + 1));
       if (i + 1 == chunks_.back().end) store_->Prefetch(*head_bundles().front());
     }
-    if (hidden.defined()) hidden = hidden.detach().requires_grad_(tape != nullptr);
+    const bool is_taped = tape != nullptr && i >= first_trained_block_;
+    const bool keeps_graph = is_taped && inputs.recompute != Recompute::kFull;
+    const at::AutoGradMode track_gradients(keeps_graph);
+    if (hidden.defined())
+      hidden = hidden.detach().requires_grad_(is_taped && i > first_trained_block_);
     const at::Tensor output = model_.blocks()[i]->Forward(hidden, inputs);
-    if (tape != nullptr) tape->blocks.push_back({hidden, keeps_graph ? output : at::Tensor()});
+    if (is_taped) tape->blocks.push_back({hidden, keeps_graph ? output : at::Tensor()});
     Release(bundle(i));
     hidden = output;
   }
@@ -94,7 +115,8 @@ at::Tensor ModelRunner::Forward(int chunk, const BlockInputs& inputs, at::Tensor
 
 at::Tensor ModelRunner::Backward(int chunk, Tape tape, at::Tensor grad, bool last) {
   const at::AutoGradMode track_gradients(true);
-  const Range blocks = chunks_[chunk];
+  const at::TensorOptions options = grad.options();
+  const Range blocks = {chunks_[chunk].end - std::ssize(tape.blocks), chunks_[chunk].end};
   for (int64_t i = blocks.end - 1; i >= blocks.begin; --i) {
     const auto needs_values = [&](int64_t block) {
       return !tape.blocks[block - blocks.begin].output.defined() ||
@@ -112,7 +134,9 @@ at::Tensor ModelRunner::Backward(int chunk, Tape tape, at::Tensor grad, bool las
     store_->CloseGradients(bundle(i), last);
     grad = input.defined() ? input.grad() : at::Tensor();
   }
-  return grad;
+  if (tape.input_shape.empty()) return {};
+  // If no earlier chunk is trained, the pipeline still expects a gradient, which it will not use.
+  return chunks_[chunk].begin > first_trained_block_ ? grad : at::zeros(tape.input_shape, options);
 }
 
 std::vector<const Bundle*> ModelRunner::head_bundles() const {

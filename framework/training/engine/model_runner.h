@@ -10,6 +10,7 @@
 #include "framework/training/architecture/weight_source.h"
 #include "framework/training/engine/engine_settings.h"
 #include "framework/training/engine/readout.h"
+#include "framework/training/engine/split_store.h"
 
 namespace keel {
 
@@ -25,11 +26,14 @@ class ModelRunner {
     };
 
     BlockInputs inputs;
-    std::vector<BlockPass> blocks;
+    std::vector<BlockPass> blocks;     // Those from the first trained block on.
+    std::vector<int64_t> input_shape;  // It is empty for the model's first chunk.
   };
 
+  // A frozen runner may have a `lender`, whose frozen weights it then reads instead of holding a
+  // copy. The lender must outlive it.
   ModelRunner(std::shared_ptr<const Architecture> architecture, const ParallelState& state,
-              const EngineSettings& settings, bool frozen);
+              const EngineSettings& settings, bool frozen, const ModelRunner* lender = nullptr);
 
   // Loads this rank's weights from `source`. Returns an error if any of them is not finite.
   absl::Status Load(const WeightSource& source);
@@ -52,7 +56,8 @@ class ModelRunner {
   int chunks() const { return static_cast<int>(chunks_.size()); }
   ModelShape shape() const { return architecture_->shape(); }
   const ParallelState& state() const { return state_; }
-  // The model describes all parameters, but the store holds only those of this stage.
+  // The model describes all parameters, but the store holds only those of this stage. Its
+  // slices leave out frozen parameters, unless the whole runner is frozen.
   const Model& model() const { return model_; }
   ParameterStore& store() const { return *store_; }
 
@@ -67,7 +72,9 @@ class ModelRunner {
   ParallelState state_;
   Model model_;
   std::vector<Range> chunks_;  // The range of blocks in each chunk.
+  int64_t first_trained_block_;
   std::unique_ptr<ParameterStore> store_;
+  const SplitStore* split_store_ = nullptr;  // This is `store_`, if some weights are kept apart.
   std::vector<const Bundle*> stage_bundles_;
   bool holds_weights_ = false;
 };

@@ -34,18 +34,19 @@ bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter) {
 }
 
 void SumGradientsOfCopies(const ModelRunner& runner) {
+  constexpr int64_t kLargestFactor = 1 << 18;  // An adapter has many matrices this small.
   const ParallelState& state = runner.state();
-  std::vector<at::Tensor> vectors;
+  std::vector<at::Tensor> small;
   for (const auto& [parameter, elements, value, grad] : runner.store().slices()) {
     if (IsTiedTable(runner, *parameter)) state.pipeline_ends.AllReduce(grad).Wait();
     if (parameter->shard.dim) continue;
-    if (parameter->shape.size() == 1) {
-      vectors.push_back(grad);
+    if (parameter->shape.size() == 1 || parameter->local_size() <= kLargestFactor) {
+      small.push_back(grad);
     } else {
       state.tp.AllReduce(grad).Wait();
     }
   }
-  SumTogether(state.tp, vectors);
+  SumTogether(state.tp, small);
 }
 
 }  // namespace keel

@@ -117,8 +117,8 @@ at::Tensor Readout::Backward(Chunk chunk, Scores grads) const {
   // rank 0 alone contributes.
   if (scalar_grad && model_.heads.tp.rank() == 0) {
     const Parameter& weight = *model_.heads.scalar;
-    const at::Tensor grad = scalar_grad.mapped().unsqueeze(1).to(weight.grad.scalar_type());
-    AddProduct(weight.grad, grad.t(), hidden);
+    const at::Tensor grad = scalar_grad.mapped().unsqueeze(1).to(WideType(hidden.scalar_type()));
+    if (!weight.frozen) AddProduct(weight.grad, grad.t(), hidden);
     hidden_grad.add_(grad * weight.value);
   }
   return hidden_grad;

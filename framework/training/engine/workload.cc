@@ -37,6 +37,19 @@ double Workload::ForwardFlops(const ModelShape& shape) const {
               times(scored_tokens, shape.head_weights()));
 }
 
+double Workload::TrainingFlops(const ModelShape& shape, const TrainedShare& trained) const {
+  const auto layers = static_cast<double>(shape.layers);
+  const double backward = std::min(layers, trained.backward_layers);
+  const double linear =
+      2 * static_cast<double>(tokens) * static_cast<double>(shape.layer_weights());
+  const double attention = 4 * static_cast<double>(attended_pairs) *
+                           static_cast<double>(shape.query_heads * shape.head_dim);
+  const double head =
+      2 * static_cast<double>(scored_tokens) * static_cast<double>(shape.head_weights());
+  return linear * trained.MatmulPasses(layers) + attention * (layers + 2 * backward) +
+         head * (trained.head ? 3 : 2);
+}
+
 double MatmulFlopsPerSecond(const Device& kind, const at::TensorOptions& options) {
   static std::mutex mutex;
   static std::map<std::pair<c10::DeviceType, at::ScalarType>, double> measured;

@@ -8,6 +8,7 @@
 #include "framework/compute/device/device.h"
 #include "framework/input/data/example.h"
 #include "framework/training/architecture/model.h"
+#include "framework/training/architecture/trained_share.h"
 
 namespace keel {
 
@@ -18,6 +19,8 @@ struct Workload {
 
   // Returns the FLOPs of the forward pass's matmuls. A backward pass takes twice as many.
   double ForwardFlops(const ModelShape& shape) const;
+  // Returns the FLOPs of both passes. Frozen weights need no matmul for their own gradient.
+  double TrainingFlops(const ModelShape& shape, const TrainedShare& trained) const;
 
   // The tokens that go through the layers. A shared prompt counts once, and a sequence's last token
   // does not count.

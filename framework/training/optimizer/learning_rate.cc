@@ -5,6 +5,7 @@
 #include <numbers>
 
 #include "framework/core/base/range.h"
+#include "framework/core/base/rounding.h"
 #include "framework/core/registry/registry.h"
 #include "framework/training/optimizer/float_option.h"
 
@@ -83,6 +84,12 @@ absl::StatusOr<LearningRate> LearningRate::Read(Options optimizer) {
   rate.warmup_steps =
       optimizer.Int("warmup_steps", 0, {.min = 0},
                     "The number of steps in which the learning rate rises linearly from 0 to lr");
+  rate.warmup_fraction =
+      optimizer.Fraction("warmup_fraction", 0,
+                         "The warm-up as a fraction of the run's steps, rounded up. Set this or "
+                         "optimizer.warmup_steps, not both");
+  if (rate.warmup_steps > 0 && rate.warmup_fraction > 0)
+    optimizer.Refuse("warmup_fraction", "cannot be given with warmup_steps");
   const std::string name = optimizer.String("schedule", "constant",
                                             "The learning-rate schedule that follows the warm-up");
   KEEL_ASSIGN_OR_RETURN(rate.schedule, Registry<RateSchedule>::Make(name, optimizer));
@@ -91,8 +98,9 @@ absl::StatusOr<LearningRate> LearningRate::Read(Options optimizer) {
 
 double LearningRate::At(int64_t step, int64_t steps) const {
   const int64_t done = step - 1;
-  if (done < warmup_steps) return peak * Ratio(done, warmup_steps);
-  return peak * schedule->Fraction(done - warmup_steps, steps - warmup_steps);
+  const int64_t warmup = warmup_steps + MultiplyRoundingUp(steps, warmup_fraction);
+  if (done < warmup) return peak * Ratio(done, warmup);
+  return peak * schedule->Fraction(done - warmup, steps - warmup);
 }
 
 }  // namespace keel

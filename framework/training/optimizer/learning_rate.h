@@ -32,6 +32,7 @@ struct LearningRate {
   double peak = 0;
   int64_t warmup_steps = 0;
   std::shared_ptr<const RateSchedule> schedule;
+  double warmup_fraction = 0;  // Of the run's steps. At most one of the two warm-ups is set.
 };
 
 }  // namespace keel

@@ -8,6 +8,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "framework/compute/collectives/group.h"
 #include "framework/compute/kernels/parameter.h"
 #include "framework/compute/kernels/update_guard.h"
 #include "framework/core/base/range.h"
@@ -23,7 +24,15 @@ struct OwnedSlice {
   at::Tensor grad;
 };
 
-// An update must be elementwise, so that its result does not depend on how parameters are sharded.
+// Tells an optimizer which other ranks hold the parameters of its slices.
+struct OptimizerPlacement {
+  Group tp;
+  Group replicas;  // Under ZeRO they divide a tp shard, and otherwise each holds all of it.
+  at::ScalarType compute_type = at::kFloat;  // The run's dtype.
+};
+
+// An update must not depend on how parameters are sharded. So it is elementwise, unless the
+// optimizer puts whole parameters together itself. A slice may be empty.
 class Optimizer {
  public:
   static constexpr std::string_view kKind = "optimizer";
@@ -31,8 +40,9 @@ class Optimizer {
   // The optimizer's own state tensors, by name. Saving a checkpoint reads them, and resuming writes
   // to them in place.
   struct State {
-    std::map<std::string, std::vector<at::Tensor>> per_weight;  // Shaped like the slices' values.
-    std::map<std::string, at::Tensor> counters;                 // Scalars, the same on all ranks.
+    // Each tensor is shaped like its slice's value, or undefined if the slice has no such state.
+    std::map<std::string, std::vector<at::Tensor>> per_weight;
+    std::map<std::string, at::Tensor> counters;  // Scalars, the same on all ranks.
   };
 
   using Guard = UpdateGuard;
@@ -60,6 +70,12 @@ class Optimizer {
     }
     Step(slices, rate);
   }
+
+  // Called once, before any other call that takes slices.
+  virtual void SetPlacement(const OptimizerPlacement& /*placement*/) {}
+
+  // Like state_size(), for the weights of linear layers. It is used only for estimates.
+  virtual int linear_state_size() const { return state_size(); }
 };
 
 }  // namespace keel

@@ -4,7 +4,12 @@
 
 namespace keel {
 
-absl::StatusOr<OptimizerSettings> OptimizerSettings::Read(Options options) {
+absl::StatusOr<OptimizerSettings> OptimizerSettings::Read(Config& config) {
+  Options options = config.Section("optimizer");
+  // The two are alternatives. If the command line gives only one, it wins over the file.
+  const bool gives_steps = config.IsOverridden("optimizer.warmup_steps");
+  if (gives_steps != config.IsOverridden("optimizer.warmup_fraction"))
+    config.Erase(gives_steps ? "optimizer.warmup_fraction" : "optimizer.warmup_steps");
   OptimizerSettings settings;
   KEEL_ASSIGN_OR_RETURN(settings.optimizer, MakeNamed<Optimizer>(options, "name", "adamw"));
   KEEL_ASSIGN_OR_RETURN(settings.rate, LearningRate::Read(options));
@@ -13,6 +18,12 @@ absl::StatusOr<OptimizerSettings> OptimizerSettings::Read(Options options) {
   settings.max_skipped_steps = options.Int(
       "max_skipped_steps", 5, {.min = 1},
       "A step with a non-finite gradient is skipped, and the run stops after this many in a row");
+  settings.offloads = options.Bool(
+      "offload", false,
+      "Whether to keep the optimizer's state in host memory and run its update on the CPU, which "
+      "saves GPU memory");
+  KEEL_ASSIGN_OR_RETURN(settings.groups, ReadParameterGroups(config));
+  settings.optimizer = WithGroups(settings.optimizer, settings.groups);
   return settings;
 }
 

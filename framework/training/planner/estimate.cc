@@ -39,7 +39,8 @@ class StageEstimator {
   }
 
   Estimate Run() const {
-    return {StateBytes(), ActivationBytes(), SentBytes(), Flops(), SamplingBytes()};
+    const GroupTraffic sent = Sent();
+    return {StateBytes(), ActivationBytes(), sent.total(), Flops(), SamplingBytes(), sent};
   }
   double MemoryBytes() const { return StateBytes() + std::max(ActivationBytes(), SamplingBytes()); }
 
@@ -51,13 +52,40 @@ class StageEstimator {
     return layout_.zero >= from_stage ? 1.0 / layout_.replicas() : 1;
   }
 
+  // It is not known which stage has the trained layers, so each is taken to have all that it can.
+  double TrainedLayerWeights() const {
+    return job_.trained.TrainedLayers(model_.layers) * model_.layer_weights;
+  }
+  double BackwardLayers() const { return std::min(model_.layers, job_.trained.backward_layers); }
+  // How many of the embedding and the head this stage trains. A tied table counts twice.
+  int TrainedEnds() const {
+    return static_cast<int>(stage_ == 0 && job_.trained.embedding) +
+           static_cast<int>(model_.has_head && job_.trained.head);
+  }
+  double TrainedTableWeights() const {
+    return std::min(TrainedEnds() * model_.vocabulary * model_.width,
+                    model_.weights - model_.layers * model_.layer_weights);
+  }
+  double TrainedWeights() const { return TrainedLayerWeights() + TrainedTableWeights(); }
+  double AdapterWeights() const {
+    return std::min(model_.layers, job_.trained.trained_layers) * job_.trained.of_adapter *
+           model_.layer_weights;
+  }
+  double FrozenWeights() const { return model_.weights + AdapterWeights() - TrainedWeights(); }
+
   double StateBytes() const {
-    double each =
-        wide_size_ * (settings_.optimizer->state_size() * KeptFraction(1) + KeptFraction(2));
+    const Optimizer& optimizer = *settings_.optimizer;
+    const double optimizer_state = job_.optimizer_on_host
+                                       ? 0
+                                       : TrainedLayerWeights() * optimizer.linear_state_size() +
+                                             TrainedTableWeights() * optimizer.state_size();
+    double each = wide_size_ * KeptFraction(2);
     if (layout_.zero < 3) each += compute_size_;
     if (layout_.zero == 3 || compute_size_ != wide_size_) each += wide_size_ * KeptFraction(1);
-    double bytes = model_.weights * each +
-                   (reference_ ? reference_->weights * compute_size_ * KeptFraction(3) : 0);
+    double frozen = FrozenWeights();
+    if (reference_) frozen += job_.reference_shares_frozen ? TrainedWeights() : reference_->weights;
+    double bytes = TrainedWeights() * each + optimizer_state * wide_size_ * KeptFraction(1) +
+                   frozen * compute_size_ * KeptFraction(3);
     if (job_.sampling) {
       bytes += Real(job_.sampling->reward_model_weights) / (size_.tp * size_.pp) * compute_size_ *
                KeptFraction(3);
@@ -68,8 +96,11 @@ class StageEstimator {
     const double arriving = layout_.zero >= 1 ? wide_size_ * SentFraction(layout_.replicas()) : 0;
     const double open = layout_.zero >= 2 ? wide_size_ : 0;
     const double gathered = layout_.zero == 3 ? compute_size_ : 0;
-    bytes += model_.largest_bundle * (open + std::max(arriving, gathered));
-    return bytes + model_.layer_weights * (open + 2 * gathered);
+    const double trained_layer = job_.trained.of_layer * model_.layer_weights;
+    const double largest_trained = TrainedEnds() > 0 ? model_.largest_bundle : trained_layer;
+    bytes += largest_trained * open +
+             std::max(largest_trained * arriving, model_.largest_bundle * gathered);
+    return bytes + trained_layer * open + model_.layer_weights * 2 * gathered;
   }
 
   double SamplingBytes() const {
@@ -102,7 +133,7 @@ class StageEstimator {
         chunks() == 1 ? later_stages : 2 * later_stages + (chunks() - 1) * size_.pp;
     const double in_flight = std::min(micro_batches_ * chunks(), warmup_passes + 1);
     const double backward = 3 * model_.mlp + 4 * model_.width + (recomputes_all() ? layer : 0);
-    return compute_size_ * tokens_ * in_flight * model_.layers / chunks() * kept +
+    return compute_size_ * tokens_ * in_flight * BackwardLayers() / chunks() * kept +
            std::max(
                {compute_size_ * tokens_ * backward, HeadBytes(),
                 FlashBackwardBytes() + (recomputes_all() ? compute_size_ * tokens_ * layer : 0)});
@@ -134,15 +165,14 @@ class StageEstimator {
            4 * compute_size_ * tokens_ * model_.width;
   }
 
-  // The bytes sent in one forward pass of one model, for each token that this rank holds.
-  double ForwardBytes(const StageModel& share) const {
-    const double ulysses =
-        2 * (share.attended_queries + share.attended_keys) * SentFraction(size_.sp) * compute_size_;
-    const double ring = 2 * share.attended_keys * (size_.cp - 1) * compute_size_;
+  // Adds the bytes that `passes` forward passes of one model send for each token of this rank.
+  void AddForwardBytes(const StageModel& share, double passes, GroupTraffic& sent) const {
+    sent.sp += passes * share.layers * 2 * (share.attended_queries + share.attended_keys) *
+               SentFraction(size_.sp) * compute_size_;
+    sent.cp += passes * share.layers * 2 * share.attended_keys * (size_.cp - 1) * compute_size_;
     const double gather_and_scatter =
         share.width * SentFraction(size_.tp) * (compute_size_ + wide_size_);
-    return share.layers * (ulysses + ring + 2 * gather_and_scatter) +
-           share.ends * gather_and_scatter / 2;
+    sent.tp += passes * (2 * share.layers + share.ends / 2.0) * gather_and_scatter;
   }
 
   // The bytes sent between stages for each token. Every chunk but the model's last sends
@@ -155,50 +185,72 @@ class StageEstimator {
             (chunks() - (stage_ == 0 ? 1 : 0)) * model_.width);
   }
 
-  double SentBytes() const {
-    double each = (recomputes_all() ? 3 : 2) * ForwardBytes(model_) + PipelineBytes();
+  GroupTraffic SentForEachToken() const {
+    GroupTraffic sent = {.pp = PipelineBytes()};
+    const double backward = model_.layers > 0 ? BackwardLayers() / model_.layers : 1;
+    AddForwardBytes(model_, 1 + backward * (recomputes_all() ? 2 : 1), sent);
+    if (reference_) AddForwardBytes(*reference_, 1, sent);
     // The head all-reduces three numbers for each token over tp.
     if (model_.has_head)
-      each += Real(std::ssize(job_.models)) * 3 * 2 * SentFraction(size_.tp) * wide_size_;
-    if (reference_) each += ForwardBytes(*reference_);
-    if (size_.cp > 1) each += model_.layers * 2 * model_.attended_keys * size_.cp * wide_size_;
-    if (layout_.recompute == Recompute::kSelective) {
-      each += model_.layers * 2 * model_.width * SentFraction(size_.tp) * compute_size_;
-    }
+      sent.tp += Real(std::ssize(job_.models)) * 3 * 2 * SentFraction(size_.tp) * wide_size_;
+    if (size_.cp > 1)
+      sent.cp += BackwardLayers() * 2 * model_.attended_keys * size_.cp * wide_size_;
+    if (layout_.recompute == Recompute::kSelective)
+      sent.tp += BackwardLayers() * 2 * model_.width * SentFraction(size_.tp) * compute_size_;
+    return sent;
+  }
 
+  // The bytes of the weights and gradients that the replicas exchange in a step.
+  double ReplicatedBytes() const {
+    const double table = model_.vocabulary * model_.width;
+    double bytes =
+        wide_size_ * (layout_.zero >= 2
+                          ? micro_batches_ * (TrainedLayerWeights() + TrainedEnds() * table)
+                          : TrainedWeights());
+    if (layout_.zero < 3)
+      return bytes + TrainedWeights() * (layout_.zero == 0 ? wide_size_ : compute_size_);
     const auto used = [](const StageModel& share) {
       return share.layers * share.layer_weights + share.ends * share.vocabulary * share.width;
     };
-    double weights = layout_.zero >= 2 ? micro_batches_ * used(model_) * wide_size_
-                                       : model_.weights * wide_size_;
-    if (layout_.zero < 3) {
-      weights += model_.weights * (layout_.zero == 0 ? wide_size_ : compute_size_);
-    } else {
-      const double gathered = used(model_) + model_.layers * model_.layer_weights;
-      weights += micro_batches_ * compute_size_ * (gathered + (reference_ ? used(*reference_) : 0));
-    }
-    const double copies = 2 * SentFraction(size_.tp) * model_.unsplit_weights +
-                          (model_.shares_table ? model_.vocabulary * model_.width : 0);
-    return step_share_ * Real(job_.example.tokens) * each +
-           weights * SentFraction(layout_.replicas()) + copies * wide_size_ * KeptFraction(1);
+    const double gathered = used(model_) + BackwardLayers() * model_.layer_weights;
+    return bytes +
+           micro_batches_ * compute_size_ * (gathered + (reference_ ? used(*reference_) : 0));
+  }
+
+  GroupTraffic Sent() const {
+    GroupTraffic sent = SentForEachToken();
+    for (double* bytes : {&sent.sp, &sent.cp, &sent.tp, &sent.pp})
+      *bytes *= step_share_ * Real(job_.example.tokens);
+    sent.replicas = ReplicatedBytes() * SentFraction(layout_.replicas());
+    // One of an adapter's two factors is not sharded over tp.
+    const double unsplit =
+        job_.trained.of_adapter > 0 ? AdapterWeights() * size_.tp / 2 : model_.unsplit_weights;
+    const double gradient_size = wide_size_ * KeptFraction(1);
+    sent.tp += 2 * SentFraction(size_.tp) * unsplit * gradient_size;
+    if (model_.shares_table && job_.trained.head)
+      sent.pp += model_.vocabulary * model_.width * gradient_size;
+    return sent;
   }
 
   double Flops() const {
-    const auto forward = [&](const StageModel& share, double layer_passes, double head_passes) {
+    // The first two counts are of passes through one layer.
+    const auto flops = [&](const StageModel& share, double matmuls, double attention,
+                           double heads) {
       const Workload& work = job_.example;
-      const double layer = Real(work.tokens) * share.layer_weights +
-                           2 * Real(work.attended_pairs) * share.attended_queries;
-      const double head =
-          share.has_head ? Real(work.scored_tokens) * share.vocabulary * share.width : 0;
-      return 2 * (layer_passes * share.layers * layer + head_passes * head);
+      return 2 * (matmuls * Real(work.tokens) * share.layer_weights +
+                  attention * 2 * Real(work.attended_pairs) * share.attended_queries +
+                  (share.has_head ? heads : 0) * Real(work.scored_tokens) * share.vocabulary *
+                      share.width);
     };
     // Selective recomputation repeats no matmuls, and is assumed to cost a tenth of a forward pass.
-    const double recomputed_passes =
-        recomputes_all() ? 1 : (layout_.recompute == Recompute::kSelective ? 0.1 : 0);
+    const double recomputed =
+        BackwardLayers() *
+        (recomputes_all() ? 1 : (layout_.recompute == Recompute::kSelective ? 0.1 : 0));
     const double bubble = (size_.pp - 1) / (chunks() * micro_batches_);
     return step_share_ * (1 + bubble) *
-           (forward(model_, 3 + recomputed_passes, 3) +
-            (reference_ ? forward(*reference_, 1, 1) : 0));
+           (flops(model_, job_.trained.MatmulPasses(model_.layers) + recomputed,
+                  model_.layers + 2 * BackwardLayers() + recomputed, job_.trained.head ? 3 : 2) +
+            (reference_ ? flops(*reference_, reference_->layers, reference_->layers, 1) : 0));
   }
 
   const JobSize& job_;
@@ -232,7 +284,10 @@ Estimate EstimateRank(const JobSize& job, const EngineSettings& settings, const 
       worst.activation_bytes = each.activation_bytes;
       worst.sampling_bytes = each.sampling_bytes;
     }
-    worst.sent_bytes = std::max(worst.sent_bytes, each.sent_bytes);
+    if (each.sent_bytes > worst.sent_bytes) {
+      worst.sent_bytes = each.sent_bytes;
+      worst.sent_by_group = each.sent_by_group;
+    }
     worst.flops = std::max(worst.flops, each.flops);
   }
   return worst;

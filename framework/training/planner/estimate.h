@@ -35,6 +35,20 @@ struct JobSize {
   int64_t global_batch = 0;
   std::optional<FlashAttentionUse> flash_attention;
   std::optional<SamplingSize> sampling;
+  TrainedShare trained;
+  bool reference_shares_frozen = false;
+  bool optimizer_on_host = false;
+};
+
+// The bytes that a rank sends in a step, by the group of ranks that they go to.
+struct GroupTraffic {
+  double total() const { return sp + cp + tp + pp + replicas; }
+
+  double sp = 0;
+  double cp = 0;
+  double tp = 0;
+  double pp = 0;
+  double replicas = 0;
 };
 
 // Each figure is the maximum over the ranks.
@@ -53,6 +67,8 @@ struct Estimate {
 
   // The KV cache, a decoding step's logits, and the weights that ZeRO-3 gathers for sampling.
   double sampling_bytes = 0;
+
+  GroupTraffic sent_by_group;  // Of the rank that sends the most.
 };
 
 // The layout must pass CheckLayout.

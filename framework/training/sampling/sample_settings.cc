@@ -75,6 +75,10 @@ absl::StatusOr<SampleSettings> SampleSettings::Read(Options sample, int64_t usua
       "logged_prompts", 2, {.min = 0},
       "How many prompts of each training round go into samples.jsonl with their responses. An "
       "evaluation writes all of its prompts");
+  settings.generates_held_out = sample.Bool(
+      "held_out", false,
+      "Whether `keel generate` answers the rows that data.eval_fraction holds out, and not the "
+      "others. Its option --split eval sets this");
   return settings;
 }
 

@@ -25,6 +25,7 @@ struct SampleSettings {
   double cache_bytes = 0;
   int64_t max_sequences = 0;
   int64_t logged_prompts = 0;
+  bool generates_held_out = false;
 };
 
 }  // namespace keel

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include <nlohmann/json.hpp>
+
+#include "framework/core/base/json.h"
 #include "tests/support/host/command.h"
 #include "tests/support/host/rows.h"
 
@@ -123,11 +126,72 @@ TEST_F(CommandTest, PlanNeedsOnlyConfigJson) {
                 "run.dtype = 'bfloat16'\nmodel.path = '70b'\ntrainer.global_batch = 1024");
   const std::string table = MustKeel("plan big.toml --ranks 512 --memory 80GB");
   EXPECT_THAT(table, AllOf(HasSubstr("70,553,706,496 parameters"),
-                           ContainsRegex("pp=.*GiB.* 1.00\n"), Not(HasSubstr("too large"))));
+                           ContainsRegex("pp=.*GiB.* 1.00 "), Not(HasSubstr("too large"))));
   const Finished cramped = Keel("plan big.toml --ranks 8 --memory 80GB");
   EXPECT_EQ(cramped.status, 1);
   EXPECT_THAT(cramped.err, HasSubstr("no layout fits"));
   EXPECT_EQ(Keel("plan big.toml --ranks 8 --memory 80").status, 2);
+}
+
+TEST_F(CommandTest, APlanMarksTheConfigsLayoutLeavesAMarginAndGivesTheHours) {
+  const auto own_row = [&](const std::string& options) {
+    const std::string rows =
+        MustKeel("plan job.toml parallel.dp=2 trainer.steps=7200 --json " + options);
+    const size_t mark = rows.find(R"("configured": true)");
+    EXPECT_EQ(mark, rows.rfind(R"("configured": true)"));
+    const size_t begin = rows.rfind('{', mark);
+    return Json::parse(rows.substr(begin, rows.find('\n', mark) - begin));
+  };
+  const Json roomy = own_row("--memory 1GB");
+  EXPECT_EQ(roomy["layout"], "dp=2");
+  EXPECT_EQ(roomy["network_bytes"], 0);
+  const double hours = roomy["hours"];
+  EXPECT_NEAR(own_row("--memory 1GB --mfu 0.2")["hours"], 2 * hours, 2e-3 * hours);
+
+  const Json apart = own_row("--memory 1GB --ranks-per-node 1");
+  EXPECT_EQ(apart["network_bytes"], roomy["sent_bytes"]);
+  EXPECT_GT(apart["hours"], hours);
+
+  const std::string snug =
+      absl::StrCat("--memory ", roomy["memory_bytes"].get<double>() * 1.05e-3, "KB");
+  EXPECT_EQ(own_row(snug)["leaves_margin"], false);
+  EXPECT_EQ(own_row(snug + " --margin 0.01")["leaves_margin"], true);
+  EXPECT_THAT(MustKeel("plan job.toml parallel.dp=2 " + snug), HasSubstr("tight  <- the config's"));
+}
+
+// A layer has 1,920 weights in its matrices, and two norms of 16.
+TEST_F(CommandTest, ARunCountsWhatItTrainsAndExportsItsBestStep) {
+  EXPECT_THAT(MustKeel("train job.toml trainer.steps=3 data.eval_fraction=0.3 trainer.eval_every=1 "
+                       "checkpoint.keep_best=true checkpoint.keep=1 "
+                       "trainer.freeze=[*embed*,*.0.*,lm_head.*,model.norm.*]"),
+              AllOf(HasSubstr("trained    1,952 parameters"), HasSubstr("runs in 1 of 2 layers")));
+  const std::vector<Metrics> steps = MetricsOf("runs/job");
+  const Metrics best =
+      std::ranges::min(steps, {}, [](const Metrics& step) { return step.At("eval/loss"); });
+  ASSERT_LT(best.At("step"), 3);
+  MustKeel("export runs/job best --best");
+  EXPECT_NEAR(Printed(folder_, MustKeel("eval job.toml data.eval_fraction=0.3 model.path=best"),
+                      "eval/loss"),
+              best.At("eval/loss"), 1e-11);
+}
+
+TEST_F(CommandTest, HeldOutRowsAreKnownOnlyForTheDataThatARunTrainedOn) {
+  MustKeel(
+      "train job.toml data.eval_fraction=0.3 reward.name=random sample.max_tokens=2 "
+      "trainer.eval_at_start=true");
+  EXPECT_THAT(Must(ReadFile(folder_ / "runs/job/samples.jsonl")), HasSubstr(R"({"step":0,)"));
+  EXPECT_THAT(Keel("eval runs/job").err, Not(HasSubstr("may have seen")));
+  EXPECT_THAT(Keel("eval runs/job data.eval_fraction=0.6").err, HasSubstr("may have seen"));
+  folder_.Write("new.jsonl", R"({"prompt_ids": [1, 2]})");
+  EXPECT_THAT(MustKeel("generate runs/job data.train=new.jsonl"), HasSubstr("[1,2]"));
+}
+
+TEST_F(CommandTest, AnAdapterOnANamedBaseIsEvaluatedAgainstItsRunsReference) {
+  MustKeel("train job.toml run.dir=base");
+  const std::string job = "job.toml model.path=base loss.name=dpo data.eval=rows.jsonl ";
+  MustKeel("train " + job + "lora.rank=2");
+  EXPECT_NEAR(Printed(folder_, MustKeel("eval " + job + "lora.path=runs/job"), "eval/loss"),
+              MetricsOf("runs/job").back().At("eval/loss"), 1e-11);
 }
 
 // 55,440 is 2^4 x 3^2 x 5 x 7 x 11, and the model allows a tp of 1, 2 or 4 and a pp of 1 or 2. That

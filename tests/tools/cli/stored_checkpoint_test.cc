@@ -1,4 +1,4 @@
-// What the first release stored, and `keel export`. The folder is never regenerated.
+// What earlier releases stored, and `keel export`. The folders are never regenerated.
 
 #include <nlohmann/json.hpp>
 
@@ -31,6 +31,21 @@ TEST_F(StoredCheckpointTest, FormatOneResumes) {
             "note       what this replaces is kept in " +
                 (folder_ / "run/attempt-1").string() + "\n");
   EXPECT_TRUE(WithinTheBound(MetricsOf("run"), Must(ReadMetrics(folder_ / "unbroken.jsonl"))));
+}
+
+// run/ is an online run with LoRA, Muon and a parameter group. It is at step 3 of 6, in the middle
+// of a round, from dp=2,tp=2,zero=1. It knew its base, which is start/, by a hub id.
+TEST_F(CommandTest, CheckpointFormatTwoResumesAndExports) {
+  fs::copy("tests/data/checkpoint_format_2", folder_.path(),
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  const std::vector<Metrics> unbroken = Must(ReadMetrics(folder_ / "unbroken.jsonl"));
+  MustKeel("export run merged --base start");
+  const auto evaluated = Must(ReadMetrics(
+      folder_.Write("printed.jsonl", MustKeel("eval job.toml model.path=merged lora.rank=0 "
+                                              "reference.path=start optimizer.groups=[]"))));
+  EXPECT_NEAR(evaluated.at(0).At("eval/kl"), unbroken.at(2).At("eval/kl"), 1e-11);
+  EXPECT_THAT(Keel("train job.toml run.dir=run").err, HasSubstr("resuming after step 3 of 6"));
+  EXPECT_TRUE(WithinTheBound(MetricsOf("run"), unbroken));
 }
 
 // To the checkpoint, a token that differs in the file is like one that a newer Keel reads

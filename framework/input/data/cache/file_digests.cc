@@ -40,6 +40,11 @@ std::string DigestOfStart(const MappedFile& file, size_t size) {
   return digest.Hex();
 }
 
+absl::StatusOr<std::string> DigestOfFile(const fs::path& file) {
+  KEEL_ASSIGN_OR_RETURN(const MappedFile contents, MappedFile::Open(file));
+  return DigestOfStart(contents, contents.bytes().size());
+}
+
 absl::StatusOr<std::string> FileDigests::Of(const fs::path& file) const {
   const Clock::time_point now = Clock::now();
   // Open the file before calling stat, because opening makes a network file system refresh its

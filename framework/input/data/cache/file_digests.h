@@ -14,6 +14,9 @@ namespace keel {
 // Returns the digest of the first `size` bytes of `file`. Pages are released as they are read.
 std::string DigestOfStart(const MappedFile& file, size_t size);
 
+// Returns the digest of a whole file, without caching it.
+absl::StatusOr<std::string> DigestOfFile(const fs::path& file);
+
 // Several processes may share one folder. If the folder is not writable, digests are recomputed.
 class FileDigests {
  public:

@@ -129,6 +129,11 @@ TEST_F(Hub, FetchesTheConfigOfAnAdapterBesideTheWeights) {
   EXPECT_TRUE(Exists(Must(Fetch()) / "adapter_config.json"));
 }
 
+TEST_F(Hub, FetchesAnAdapterThatHasNoModel) {
+  files_ = {{"adapter_config.json", "{}"}, {"adapter_model.safetensors", "factors"}};
+  EXPECT_EQ(Must(ReadFile(Must(Fetch()) / "adapter_model.safetensors")), "factors");
+}
+
 TEST_F(Hub, AsksNothingOnceTheSnapshotIsComplete) {
   const fs::path snapshot = Must(Fetch());
   hub_.TakeRequests();
@@ -211,7 +216,7 @@ TEST_F(Hub, DoesNotRememberAProxysNotFound) {
 
 TEST_F(Hub, AcceptsARepositoryWithOnlyATokenizer) {
   files_ = {{"README.md", "about"}};
-  EXPECT_THAT(Fetch(HubFiles::kTokenizer), IsRefused("config.json or tokenizer.json"));
+  EXPECT_THAT(Fetch(HubFiles::kTokenizer), IsRefused("config.json, tokenizer.json or"));
   files_ = {{"tokenizer.json", "words"}, {"tokenizer_config.json", "{}"}};
   const fs::path snapshot = Must(Fetch(HubFiles::kTokenizer));
   EXPECT_EQ(Must(ReadFile(snapshot / "tokenizer.json")), "words");

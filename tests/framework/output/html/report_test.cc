@@ -1,9 +1,11 @@
 #include "framework/output/html/report.h"
 
 #include <cmath>
+#include <set>
 
 #include "framework/core/base/random.h"
 #include "framework/output/html/axis.h"
+#include "framework/output/html/chart.h"
 #include "framework/output/html/logged_run.h"
 #include "framework/output/loggers/metrics.h"
 #include "tests/support/host/testing.h"
@@ -67,6 +69,49 @@ TEST_F(ReportTest, MarksTheKeysOfTheConfigsThatDiffer) {
   EXPECT_THAT(page, HasSubstr(R"(<tr class="differs"><th>x.lr</th><td>0.5</td><td>0.25<)"));
   EXPECT_THAT(page, HasSubstr(R"(<tr class="differs"><th>x.only</th><td>true<)"));
   EXPECT_THAT(page, HasSubstr("<tr><th>x.same</th><td>1</td><td>1<"));
+}
+
+TEST_F(ReportTest, RanksTheRunsOfAFolderByTheirBestEvaluationWithTheirOwnOptionsAndColours) {
+  for (int run = 0; run < 12; ++run) {
+    MakeRun(absl::StrCat("sweep/deeper/r", run),
+            absl::StrCat(R"({"step": 0, "eval/loss": 0})", "\n", R"({"step": 1, "eval/loss": )",
+                         1 + (run + 5) % 12, "}\n", R"({"step": 2, "eval/loss": 99})"),
+            absl::StrCat("[run]\ndir = ", run, "\n[x]\nsame = 1\nlr = ", run));
+  }
+  const std::string page = PageOf({folder_ / "sweep", folder_ / "sweep/deeper/r3"});
+  const std::string overview = page.substr(0, page.find("<nav"));
+  EXPECT_THAT(overview, testing::ContainsRegex(">1</span>[^\n]*>r7</th><td>1 <small>at step 1<"
+                                               "[^\n]*option.>7<[^\n]*\n[^\n]*>r8<"));
+  EXPECT_THAT(overview, AllOf(HasSubstr("Best eval/loss"), HasSubstr(">12</span>"),
+                              Not(HasSubstr(">13</span>")), Not(HasSubstr("x.same")),
+                              Not(HasSubstr("run.dir"))));
+  std::set<std::string> colours;
+  for (size_t run = 0; run < 100; ++run) {
+    const std::string swatch = SwatchSvg(run);
+    colours.insert(swatch.substr(0, swatch.find("stroke-dasharray")));
+  }
+  EXPECT_EQ(colours.size(), 100);
+
+  const std::string best_is_high = "[trainer]\nbest_metric = 'eval/x'\nbest_is = 'highest'";
+  const std::string two = PageOf({MakeRun("low", R"({"step": 1, "eval/x": 1})", best_is_high),
+                                  MakeRun("high", R"({"step": 1, "eval/x": 2})")});
+  EXPECT_LT(two.find(">high</th>"), two.find(">low</th>"));
+}
+
+TEST_F(ReportTest, LeavesOutConstantAndDuplicateChartsAndDrawsEachViewOfTheOthers) {
+  std::string log;
+  for (int step = 1; step <= 50; ++step) {
+    absl::StrAppend(&log, R"({"step": )", step, R"(, "loss": )", step % 7, R"(, "nll": )", step % 7,
+                    R"(, "lr": 0.5, "margin": )", step - 9, "}\n");
+  }
+  const std::string page = PageOf({MakeRun("a", log)});
+  EXPECT_THAT(page, AllOf(HasSubstr("nll equals loss; lr is always 0.5."),
+                          Not(HasSubstr("<figcaption>nll")), Not(HasSubstr("<figcaption>lr"))));
+  const size_t margin = page.find("<figcaption>margin");
+  EXPECT_THAT(page.substr(0, margin),
+              AllOf(HasSubstr(R"("raw linear")"), HasSubstr(R"("smooth log")")));
+  EXPECT_THAT(page.substr(margin),
+              AllOf(HasSubstr("has no log scale"), Not(HasSubstr("smooth log"))));
 }
 
 TEST_F(ReportTest, UsersTextStaysText) {
@@ -148,6 +193,17 @@ TEST(CurveTest, AMillionStepsAreThinnedButKeepTheirSpikes) {
                              Contains(FieldsAre(1, 1)), Contains(FieldsAre(1e6, 1e-6))));
 }
 
+// With 40 points the decay is a half, so the second point is (0.5 x 0 + 3) / 1.5.
+TEST(CurveTest, SmoothingIsAnUnbiasedMovingAverageThatSkipsGaps) {
+  Curve curve(40, {1, 3});
+  curve[0].value = 0;
+  curve[2].value = NAN;
+  const Curve smoothed = Smoothed(curve);
+  EXPECT_DOUBLE_EQ(smoothed[1].value, 2);
+  EXPECT_TRUE(std::isnan(smoothed[2].value));
+  EXPECT_DOUBLE_EQ(smoothed[3].value, (0.5 * 3 + 3) / 1.75);
+}
+
 std::vector<std::string> Labels(const Axis& axis) {
   std::vector<std::string> labels;
   for (const Axis::Tick& tick : axis.Ticks()) labels.push_back(tick.label);
@@ -162,6 +218,9 @@ TEST(AxisTest, TicksAreRoundAndDistinct) {
   EXPECT_THAT(Labels(Axis::ForValues(0, 1.5e-7)), ElementsAre("0", "5e-8", "1.0e-7", "1.5e-7"));
   EXPECT_THAT(Labels(Axis::ForValues(2.00001, 2.00005)),
               ElementsAre("2.00001", "2.00002", "2.00003", "2.00004", "2.00005"));
+  EXPECT_THAT(Labels(Axis::ForLogValues(0.01, 100)), ElementsAre("0.01", "0.1", "1", "10", "100"));
+  EXPECT_THAT(Labels(Axis::ForLogValues(0.4, 6)), ElementsAre("0.5", "1", "2", "5"));
+  EXPECT_DOUBLE_EQ(Axis::ForLogValues(1, 100).PlaceOf(10), 0.5);
   EXPECT_DOUBLE_EQ(Axis::ForSteps(100, 200).PlaceOf(125), 0.25);
 }
 

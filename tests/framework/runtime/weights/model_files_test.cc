@@ -93,15 +93,6 @@ TEST_F(ModelFilesTest, WeightsThatAreNotTheConfigs) {
   }
 }
 
-TEST_F(ModelFilesTest, AnAdapterWithOrWithoutItsBaseModel) {
-  folder_.Write("adapter_config.json", R"({"peft_type": "LORA"})");
-  EXPECT_THAT(Run(), IsRefused("PEFT adapter (adapter_config.json)"));
-  Copy("tied");
-  EXPECT_THAT(Run(), IsRefused("PEFT adapter (adapter_config.json)", "merge_and_unload"));
-  fs::rename(folder_ / "adapter_config.json", folder_ / "adapter_model.safetensors");
-  EXPECT_THAT(Run(), IsRefused("PEFT adapter (adapter_model.safetensors)"));
-}
-
 TEST_F(ModelFilesTest, DamagedFiles) {
   Copy("tied");
   const std::string whole = Must(ReadFile(folder_ / "model.safetensors"));

@@ -2,6 +2,7 @@
 
 #include "framework/training/planner/estimate.h"
 #include "framework/training/planner/layouts.h"
+#include "framework/training/planner/nodes.h"
 #include "tests/support/jobs.h"
 #include "tests/support/traffic.h"
 
@@ -10,8 +11,12 @@ namespace {
 
 Estimate EstimateOf(const Config& config, const Workload& example) {
   const Job job = Must(Job::Load(config, Purpose::kPlan));
-  return EstimateRank({job.shapes, example, job.settings.loop.global_batch}, job.settings.engine,
-                      job.settings.parallel.layout);
+  return EstimateRank({.models = job.shapes,
+                       .example = example,
+                       .global_batch = job.settings.loop.global_batch,
+                       .trained = job.trained_share,
+                       .reference_shares_frozen = job.reference_is_initial_model},
+                      job.settings.engine, job.settings.parallel.layout);
 }
 
 TEST(LayoutCheckTest, AnImpossibleLayoutNamesTheNearestThatWork) {
@@ -40,6 +45,32 @@ TEST(EstimateTest, ModelStateIsTheZeroPapersCount) {
     const Estimate estimate = EstimateOf(job.config(absl::StrCat("zero=", zero)), {8, 8, 36});
     EXPECT_NEAR(estimate.state_bytes / weights, bytes[zero], 0.01) << zero;
   }
+}
+
+// A layer here has 1,952 weights, and an adapter of rank 2 adds 2 x 232. A frozen weight takes 2
+// bytes, and a trained one 18, or 14 under Muon. DPO's reference adds 2 for each trained one.
+TEST(EstimateTest, FrozenWeightsCountOnceAndHaveNoState) {
+  const TinyJob job("", "run.dtype=bfloat16 model.num_hidden_layers=4000");
+  const auto bytes_a_layer = [&](const char* settings) {
+    return EstimateOf(job.config(settings), {8, 8, 36}).state_bytes / 4000;
+  };
+  EXPECT_NEAR(bytes_a_layer("lora.rank=2 loss.name=dpo"), 2 * 1952 + 20 * 464, 10);
+  EXPECT_NEAR(bytes_a_layer("optimizer.name=muon"), 14 * 1952, 10);
+  EXPECT_NEAR(bytes_a_layer("trainer.freeze=*.mlp.*"), 2 * 1152 + 18 * 800, 10);
+}
+
+TEST(NodeCrossingsTest, CountsTheGroupsThatReachBeyondANode) {
+  Config config;
+  const auto mesh = Must(Registry<Mesh>::Make("grid", config.Section("")));
+  const auto crossing = [&](const Axes& size) {
+    return NodeCrossings(*mesh, size, 8)
+        .NetworkBytes({.sp = 1, .cp = 2, .tp = 4, .pp = 8, .replicas = 16});
+  };
+  EXPECT_EQ(crossing({.dp = 2, .sp = 1, .cp = 1, .tp = 4, .pp = 1}), 0);
+  EXPECT_EQ(crossing({.dp = 2, .sp = 1, .cp = 1, .tp = 4, .pp = 2}), 8);
+  EXPECT_EQ(crossing({.dp = 2, .sp = 2, .cp = 1, .tp = 4, .pp = 1}), 16);
+  EXPECT_EQ(crossing({.dp = 1, .sp = 1, .cp = 1, .tp = 16, .pp = 1}), 4);
+  EXPECT_EQ(crossing({.dp = 4, .sp = 1, .cp = 1, .tp = 3, .pp = 1}), 4 + 16);
 }
 
 TEST(EstimateTest, BytesSentAreThoseThatARealStepSends) {
