@@ -28,7 +28,7 @@ from scaling import scaling
 from speed import speed
 from start import start
 
-PEER_PACKAGES = ("trl", "transformers", "torch")
+PEER_PACKAGES = ("trl", "peft", "transformers", "torch")
 
 
 def measure(runner: Runner, args: argparse.Namespace) -> tuple[str, Iterator[Figure]]:

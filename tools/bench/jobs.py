@@ -41,6 +41,12 @@ class Job:
     loss_tolerance: float = 1e-3
     # If given, the prompts go through the chat template, and the responses are sampled.
     sampling: Sampling | None = None
+    # If above 0, only a LoRA adapter on all linear layers is trained, with twice this as alpha.
+    lora_rank: int = 0
+
+    def forward_passes(self) -> int:
+        """A step's matmuls, in forward passes. Frozen weights need none for their own gradient."""
+        return (2 if self.lora_rank else 3) + self.has_reference()
 
     def has_reference(self) -> bool:
         return self.keel_loss["name"] == "dpo"
@@ -57,6 +63,14 @@ SFT = Job(
     keel_loss={"name": "cross_entropy"},
     goals=Goals(speed_up=1.7, share_of_peak=0.90, share_of_peer_memory=0.75),
     keel_overrides=LESS_MEMORY,
+)
+LORA = replace(
+    SFT,
+    name="lora",
+    lora_rank=16,
+    goals=Goals(speed_up=2.5, share_of_peer_memory=0.7),
+    # As in configs/gsm8k_lora.toml.
+    keel_overrides=("trainer.micro_batch_tokens=1280", "parallel.recompute=selective"),
 )
 DPO = Job(
     name="dpo",
@@ -106,5 +120,6 @@ ONLINE = replace(
     keel_overrides=("trainer.micro_batch_tokens=512",),
 )
 JOBS = {
-    job.name: job for job in (SFT, DPO, GRPO, GENERATE, ONLINE, LONG_DPO, SCALING, START, GROWTH)
+    job.name: job
+    for job in (SFT, LORA, DPO, GRPO, GENERATE, ONLINE, LONG_DPO, SCALING, START, GROWTH)
 }

@@ -35,6 +35,5 @@ def causal_pairs(tokens: int) -> int:
     return tokens * (tokens + 1) // 2
 
 
-def step_operations(config: Mapping[str, Any], step: Sequence[Example], reference: bool) -> int:
-    """The backward pass costs two forward passes, and a reference model one more."""
-    return (4 if reference else 3) * sum(forward_operations(config, each) for each in step)
+def step_operations(config: Mapping[str, Any], step: Sequence[Example], passes: int) -> int:
+    return passes * sum(forward_operations(config, each) for each in step)

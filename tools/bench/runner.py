@@ -119,6 +119,7 @@ class Runner:
         reward = {"name": "python", "function": REWARD, "python": sys.executable}
         return inputs + to_toml(
             loss=job.keel_loss,
+            lora={"rank": job.lora_rank},
             reward=reward if job.sampling else {},
             trainer={"steps": steps, "global_batch": job.examples_a_step},
             optimizer={"lr": LEARNING_RATE, "schedule": "constant", "clip_norm": CLIP_NORM},

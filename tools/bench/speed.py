@@ -1,6 +1,7 @@
 """Times a job against the peak matmul rate and against TRL, alternating them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ceiling import Rates, ceiling_meter, higher
 from comparison import (
@@ -20,13 +21,15 @@ from jobs import GRPO, Job
 from operations import step_operations
 from peer import Choices, Peer
 from process import Run
-from runner import Runner
+from runner import PeerSettings, Runner
 
 Steps = Sequence[Sequence[Example]]
 
 
 def speed(runner: Runner, steps: int, rounds: int, choices: Choices) -> Iterator[Figure]:
-    job, peer = runner.job, Peer(runner, choices)
+    job = runner.job
+    # LoRA's goal is against uncompiled TRL, so compiled TRL gets figures of its own.
+    peer = Peer(runner, replace(choices, compiled=(False,)) if job.lora_rank else choices)
     batches = list(in_steps(runner.examples(steps), job.examples_a_step))
     keel, trl, ceilings = [], [], []
     with ceiling_meter(runner.threads) as measure_ceiling:
@@ -47,13 +50,15 @@ def speed(runner: Runner, steps: int, rounds: int, choices: Choices) -> Iterator
         yield Figure("TRL, settings used", str(peer.settings))
         yield from (Figure(f"TRL, {each}", reason) for each, reason in peer.rejected.items())
         yield from against_peer(job, keel, trl)
+    if job.lora_rank and peer.settings and True in choices.compiled:
+        yield from against_compiled(runner, steps, replace(peer.settings, compiled=True))
 
 
 def against_ceiling(
     runner: Runner, batches: Steps, keel: Sequence[Run], ceilings: Sequence[Rates]
 ) -> Iterator[Figure]:
     config, job = runner.model_config(), runner.job
-    needed = [step_operations(config, step, job.has_reference()) / 1e9 for step in timed(batches)]
+    needed = [step_operations(config, step, job.forward_passes()) / 1e9 for step in timed(batches)]
     rates = ratios(needed * len(keel), timed_seconds(keel))
     peaks = [max(each.values()) / 1e9 for each in ceilings for _ in needed]
     yield spread("GFLOP that a step needs", needed)
@@ -70,6 +75,13 @@ def against_peer(job: Job, keel: Sequence[Run], trl: Sequence[Run]) -> Iterator[
     yield at_least("Speed-up over TRL", speed_ups(keel, trl), job.goals.speed_up)
     yield at_most("Share of TRL's peak memory", memory, job.goals.share_of_peer_memory)
     yield loss_agreement("Largest loss gap", keel, trl, job.loss_tolerance)
+
+
+def against_compiled(runner: Runner, steps: int, settings: PeerSettings) -> Iterator[Figure]:
+    trl, keel = [runner.run_trl(steps, settings)], [runner.run_keel(steps)]
+    memory = ratios(peak_gibibytes(keel), peak_gibibytes(trl))
+    yield spread("Speed-up over compiled TRL", speed_ups(keel, trl))
+    yield spread("Share of compiled TRL's peak memory", memory)
 
 
 def prompts_computed_once(batches: Steps, run: Run) -> Iterator[Figure]:

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 from datasets import Dataset
+from peft import LoraConfig
 from transformers import AutoTokenizer, PreTrainedTokenizerBase, TrainerCallback
 from trl import DPOConfig, DPOTrainer, GRPOConfig, GRPOTrainer, SFTConfig, SFTTrainer
 
@@ -41,6 +42,7 @@ def sft_trainer(
     tokenizer: PreTrainedTokenizerBase,
     examples: list[Example],
     common: dict[str, object],
+    lora_rank: int,
 ) -> SFTTrainer:
     rows = [
         {
@@ -50,8 +52,13 @@ def sft_trainer(
         for each in examples
     ]
     config = SFTConfig(completion_only_loss=True, **common)
+    lora = {"r": lora_rank, "lora_alpha": 2 * lora_rank, "target_modules": "all-linear"}
     return SFTTrainer(
-        model, args=config, train_dataset=Dataset.from_list(rows), processing_class=tokenizer
+        model,
+        args=config,
+        train_dataset=Dataset.from_list(rows),
+        processing_class=tokenizer,
+        peft_config=LoraConfig(task_type="CAUSAL_LM", **lora) if lora_rank else None,
     )
 
 
@@ -151,8 +158,10 @@ def main() -> None:
         tokenizer = AutoTokenizer.from_pretrained(args.model)
         keys = list(job.response_keys.values())
         examples = read_examples(rows, tokenizer, job.prompt_key, keys, limit)
-        make_trainer = dpo_trainer if job.has_reference() else sft_trainer
-        trainer = make_trainer(args.model, tokenizer, sort_within_steps(job, examples), common)
+        inputs = (args.model, tokenizer, sort_within_steps(job, examples), common)
+        trainer = (
+            dpo_trainer(*inputs) if job.has_reference() else sft_trainer(*inputs, job.lora_rank)
+        )
     timer = StepTimer()
     trainer.add_callback(timer)
     trainer.train()
