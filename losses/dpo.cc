@@ -9,19 +9,18 @@ namespace {
 class Dpo : public SequenceLoss {
  public:
   explicit Dpo(Options& options)
-      : beta_(options.Positive("beta", 0.1, "How strongly the policy is held to the reference")),
-        label_smoothing_(ReadLabelSmoothing(options)) {}
+      : reward_(options), label_smoothing_(ReadLabelSmoothing(options)) {}
 
   Needs needs() const override { return {.responses = Responses::kPair, .reference = true}; }
 
   void Compute(const SequenceScores& in, Terms& out) const override {
-    const Rewards rewards(in, beta_ * in.Sum(in.log_prob() - in.reference_log_prob()));
+    const Rewards rewards(in, reward_.Of(in));
     out.Minimize("dpo", PerExample(Logistic(rewards.margin, label_smoothing_)));
     rewards.Report(out);
   }
 
  private:
-  double beta_;
+  ImplicitReward reward_;
   double label_smoothing_;
 };
 KEEL_REGISTER_LOSS("dpo", Dpo, "Prefers the chosen response, relative to a frozen reference model");

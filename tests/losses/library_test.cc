@@ -39,7 +39,9 @@ std::vector<std::string> Cases() {
                 "[dpo,cross_entropy] loss.cross_entropy.coefficient=0.5",
                 "[simpo,distill,other] loss.distill.on=both loss.other.name=distill "
                 "loss.other.divergence=jsd loss.other.on=rejected",
-                "[grpo,cross_entropy]", "test_greedy", "test_listwise"});
+                "grpo loss.top_entropy_quantile=0.4 loss.importance=sequence_truncate",
+                "[aot,distill] loss.aot.ld_alpha=0.5", "[grpo,cross_entropy]", "test_greedy",
+                "test_listwise"});
   // NOLINTEND(bugprone-suspicious-missing-comma)
   return cases;
 }

@@ -26,28 +26,44 @@ Config ConfigOf(const Json& peer) {
   config.SetString("model.path", LossFixture(peer["model"]).string());
   config.SetString("reference.path", LossFixture("reference").string());
   config.SetString("data.train", LossFixture(peer["rows"]).string());
-  Apply("run.dtype=float64 run.peak_flops=1 trainer.steps=1 trainer.global_batch=100", config);
+  Apply(
+      "run.dtype=float64 run.peak_flops=1 trainer.steps=1 trainer.global_batch=100 "
+      "data.shuffle=false",
+      config);
   for (const std::string change : peer["overrides"]) Must(config.Override(change));
   return config;
 }
 
+void ExpectAsThePeer(const Json& peer, const NamedTensors& gradients, const char* layout) {
+  const std::string name = peer["name"];
+  SCOPED_TRACE(absl::StrCat(name, " against ", peer["peer"].get<std::string>(), " ", layout));
+  Config config = ConfigOf(peer);
+  Apply(layout, config);
+  const Outcome run = Must(TryRun(config));
+  for (const auto& [key, value] : peer["metrics"].items()) {
+    EXPECT_NEAR(run[key], value.get<double>(), kTolerance) << key;
+  }
+  for (const auto& [parameter, gradient] : run.gradients) {
+    const at::Tensor& expected = gradients.at(absl::StrCat(name, "/", parameter));
+    EXPECT_LT((gradient - expected).abs().max().item<double>(), kTolerance) << parameter;
+  }
+}
+
+// The peers have the whole batch on one device. A loss of batch scope must equal that when split
+// too.
 TEST(PeerLossesTest, ValuesAndGradientsMatch) {
   const NamedTensors gradients =
       Must(SafetensorsFile::Open(LossFixture("gradients.safetensors"))).tensors();
   std::set<std::string> compared;
   for (const Json& peer : PeerCases()) {
-    const std::string name = peer["name"];
-    SCOPED_TRACE(name + " against " + peer["peer"].get<std::string>());
+    ExpectAsThePeer(peer, gradients, "");
     Config config = ConfigOf(peer);
-    const Outcome run = Must(TryRun(config));
-    for (const auto& [key, value] : peer["metrics"].items()) {
-      EXPECT_NEAR(run[key], value.get<double>(), kTolerance) << key;
+    const LossSum loss = Must(Settings::Read(config)).engine.loss;
+    if (loss.has_batch_scope()) {
+      for (const char* layout : {"dp=2 sp=2 budget=1", "dp=3 tp=2 zero=3"})
+        ExpectAsThePeer(peer, gradients, layout);
     }
-    for (const auto& [parameter, gradient] : run.gradients) {
-      const at::Tensor& expected = gradients.at(absl::StrCat(name, "/", parameter));
-      EXPECT_LT((gradient - expected).abs().max().item<double>(), kTolerance) << parameter;
-    }
-    compared.insert(Must(Settings::Read(config)).engine.loss.name());
+    compared.insert(loss.name());
   }
   compared.insert("value");  // critic_test.cc compares it with verl, along with its returns.
   for (const std::string& name : Registry<Loss>::Names()) {

@@ -57,6 +57,8 @@ std::string DescribeLoss(const Settings& settings) {
   if (loss.scope() == Loss::Scope::kToken) {
     return loss.name() + ", token scope: computed where each token is, with nothing exchanged";
   }
+  if (loss.has_batch_scope())
+    return loss.name() + ", batch scope: run on the gathered scores of the whole global batch";
   if (size.sp * size.cp == 1) return loss.name() + ", sequence scope: each example is on one rank";
   return absl::StrCat(loss.name(), ", sequence scope: pooled over ", size.sp * size.cp,
                       " ranks, and each example's terms counted once");

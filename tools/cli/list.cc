@@ -37,8 +37,7 @@ std::vector<Listed> List() {
     const std::unique_ptr<Base> module = entry.make(options);
     std::string summary = entry.summary;
     if constexpr (std::is_same_v<Base, Loss>) {
-      summary.insert(
-          0, module->scope() == Loss::Scope::kToken ? "(token scope) " : "(sequence scope) ");
+      summary.insert(0, absl::StrCat("(", ScopeName(module->scope()), " scope) "));
     }
     modules.push_back({name, summary, defaults.declarations()});
   }

@@ -8,6 +8,7 @@ The recipes in configs/ use these files. Every solution in them ends in a line "
                         wrong of four published model solutions.
   train_rollouts.jsonl  `prompt`, `responses` and `rewards`, for GRPO: all four solutions, with the
                         reward 1 where the answer is right.
+  train_labelled.jsonl  `prompt`, `response` and `label`, for KTO: each solution of those pairs.
   held_out.jsonl        `question` and `answer`, for evaluation.
   held_out_pairs.jsonl  Pairs for the same questions.
 
@@ -102,6 +103,11 @@ def split_files(published: dict[str, list[Row]]) -> dict[str, list[Row]]:
     return {
         "train_pairs.jsonl": part("pairs.jsonl", is_held_out=False),
         "train_rollouts.jsonl": part("rollouts.jsonl", is_held_out=False),
+        "train_labelled.jsonl": [
+            {"prompt": pair["prompt"], "response": pair[side], "label": side == "chosen"}
+            for pair in part("pairs.jsonl", is_held_out=False)
+            for side in ("chosen", "rejected")
+        ],
         "held_out.jsonl": held_out,
         "held_out_pairs.jsonl": part("pairs.jsonl", is_held_out=True),
     }

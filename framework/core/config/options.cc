@@ -141,6 +141,11 @@ std::vector<int64_t> Options::Ints(std::string_view key, IntRange range, std::st
                  });
 }
 
+double Options::Number(std::string_view key, double fallback, std::string_view help) {
+  return Declare(*config_->state_, {FullKey(key), "a number", std::string(help), fallback},
+                 NumberReader([](double /*x*/) { return true; }));
+}
+
 double Options::Positive(std::string_view key, double fallback, std::string_view help) {
   return Declare(*config_->state_, {FullKey(key), "a number above 0", std::string(help), fallback},
                  NumberReader([](double x) { return x > 0; }));

@@ -32,6 +32,7 @@ class Options {
 
   // These read a finite number. Positive requires x > 0, NonNegative requires x >= 0, and Fraction
   // requires 0 <= x <= 1.
+  double Number(std::string_view key, double fallback, std::string_view help);
   double Positive(std::string_view key, double fallback, std::string_view help);
   double NonNegative(std::string_view key, double fallback, std::string_view help);
   double Fraction(std::string_view key, double fallback, std::string_view help);

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "framework/core/base/status.h"
@@ -32,7 +33,7 @@ class Registry {
  public:
   struct Entry {
     std::string summary;
-    std::unique_ptr<Base> (*make)(Options&);
+    std::function<std::unique_ptr<Base>(Options&)> make;
     bool ambiguous = false;  // Two modules were registered under this name.
   };
   using Entries = std::map<std::string, Entry, std::less<>>;
@@ -46,7 +47,14 @@ class Registry {
         return std::make_unique<Module>();
       }
     };
-    const auto [place, added] = MutableEntries().emplace(name, Entry{std::string(summary), make});
+    return AddFactory(name, summary, make);
+  }
+
+  // Registers a function that makes the module, for one whose class depends on its options.
+  static bool AddFactory(std::string_view name, std::string_view summary,
+                         decltype(Entry::make) make) noexcept {
+    const auto [place, added] =
+        MutableEntries().emplace(name, Entry{std::string(summary), std::move(make)});
     place->second.ambiguous = !added;
     return added;
   }

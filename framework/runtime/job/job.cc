@@ -37,6 +37,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   KEEL_RETURN_IF_ERROR(
       FindRewardModels(job, fetches_weights ? HubFiles::kWeights : without_weights));
   if (purpose == Purpose::kPlan) return job;
+  job.settings.engine.max_length = LongestSampledSequence(job);
 
   if (runs) {
     KEEL_RETURN_IF_ERROR(job.settings.run.device_problem);

@@ -110,6 +110,10 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
         (job.takes_prompts() && DecidesSamples(option.key)))
       identity[option.key] = option.value;
   }
+  for (const LossMember& member : job.settings.engine.loss.members()) {
+    if (std::string digest = member.loss->code_digest(); !digest.empty())
+      identity[absl::StrCat("loss.", member.name, ".code")] = std::move(digest);
+  }
   identity["optimizer.groups"] = Counted(std::ssize(job.settings.optimizer.groups), "table");
   if (job.settings.RanksEvaluations()) {
     identity["evaluation.data"] = DescribeExamples(job, job.evaluated());

@@ -76,7 +76,7 @@ absl::Status SizeForDevice(const Dataset& rows, Config& config, Job& job) {
   };
   if (open.micro_batch_tokens) add("micro_batch_tokens", engine.micro_batch_tokens);
   if (open.head_chunk_tokens) add("head_chunk_tokens", engine.head.chunk_tokens);
-  if (open.head_kept_bytes && engine.loss.scope() == Loss::Scope::kSequence)
+  if (open.head_kept_bytes && engine.loss.scope() != Loss::Scope::kToken)
     add("head_keep_mib", engine.head.kept_bytes >> 20);
   if (chosen.empty()) return absl::OkStatus();
   for (const std::string& setting : chosen) KEEL_RETURN_IF_ERROR(config.Override(setting));

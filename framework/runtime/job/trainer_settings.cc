@@ -57,6 +57,7 @@ absl::StatusOr<TrainerSettings> TrainerSettings::Read(Config& config, bool has_r
   loop.global_batch =
       trainer.Int("global_batch", 8, {.min = 1},
                   "The number of examples in one optimizer step, over all ranks and micro-batches");
+  engine.global_batch = loop.global_batch;
   loop.open_sizes = {!trainer.Has("micro_batch_tokens"), !trainer.Has("head_chunk_tokens"),
                      !trainer.Has("head_keep_mib")};
   ReadBatchSizes(trainer, engine);

@@ -70,12 +70,14 @@ absl::Status CheckFiniteDifferences(const LossUnderTest& loss) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder folder, ScratchFolder::Create());
   KEEL_ASSIGN_OR_RETURN(Config config, TinyJobFor(loss, folder.path()));
   KEEL_RETURN_IF_ERROR(config.Override("trainer.micro_batch_tokens=100"));
+  KEEL_RETURN_IF_ERROR(config.Override("trainer.global_batch=7"));
   KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(config, Purpose::kTrain));
   KEEL_ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, job.MakeEngine({}));
   const LossSum& sum = job.settings.engine.loss;
 
-  Batch batch = FirstRows(job.train.examples, 7);
+  Batch batch = FirstRows(job.train.examples, job.settings.loop.global_batch);
   batch.advantage = RandomAdvantages(batch, 0);
+  batch.mismatched_log_ratio = UniformTensor({batch.size()}, 0, "mismatched");
   if (sum.needs().old_policy) {
     // The ratios range from 1/5 to 5, with many near 1, so that some tokens are clipped and some
     // are not.

@@ -4,6 +4,7 @@
 #include "framework/training/engine/gradient_norm.h"
 #include "framework/training/engine/parameter_copies.h"
 #include "framework/training/engine/score_tokens.h"
+#include "framework/training/objective/mismatched.h"
 #include "framework/training/optimizer/host_optimizer.h"
 
 namespace keel {
@@ -16,7 +17,8 @@ enum Gauge : uint8_t { kSeconds, kPeakMemory, kLossExchange, kPeakFlops, kSample
 void CheckWeights(const Objective& objective, const Totals& totals) {
   for (int64_t i = 0; i < std::ssize(objective.record.terms); ++i) {
     const TermKind& term = objective.record.terms[i];
-    if (term.minimized() && !at::allclose(totals.weights()[i], objective.weights[i], 1e-9, 0)) {
+    if (term.minimized() && !term.member->has_batch_scope() &&
+        !at::allclose(totals.weights()[i], objective.weights[i], 1e-9, 0)) {
       term.member->Fail(
           absl::StrCat("weights its term ", Quoted(term.name),
                        " by the scores or by the split; weights may depend only on the data"));
@@ -69,8 +71,7 @@ StepPlan Engine::Plan(const Batch& batch) const {
 
 Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   std::optional<MetricAccumulator> accumulator;
-  if (request.report)
-    accumulator.emplace(plan.objective.record.terms, plan.batch, settings_.device);
+  if (request.report) accumulator.emplace(AccumulatorFor(plan));
 
   // Allocate the optimizer's state before the first forward pass. Allocated later, it would reuse
   // the memory that activations have just freed, and peak memory would not be reached until the
@@ -78,7 +79,7 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   if (!skipped_.defined()) OptimizerState();
   model_.store().BeginGradients();
   const PassGauges passes =
-      RunPasses(plan, accumulator ? &*accumulator : nullptr, /*trains=*/true, nullptr);
+      RunLossOnPlan(plan, accumulator ? &*accumulator : nullptr, /*trains=*/true, nullptr);
   const at::Tensor norm = SumGradients(request);
   Update(norm, request.rate);
   return accumulator ? Report(plan, request, *accumulator, norm, passes) : Metrics();
@@ -106,8 +107,8 @@ Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   const ScoredTokens first = ScoredTokens::Of(batch, WholeExamples(batch, {0}));
   const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
                                      model_.shape(), state_, settings_.micro_batch_tokens);
-  MetricAccumulator accumulator(plan.objective.record.terms, batch, settings_.device);
-  RunPasses(plan, &accumulator, /*trains=*/false, progress);
+  MetricAccumulator accumulator = AccumulatorFor(plan);
+  RunLossOnPlan(plan, &accumulator, /*trains=*/false, progress);
   return accumulator.Reduce(state_.world).Report();
 }
 
@@ -143,7 +144,8 @@ ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
 }
 
 Engine::PassGauges Engine::RunPasses(const StepPlan& plan, MetricAccumulator* accumulator,
-                                     bool trains, const Progress& progress) {
+                                     bool trains, const Progress& progress,
+                                     GatheredLoss* gathered) {
   StepStage stage({.settings = settings_,
                    .state = state_,
                    .plan = plan,
@@ -151,9 +153,48 @@ Engine::PassGauges Engine::RunPasses(const StepPlan& plan, MetricAccumulator* ac
                    .reference = ReferenceFor(plan),
                    .accumulator = accumulator,
                    .trains = trains,
-                   .progress = progress});
+                   .progress = progress,
+                   .gathered = gathered});
   settings_.schedule->Run(stage);
   return {stage.scorer().exchanged_bytes(), stage.scorer().sampler_gap()};
+}
+
+// With one micro-batch, a loss of batch scope runs between its forward and its backward pass. With
+// more, a forward pass over all of them gives the scores, and a second one takes the gradients
+// back.
+Engine::PassGauges Engine::RunLossOnPlan(const StepPlan& plan, MetricAccumulator* accumulator,
+                                         bool trains, const Progress& progress) {
+  const LossSum& loss = settings_.loss;
+  if (!loss.has_batch_scope()) return RunPasses(plan, accumulator, trains, progress);
+  Batch batch = plan.batch;
+  const int64_t at_once = trains ? batch.size() : settings_.global_batch;
+  if (loss.needs().mismatched && !batch.mismatched_log_ratio.defined()) {
+    batch.mismatched_log_ratio = MismatchedLogRatios(
+        batch, at_once, settings_.max_length, std::bind_front(&Engine::LogRatiosToReference, this));
+  }
+  GatheredLoss gathered({loss, plan.objective.record, std::move(batch), at_once,
+                         std::ssize(plan.micro_batches), state_, accumulator, trains});
+  const bool runs_twice = trains && plan.micro_batches.size() > 1;
+  PassGauges gauges = RunPasses(plan, accumulator, trains && !runs_twice, progress, &gathered);
+  if (runs_twice) {
+    StepPlan again = plan;
+    std::erase_if(again.objective.record.reads, [](Score each) { return !IsDifferentiable(each); });
+    RunPasses(again, nullptr, /*trains=*/true, nullptr, &gathered);
+  }
+  gauges.loss_exchange_bytes = gathered.exchanged_bytes();
+  return gauges;
+}
+
+at::Tensor Engine::LogRatiosToReference(const Batch& batch) {
+  if (reference_ == nullptr)
+    settings_.loss.Fail("needs the reference model itself, for mismatched responses");
+  const at::Tensor own = LogProbs(batch);
+  return own - ScoreTokens(*reference_, settings_, PlanWithoutLoss(batch), Score::kLogProb);
+}
+
+MetricAccumulator Engine::AccumulatorFor(const StepPlan& plan) const {
+  return {plan.objective.record.terms, plan.batch,
+          settings_.loss.has_batch_scope() ? c10::Device(c10::kCPU) : settings_.device};
 }
 
 Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,

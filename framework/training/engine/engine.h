@@ -84,7 +84,12 @@ class Engine {
   // Returns the reference model, or null if the step does not need to run it.
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
   PassGauges RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
-                       const Progress& progress);
+                       const Progress& progress, GatheredLoss* gathered = nullptr);
+  // Like RunPasses, for a loss of any scope.
+  PassGauges RunLossOnPlan(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
+                           const Progress& progress);
+  at::Tensor LogRatiosToReference(const Batch& batch);
+  MetricAccumulator AccumulatorFor(const StepPlan& plan) const;
   // Sums the gradients over the ranks, and returns their global norm.
   at::Tensor SumGradients(const StepRequest& request);
   void Update(const at::Tensor& norm, double rate);

@@ -24,6 +24,10 @@ struct EngineSettings {
   c10::Device device = c10::kCPU;  // The device of that kind that this rank has claimed.
   int64_t micro_batch_tokens = 0;  // For each rank.
   HeadBudget head;
+  // These two are for a loss of batch scope. The first is the size of an evaluation's batches, and
+  // the second is the most tokens of a prompt with a mismatched response.
+  int64_t global_batch = Options::kNoLimit;
+  int64_t max_length = Options::kNoLimit;
   double clip_norm = 0;   // 0: no clipping.
   double peak_flops = 0;  // One rank's FLOP/s. 0: use the device's rating, or measure it.
   double bucket_bytes = 0;

@@ -31,16 +31,17 @@ at::Tensor LogProbs(const ModelOutput& output, const at::Tensor& targets,
 at::Tensor Scorer::Run(const Input& in) {
   at::Tensor hidden_grad =
       setup_.with_gradient ? at::empty_like(in.readout.hidden()) : at::Tensor();
-  if (setup_.loss.scope() == Loss::Scope::kToken) {
+  const GatheredLoss* gathered = setup_.gathered;
+  if (setup_.loss.scope() == Loss::Scope::kToken || (gathered != nullptr && gathered->has_run())) {
     ScoreTokens(in, hidden_grad);
-  } else if (!in.tokens.lengths.empty()) {
+  } else if (gathered != nullptr || !in.tokens.lengths.empty()) {
     ScoreSequences(in, hidden_grad);
   }
   return hidden_grad;
 }
 
-// A token's gradient depends on no other token, so each chunk's backward pass runs at once, while
-// its logits are still in memory.
+// A token's gradient depends on no other token, or is known already. So each chunk's backward pass
+// runs at once, while its logits are still in memory.
 void Scorer::ScoreTokens(const Input& in, const at::Tensor& hidden_grad) {
   for (const Range rows : Chunks(in.tokens.size(), setup_.budget)) {
     const ScoredTokens tokens = in.tokens.Select(at::arange(rows.begin, rows.end, at::kLong));
@@ -86,16 +87,15 @@ void Scorer::MeasureSamplerGap(const ScoredTokens& tokens, const Scores& scores)
 
 Scores Scorer::RunLoss(const ScoredTokens& tokens, const Scores& scores,
                        const LossRecord& dry_run) {
+  if (setup_.accumulator != nullptr) MeasureSamplerGap(tokens, scores);
+  if (setup_.gathered != nullptr) return setup_.gathered->Exchange(tokens, scores);
   const auto sum_over_ranks = [this](const at::Tensor& partial) {
     if (setup_.sequence.size() > 1) exchanged_bytes_ += static_cast<int64_t>(partial.nbytes());
     setup_.sequence.AllReduce(partial).Wait();
   };
   const bool is_first_rank = setup_.sequence.rank() == 0;
   LossPass pass(setup_.loss, tokens, scores, dry_run, sum_over_ranks);
-  if (setup_.accumulator != nullptr) {
-    setup_.accumulator->Add(pass, is_first_rank);
-    MeasureSamplerGap(tokens, scores);
-  }
+  if (setup_.accumulator != nullptr) setup_.accumulator->Add(pass, is_first_rank);
   if (!setup_.with_gradient) return {};
   return pass.Backward(setup_.objective.Share(pass, is_first_rank));
 }

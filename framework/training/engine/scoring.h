@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "framework/compute/collectives/group.h"
+#include "framework/training/engine/gathered_loss.h"
 #include "framework/training/engine/readout.h"
 #include "framework/training/objective/metric_accumulator.h"
 #include "framework/training/objective/objective.h"
@@ -28,6 +29,7 @@ class Scorer {
     HeadBudget budget;
     MetricAccumulator* accumulator = nullptr;  // Null where this rank reports nothing in this step.
     bool with_gradient = true;
+    GatheredLoss* gathered = nullptr;  // It is set if the loss has batch scope, and then runs it.
   };
 
   struct Input {

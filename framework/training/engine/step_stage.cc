@@ -16,7 +16,8 @@ StepStage::StepStage(const Setup& setup)
                .sequence = setup.state.sequence,
                .budget = setup.settings.head,
                .accumulator = setup.state.tp.rank() == 0 ? setup.accumulator : nullptr,
-               .with_gradient = setup.trains}) {}
+               .with_gradient = setup.trains,
+               .gathered = setup.gathered}) {}
 
 at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
   const auto [micro_batch, chunk] = slot;
@@ -97,7 +98,8 @@ const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
 
   // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
   const LossRecord& whole = setup_.plan.objective.record;
-  if (!whole.poolings.empty() && !pieces.empty() && setup_.state.is_last_stage()) {
+  if (!whole.poolings.empty() && !pieces.empty() && setup_.state.is_last_stage() &&
+      setup_.gathered == nullptr) {
     prepared.dry_run = LossPass(loss, all).record();
   }
   prepared.dry_run.terms = whole.terms;

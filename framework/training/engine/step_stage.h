@@ -32,6 +32,7 @@ class StepStage : public Stage {
     at::Tensor scores;
     Score score = Score::kLogProb;  // This is kLogProb or kScalar.
     Progress progress;
+    GatheredLoss* gathered = nullptr;  // It is set if the loss has batch scope.
   };
 
   explicit StepStage(const Setup& setup);

@@ -59,6 +59,9 @@ class Batch {
   at::Tensor sampler_log_prob;
   // Makes the step's gradient 0, for a step that has nothing left to train on.
   bool without_gradient = false;
+  // What BatchScores::mismatched_log_ratio returns. If it is undefined, the engine computes it.
+  // [examples]
+  at::Tensor mismatched_log_ratio;
 
  private:
   at::Tensor Collect(size_t column, Per per) const;

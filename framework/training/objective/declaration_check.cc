@@ -79,9 +79,20 @@ class Checker {
                              CheckedLogitValues(loss, tokens_.id, vocabulary, seed), seed)),
         whole_(loss, objective_, tokens_, scores_) {}
 
-  void Run() const {
+  void CheckWhole() const {
     for (int64_t i = 0; i < std::ssize(objective_.record.terms); ++i) CheckTerm(i);
     CheckThatItTrains();
+    if (!loss_.has_batch_scope()) return;
+    // An epoch's or an evaluation's last batch may have a single example.
+    const ScoredTokens first = ScoredTokens::Of(batch_, WholeExamples(batch_, {0}));
+    const LossPass alone(loss_, first);
+    LossPass again(loss_, tokens_, scores_, objective_.record);
+    Compare(again, true, at::arange(batch_.size()),
+            "when it runs again on the same scores. Each rank runs a BatchLoss by itself, so the "
+            "loss must use no random numbers and keep no state");
+  }
+
+  void CheckSplits() const {
     const int64_t count = tokens_.size();
     const at::Tensor all = at::arange(count, at::kLong);
     if (loss_.scope() == Loss::Scope::kSequence) {
@@ -109,7 +120,7 @@ class Checker {
     const at::Tensor weights =
         at::zeros_like(objective_.weights[index])
             .index_add_(0, tokens_.BatchSequences(values.per), values.weight);
-    if (!Agree(weights, objective_.weights[index])) {
+    if (!kind.member->has_batch_scope() && !Agree(weights, objective_.weights[index])) {
       kind.member->Fail(
           absl::StrCat("weights ", label, " by the scores; make that a factor of the value"));
     }
@@ -132,7 +143,7 @@ class Checker {
       CheckPieces(
           WholeExamples(batch_, examples),
           "when the other examples are in another micro-batch. A SequenceLoss may not couple "
-          "examples, as a mean over the batch does");
+          "examples, as a mean over the batch does; make it a BatchLoss");
     }
     if (objective_.record.needs_whole_examples) return;
     Pieces some = WholeExamples(batch_);
@@ -177,10 +188,9 @@ class Checker {
   static std::string_view WhenSharing(Loss::Scope scope) {
     return scope == Loss::Scope::kToken
                ? "when it is given only some of the tokens. In a TokenLoss a value may depend on "
-                 "no "
-                 "other token; use a SequenceLoss and its pooling"
+                 "no other token; use a SequenceLoss and its pooling, or a BatchLoss"
                : "when ranks share the tokens. A SequenceLoss may combine tokens only through Sum, "
-                 "Mean and Gather";
+                 "Mean and Gather; a BatchLoss may combine them freely";
   }
 
   // Fails unless `pass` agrees with the unsplit pass. `examples` holds the index in the batch of
@@ -224,10 +234,21 @@ class Checker {
 absl::Status CheckDeclaration(const LossSum& loss, const Dataset& rows, int64_t vocabulary) {
   const Dataset ragged = RaggedExamples(rows, kExamples);
   Batch batch = FirstRows(ragged, kExamples);
+  // A BatchLoss is never split. The other members of its sum must still keep to their scopes.
+  std::vector<LossMember> members = loss.members();
+  std::erase_if(members, [](const LossMember& member) { return member.has_batch_scope(); });
+  const LossSum splittable(std::move(members));
   try {
     for (const uint64_t seed : {1, 2}) {
       batch.advantage = RandomAdvantages(batch, seed);
-      Checker(loss, batch, vocabulary, seed).Run();
+      batch.mismatched_log_ratio = 4 * UniformTensor({batch.size()}, seed, "mismatched") - 2;
+      const Checker checker(loss, batch, vocabulary, seed);
+      checker.CheckWhole();
+      if (!loss.has_batch_scope()) {
+        checker.CheckSplits();
+      } else if (!splittable.members().empty()) {
+        Checker(splittable, batch, vocabulary, seed).CheckSplits();
+      }
     }
   } catch (const LossError& error) {
     return InputError(error.what());

@@ -1,6 +1,6 @@
-// The interface of a loss. A loss declares its scope by its base class, TokenLoss or SequenceLoss,
-// and is written as if for a single device. From the scope, the engine chooses how to reduce
-// gradients and metrics across ranks.
+// The interface of a loss. A loss declares its scope by its base class, TokenLoss, SequenceLoss or
+// BatchLoss, and is written as if for a single device. From the scope, the engine chooses how to
+// reduce gradients and metrics across ranks.
 //
 // A loss sees only scored tokens, as flat float64 tensors on the rank's device. It must keep no
 // state between calls. It must also make the same calls on its arguments whatever the scores are
@@ -9,6 +9,7 @@
 
 #include <cstdint>
 #include <source_location>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -42,8 +43,9 @@ struct Needs {
   bool old_policy = false;  // The loss reads the log-probabilities of the rollouts' policy.
   std::vector<NumberColumn> columns;
   ScalarHead scalar_head = ScalarHead::kNone;
-  int logit_values = 0;  // The number of tensors that FromLogits returns.
-  bool teacher = false;  // FromLogits also receives the frozen model's logits.
+  int logit_values = 0;     // The number of tensors that FromLogits returns.
+  bool teacher = false;     // FromLogits also receives the frozen model's logits.
+  bool mismatched = false;  // A BatchLoss on single responses reads mismatched_log_ratio().
 };
 
 // The input of a TokenLoss. Every method returns a [tokens] tensor, and the engine computes only
@@ -79,10 +81,12 @@ class TokenScores {
   at::Tensor advantage() const;
 
   // These return int64 tensors. position and sequence_length count from the start of the prompt.
-  // response_length counts only scored tokens.
+  // response_index and response_length count only scored tokens, so they skip the user's turns of a
+  // chat. Both position and response_index start at 0.
   at::Tensor token_id() const;
   at::Tensor position() const;
   at::Tensor sequence_length() const;
+  at::Tensor response_index() const;
   at::Tensor response_length() const;
 
  protected:
@@ -115,6 +119,12 @@ class SequenceScores : public TokenScores {
   // The inverse of Gather: returns the values at this rank's tokens. [tokens]
   at::Tensor Scatter(const std::vector<at::Tensor>& sequences) const;
 
+  // For bindings to other languages, these take the place of the call as text, such as "loss.py:9".
+  at::Tensor Sum(const at::Tensor& per_token, std::string_view caller) const;
+  at::Tensor Mean(const at::Tensor& per_token, std::string_view caller) const;
+  at::Tensor Last(const at::Tensor& per_token, std::string_view caller) const;
+  std::vector<at::Tensor> Gather(const at::Tensor& per_token, std::string_view caller) const;
+
   // The number of scored tokens in each sequence, at least 1. [sequences]
   at::Tensor length() const;
 
@@ -131,6 +141,22 @@ class SequenceScores : public TokenScores {
   at::Tensor Rejected(const at::Tensor& per_sequence) const;
   // Splits the values by example. [sequences] -> one [responses] tensor for each example
   std::vector<at::Tensor> Groups(const at::Tensor& per_sequence) const;
+
+  // The inverse of Chosen and Rejected. Two of [examples] -> [sequences]
+  at::Tensor FromPairs(const at::Tensor& chosen, const at::Tensor& rejected) const;
+  // Repeats each example's value for its responses. [examples] -> [sequences]
+  at::Tensor FromExamples(const at::Tensor& per_example) const;
+};
+
+// The input of a BatchLoss: all tokens of the global batch, in its order, on the CPU.
+class BatchScores : public SequenceScores {
+ public:
+  using SequenceScores::SequenceScores;
+
+  // Joins each prompt with the response of the example before it, and the first prompt with the
+  // last response. Returns the sum of log(model / reference) over that response, without a
+  // gradient. It requires needs().mismatched. [examples]
+  at::Tensor mismatched_log_ratio() const;
 };
 
 // The argument of FromLogits: the logits of one or more scored tokens over the whole vocabulary, in
@@ -141,11 +167,11 @@ struct Logits {
   at::Tensor token_id;  // [tokens]
 };
 
-// The common base of all losses. Derive from TokenLoss or SequenceLoss, not from this class.
+// The common base of all losses. Derive from one of the three classes below, not from this one.
 class Loss {
  public:
   static constexpr std::string_view kKind = "loss";
-  enum class Scope : uint8_t { kToken, kSequence };
+  enum class Scope : uint8_t { kToken, kSequence, kBatch };
 
   virtual ~Loss() = default;
 
@@ -160,11 +186,15 @@ class Loss {
   // match finite differences of its value.
   virtual bool stops_gradient() const { return false; }
 
+  // A loss may return a hash of its code. A run then refuses to resume with other code.
+  virtual std::string code_digest() const { return ""; }
+
   Scope scope() const { return scope_; }
 
  private:
   friend class TokenLoss;
   friend class SequenceLoss;
+  friend class BatchLoss;
   explicit Loss(Scope scope) : scope_(scope) {}
 
   Scope scope_;
@@ -183,6 +213,15 @@ class SequenceLoss : public Loss {
  public:
   SequenceLoss() : Loss(Scope::kSequence) {}
   virtual void Compute(const SequenceScores& in, Terms& out) const = 0;
+};
+
+// A loss in which anything may depend on the whole global batch, as in a sort or a quantile. Its
+// weights may depend on the scores too, but must have no gradient. A batch may be as small as one
+// example. If a rank has several micro-batches, this costs a second forward pass.
+class BatchLoss : public Loss {
+ public:
+  BatchLoss() : Loss(Scope::kBatch) {}
+  virtual void Compute(const BatchScores& in, Terms& out) const = 0;
 };
 
 // Registers a loss, as in KEEL_REGISTER_LOSS("name", Class). An optional third argument is the

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
 
 #include <ATen/core/grad_mode.h>
 #include <absl/strings/ascii.h>
@@ -94,6 +93,8 @@ void LossPass::Call(const LossMember& member) {
   const auto compute = [&] {
     if (by_token)
       return static_cast<const TokenLoss&>(*member.loss).Compute(TokenScores(call), out);
+    if (member.has_batch_scope())
+      return static_cast<const BatchLoss&>(*member.loss).Compute(BatchScores(call), out);
     static_cast<const SequenceLoss&>(*member.loss).Compute(SequenceScores(call), out);
   };
   member.Guard(compute, [&] {
@@ -125,7 +126,8 @@ void LossPass::AddTerm(const LossCall& call, Term term) {
   if (!values.weight.defined()) {
     values.weight = at::ones_like(values.value);
   } else if (values.weight.requires_grad() && minimized) {
-    member.Fail(absl::StrCat("weights ", label, " by the scores; make that a factor of the value"));
+    member.Fail(absl::StrCat("weights ", label, " by the scores; make that a factor of the value",
+                             member.has_batch_scope() ? ", or detach the weights" : ""));
   } else {
     values.weight = call.Checked(values.weight, values.per, "the weights of " + label).detach();
   }
@@ -208,13 +210,11 @@ at::Tensor LossCall::Read(Score score, std::string_view name) const {
   return subset.defined() ? all.index_select(0, subset) : all.clone();
 }
 
-at::Tensor LossCall::Pool(const at::Tensor& partial, std::source_location caller) const {
-  LossRecord::Pooling call = {
-      .caller = absl::StrCat(std::filesystem::path(caller.file_name()).filename().string(), ":",
-                             caller.line(), ":", caller.column()),
-      .size = partial.numel(),
-      .differentiable = partial.requires_grad(),
-      .member = &member};
+at::Tensor LossCall::Pool(const at::Tensor& partial, std::string_view caller) const {
+  LossRecord::Pooling call = {.caller = std::string(caller),
+                              .size = partial.numel(),
+                              .differentiable = partial.requires_grad(),
+                              .member = &member};
   if (pass.expected_ != nullptr) {
     const size_t index = pass.record_.poolings.size();
     const std::vector<LossRecord::Pooling>& all = pass.expected_->poolings;

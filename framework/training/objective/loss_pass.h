@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -63,6 +62,7 @@ class LossPass {
 
   // The terms' values and weights are float64, and their shapes have been checked.
   const std::vector<Term>& terms() const { return terms_; }
+  bool is_dry_run() const { return expected_ == nullptr; }
   const LossRecord& record() const { return record_; }
   const ScoredTokens& tokens() const { return tokens_; }
 
@@ -96,12 +96,12 @@ class LossPass {
   std::vector<Exchange> exchanges_;
 };
 
-// The call of one member loss within a pass. TokenScores and SequenceScores are implemented on it.
+// The call of one member loss within a pass. TokenScores and its subclasses are built on it.
 struct LossCall {
   // Returns a copy of a score, which the loss may modify. `name` is the method that the loss
   // called, for error messages.
   at::Tensor Read(Score score, std::string_view name) const;
-  at::Tensor Pool(const at::Tensor& partial, std::source_location caller) const;
+  at::Tensor Pool(const at::Tensor& partial, std::string_view caller) const;
   void NoteComparison() const { pass.record_.needs_whole_examples = true; }
   // Returns `x` in float64. Throws LossError unless `x` has one value for each `per` and is on the
   // scores' device.

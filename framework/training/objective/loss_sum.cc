@@ -1,6 +1,7 @@
 #include "framework/training/objective/loss_sum.h"
 
 #include <algorithm>
+#include <array>
 
 #include "framework/compute/collectives/group.h"
 #include "framework/core/registry/named_module.h"
@@ -101,6 +102,7 @@ LossSum::LossSum(std::vector<LossMember> members) : members_(std::move(members))
     member.first_logit_value = needs_.logit_values;
     needs_.logit_values += own.logit_values;
     needs_.teacher |= own.teacher;
+    needs_.mismatched |= own.mismatched;
   }
 }
 
@@ -130,6 +132,11 @@ absl::Status LossSum::CheckMembers() const {
       problem = "must set needs().logit_values to the number of tensors that FromLogits gives";
     } else if (own.old_policy && own.responses != Responses::kGroup) {
       problem = "needs an old policy, which only Responses::kGroup has";
+    } else if (own.mismatched &&
+               (!member.has_batch_scope() || !own.reference || own.responses != Responses::kOne)) {
+      problem =
+          "needs mismatched responses, so it must be a BatchLoss on single responses with a "
+          "reference";
     } else if (needs_.scalar_head == ScalarHead::kAfterToken &&
                (own.reference || own.old_policy || own.logit_values > 0)) {
       problem = "needs logits, which a model with ScalarHead::kAfterToken does not have";
@@ -140,6 +147,11 @@ absl::Status LossSum::CheckMembers() const {
 }
 
 void LossSum::Fail(std::string_view problem) const { FailAs(name_, problem); }
+
+std::string_view ScopeName(Loss::Scope scope) {
+  constexpr std::array<std::string_view, 3> kNames = {"token", "sequence", "batch"};
+  return kNames.at(static_cast<size_t>(scope));
+}
 
 void MergeColumns(const std::vector<NumberColumn>& more, std::vector<NumberColumn>& columns) {
   for (const NumberColumn& column : more) {

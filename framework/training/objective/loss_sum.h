@@ -23,6 +23,8 @@ class LossError : public std::runtime_error {
 struct LossMember {
   [[noreturn]] void Fail(std::string_view problem) const;
 
+  bool has_batch_scope() const { return loss->scope() == Loss::Scope::kBatch; }
+
   // Runs `work`, which calls the loss's own code. An exception other than CommunicationError
   // becomes a LossError, with the result of `doing` in its message.
   void Guard(const std::function<void()>& work, const std::function<std::string()>& doing) const;
@@ -59,6 +61,7 @@ class LossSum {
   const Needs& needs() const { return needs_; }
   Loss::Scope scope() const { return scope_; }
 
+  bool has_batch_scope() const { return scope_ == Loss::Scope::kBatch; }
   bool uses_frozen_model() const { return needs_.reference || needs_.teacher; }
 
  private:
@@ -69,6 +72,9 @@ class LossSum {
   Needs needs_;
   Loss::Scope scope_ = Loss::Scope::kToken;
 };
+
+// Returns "token", "sequence" or "batch".
+std::string_view ScopeName(Loss::Scope scope);
 
 // Adds `more` to `columns`. If a key is already there, the merged column accepts only rows that
 // satisfy both declarations.

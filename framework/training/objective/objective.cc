@@ -23,18 +23,26 @@ std::vector<double> SequenceFactors(const Average& average, std::span<const doub
 
 Objective Objective::Of(const LossSum& loss, const Batch& batch) {
   const ScoredTokens tokens = ScoredTokens::Of(batch, WholeExamples(batch));
-  const LossPass pass(loss, tokens);
-  const at::Tensor weights = at::zeros({std::ssize(pass.terms()), batch.sequences()}, at::kDouble);
+  return Of(LossPass(loss, tokens));
+}
+
+Objective Objective::Of(const LossPass& pass) {
+  const ScoredTokens& tokens = pass.tokens();
+  const at::Tensor weights =
+      at::zeros({std::ssize(pass.terms()), tokens.batch->sequences()}, at::kDouble);
   const at::Tensor factors = at::zeros_like(weights);
   for (int64_t i = 0; i < weights.size(0); ++i) {
     const auto& [name, role, values, coefficient] = pass.terms()[i];
     if (role != Term::Role::kMinimize) continue;
-    if (!(values.weight.isfinite() & (values.weight >= 0)).all().item<bool>()) {
-      pass.record().terms[i].member->Fail(
-          absl::StrCat("gave its term ", Quoted(name), " a negative or non-finite weight"));
-    }
-    const at::Tensor row =
-        weights[i].index_add_(0, tokens.BatchSequences(values.per), values.weight);
+    const LossMember& member = *pass.record().terms[i].member;
+    const at::Tensor weight = member.has_batch_scope() && pass.is_dry_run()
+                                  ? at::ones_like(values.weight)
+                                  : values.weight;
+    // Real scores that are not finite make the gradient so too, and the step is then skipped.
+    const at::Tensor is_wrong = pass.is_dry_run() ? ~weight.isfinite() | (weight < 0) : weight < 0;
+    if (is_wrong.any().item<bool>())
+      member.Fail(absl::StrCat("gave its term ", Quoted(name), " a negative or non-finite weight"));
+    const at::Tensor row = weights[i].index_add_(0, tokens.BatchSequences(values.per), weight);
     const std::span row_values(row.const_data_ptr<double>(), row.numel());
     std::ranges::copy(SequenceFactors(values.average, row_values), factors[i].data_ptr<double>());
   }

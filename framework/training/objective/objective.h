@@ -24,7 +24,10 @@ inline bool IsCounted(Per per, bool is_first_rank) { return per == Per::kToken |
 // A loss over one global batch. It depends on nothing about the layout.
 struct Objective {
   // Makes a dry run of the loss on the whole batch, to find its terms and their denominators.
+  // A BatchLoss's weights are not known yet, so they are taken to be 1.
   static Objective Of(const LossSum& loss, const Batch& batch);
+  // Takes the denominators from a pass that covers the whole batch.
+  static Objective Of(const LossPass& pass);
 
   // Returns this rank's part of the objective from one call of the loss, as a differentiable
   // scalar.

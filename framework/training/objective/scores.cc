@@ -1,7 +1,10 @@
-// The methods of TokenScores and SequenceScores. They return copies, which the loss may modify.
+// The methods of TokenScores, SequenceScores and BatchScores. They return copies, which the loss
+// may modify.
 
 #include <algorithm>
+#include <filesystem>
 
+#include "framework/compute/device/upload.h"
 #include "framework/training/objective/loss.h"
 #include "framework/training/objective/loss_pass.h"
 
@@ -32,6 +35,11 @@ at::Tensor SideOfPairs(const LossCall& call, const at::Tensor& per_sequence, int
   call.Checked(per_sequence, Per::kSequence, "Chosen or Rejected");
   call.NoteComparison();
   return per_sequence.index_select(0, call.tokens.first_sequence + side);
+}
+
+std::string PlaceOf(std::source_location caller) {
+  return absl::StrCat(std::filesystem::path(caller.file_name()).filename().string(), ":",
+                      caller.line(), ":", caller.column());
 }
 
 }  // namespace
@@ -89,22 +97,27 @@ at::Tensor TokenScores::sequence_length() const {
   return call_.tokens.full_length.index_select(0, call_.tokens.sequence);
 }
 
+at::Tensor TokenScores::response_index() const {
+  const ScoredTokens& tokens = call_.tokens;
+  return tokens.place - (tokens.length.cumsum(0) - tokens.length).index_select(0, tokens.sequence);
+}
+
 at::Tensor TokenScores::response_length() const {
   return call_.tokens.length.index_select(0, call_.tokens.sequence);
 }
 
-at::Tensor SequenceScores::Sum(const at::Tensor& per_token, Caller caller) const {
+at::Tensor SequenceScores::Sum(const at::Tensor& per_token, std::string_view caller) const {
   const at::Tensor values = call().Checked(per_token, Per::kToken, "Sum or Mean");
   const ScoredTokens& tokens = call().tokens;
   return call().Pool(
       values.new_zeros({std::ssize(tokens.lengths)}).index_add(0, tokens.sequence, values), caller);
 }
 
-at::Tensor SequenceScores::Mean(const at::Tensor& per_token, Caller caller) const {
+at::Tensor SequenceScores::Mean(const at::Tensor& per_token, std::string_view caller) const {
   return Sum(per_token, caller) / length();
 }
 
-at::Tensor SequenceScores::Last(const at::Tensor& per_token, Caller caller) const {
+at::Tensor SequenceScores::Last(const at::Tensor& per_token, std::string_view caller) const {
   const at::Tensor values = call().Checked(per_token, Per::kToken, "Last");
   return Sum(at::where(position() + 1 == sequence_length(), values, 0), caller);
 }
@@ -114,13 +127,30 @@ at::Tensor SequenceScores::Spread(const at::Tensor& per_sequence) const {
   return per_sequence.index_select(0, call().tokens.sequence);
 }
 
-std::vector<at::Tensor> SequenceScores::Gather(const at::Tensor& per_token, Caller caller) const {
+std::vector<at::Tensor> SequenceScores::Gather(const at::Tensor& per_token,
+                                               std::string_view caller) const {
   const at::Tensor values = call().Checked(per_token, Per::kToken, "Gather");
   const ScoredTokens& tokens = call().tokens;
   const at::Tensor all = values.new_zeros({c10::sum_integers(tokens.lengths)});
   return call()
       .Pool(all.index_add(0, tokens.place, values), caller)
       .split_with_sizes(tokens.lengths);
+}
+
+at::Tensor SequenceScores::Sum(const at::Tensor& per_token, Caller caller) const {
+  return Sum(per_token, PlaceOf(caller));
+}
+
+at::Tensor SequenceScores::Mean(const at::Tensor& per_token, Caller caller) const {
+  return Mean(per_token, PlaceOf(caller));
+}
+
+at::Tensor SequenceScores::Last(const at::Tensor& per_token, Caller caller) const {
+  return Last(per_token, PlaceOf(caller));
+}
+
+std::vector<at::Tensor> SequenceScores::Gather(const at::Tensor& per_token, Caller caller) const {
+  return Gather(per_token, PlaceOf(caller));
 }
 
 at::Tensor SequenceScores::Scatter(const std::vector<at::Tensor>& sequences) const {
@@ -156,6 +186,31 @@ std::vector<at::Tensor> SequenceScores::Groups(const at::Tensor& per_sequence) c
   call().Checked(per_sequence, Per::kSequence, "Groups");
   call().NoteComparison();
   return per_sequence.split_with_sizes(call().tokens.responses);
+}
+
+at::Tensor SequenceScores::FromPairs(const at::Tensor& chosen, const at::Tensor& rejected) const {
+  Require(call(), call().member.needs.responses == Responses::kPair, "FromPairs",
+          "Responses::kPair");
+  call().Checked(chosen, Per::kExample, "FromPairs");
+  call().Checked(rejected, Per::kExample, "FromPairs");
+  call().NoteComparison();
+  return at::stack({chosen, rejected}, 1).flatten();
+}
+
+at::Tensor SequenceScores::FromExamples(const at::Tensor& per_example) const {
+  call().Checked(per_example, Per::kExample, "FromExamples");
+  call().NoteComparison();
+  const std::vector<int64_t>& responses = call().tokens.responses;
+  const at::Tensor example = at::repeat_interleave(IndexTensor(responses));
+  return per_example.index_select(0, Upload(example, per_example.device()));
+}
+
+at::Tensor BatchScores::mismatched_log_ratio() const {
+  Require(call(), call().member.needs.mismatched, "mismatched_log_ratio()", "`mismatched`");
+  const at::Tensor examples = call().tokens.BatchSequences(Per::kExample);
+  const at::Tensor& all = call().tokens.batch->mismatched_log_ratio;
+  // A dry run has no values yet.
+  return all.defined() ? all.index_select(0, examples) : at::zeros_like(examples, at::kDouble);
 }
 
 }  // namespace keel

@@ -45,7 +45,7 @@ class Sizer {
     const int64_t example =
         DivideRoundingUp(job_.example.tokens, layout_.size.sp * layout_.size.cp);
     const int64_t held = std::clamp(tokens, example, example * job_.global_batch);
-    const bool keeps = open.head_kept_bytes && settings_.loss.scope() == Loss::Scope::kSequence;
+    const bool keeps = open.head_kept_bytes && settings_.loss.scope() != Loss::Scope::kToken;
     if (keeps) head.kept_bytes = keeps_all ? LogitBytes(held) : 0;
     if (open.head_chunk_tokens)
       head.chunk_tokens = std::clamp(tokens / 4, kLeastTokens, kMostHeadTokens);

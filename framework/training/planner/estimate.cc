@@ -155,7 +155,7 @@ class StageEstimator {
     const double scored = tokens_ * Real(job_.example.scored_tokens) / Real(job_.example.tokens);
     const double row = model_.vocabulary * wide_size_;
     const double chunk = std::min(scored, Real(settings_.head.chunk_tokens)) * row;
-    const bool keeps_logits = settings_.loss.scope() == Loss::Scope::kSequence;
+    const bool keeps_logits = settings_.loss.scope() != Loss::Scope::kToken;
     const double logits =
         std::min(scored * row, std::max(chunk, keeps_logits ? Real(settings_.head.kept_bytes) : 0));
     // A loss's FromLogits is assumed to hold several more copies of a chunk's logits.

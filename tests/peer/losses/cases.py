@@ -1,7 +1,8 @@
 """The losses and options on which Keel must agree with a peer."""
 
 from case import Case
-from pair_losses import conservative_dpo, cpo, dpo, dpo_with_cross_entropy, orpo, reward
+from labelled_losses import kto
+from pair_losses import conservative_dpo, cpo, dpo, dpo_with_cross_entropy, orpo, reward, scaled
 from policy_losses import trl, verl
 from token_losses import distill, sft, torch_cross_entropy
 
@@ -16,6 +17,20 @@ def pairs(name, run, loss, model="policy", **options):
 
 def policy(name, run, loss, trainer=None, **options):
     return Case(name, run, "rollouts.jsonl", {"name": loss, **options}, trainer or {})
+
+
+def many_pairs(name, loss, **options):
+    """Enough pairs that sorting changes which are compared."""
+    return Case(name, dpo, "many_pairs.jsonl", {"name": loss, **options})
+
+
+def labelled(name, loss, **options):
+    return Case(name, kto, "labelled.jsonl", {"name": loss, **options})
+
+
+def sampled_elsewhere(mode, **options):
+    loss = {"name": "grpo", "importance": mode, **options}
+    return Case(f"grpo_{mode}", trl, "sampled_elsewhere.jsonl", loss, TRL_EPS)
 
 
 CE = "cross_entropy"
@@ -94,4 +109,30 @@ CASES = (
         "[dpo,cross_entropy]",
         **{"dpo.beta": 0.3, "cross_entropy.coefficient": 0.5},
     ),
+    pairs("exo_pair", dpo, "exo_pair", beta=0.4, label_smoothing=0.1),
+    pairs("nca_pair", dpo, "nca_pair", beta=0.5),
+    pairs("bco_pair", dpo, "bco_pair", beta=0.5),
+    # Its gradients reach 7, where TRL's float32 rounds by more than the tests' absolute tolerance.
+    pairs(
+        "sppo_hard", scaled, "[sppo_hard]", **{"sppo_hard.beta": 0.7, "sppo_hard.coefficient": 0.1}
+    ),
+    pairs("discopop", dpo, "discopop", beta=0.3, tau=0.2),
+    pairs("sigmoid_norm", dpo, "sigmoid_norm", beta=2.0),
+    pairs("dpo_ld", dpo, "dpo", beta=0.3, ld_alpha=0.25),
+    many_pairs("aot", "aot", beta=0.5, label_smoothing=0.1),
+    many_pairs("aot_ld", "aot", beta=0.5, ld_alpha=0.5),
+    many_pairs("aot_unpaired", "aot_unpaired", beta=0.5),
+    labelled("kto", "kto", beta=0.5, desirable_weight=1.5, undesirable_weight=0.75),
+    labelled("apo_zero_unpaired", "apo_zero_unpaired", beta=0.5, desirable_weight=2.0),
+    policy("sapo_trl", trl, "sapo", TRL_EPS, kl_coefficient=0.3),
+    policy("sapo_verl", verl, "sapo", GIVEN, tau_positive=0.7, tau_negative=2.0),
+    policy("gmpo", verl, "gmpo", GIVEN, clip_low=0.3567, clip_high=0.47),
+    policy("dppo_tv", verl, "dppo", GIVEN, clip_low=0.01, clip_high=0.02, max_ratio=2.0),
+    policy("dppo_kl", verl, "dppo", GIVEN, divergence="kl", clip_low=0.004, clip_high=0.002),
+    policy("kl_cov", verl, "kl_cov", GIVEN, cov_fraction=0.2, cov_coefficient=0.5),
+    policy("grpo_top_entropy", trl, "grpo", TRL_EPS, top_entropy_quantile=0.3, kl_coefficient=0.3),
+    sampled_elsewhere("token_truncate", importance_min=0.8, importance_max=1.3),
+    sampled_elsewhere("token_mask", importance_min=0.8, importance_max=1.3),
+    sampled_elsewhere("sequence_truncate", importance_max=1.5),
+    sampled_elsewhere("sequence_mask", importance_max=1.5),
 )

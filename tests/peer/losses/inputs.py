@@ -19,12 +19,37 @@ KINK_STEP = 0.05
 KINK_DISTANCE = 0.002
 
 
-def write(folder, policy):
+def write(folder, policy, reference):
     rng = random.Random(SEED)
     write_jsonl(folder / "rows.jsonl", [weighted_row(rng, policy) for _ in range(ROWS)])
     write_jsonl(folder / "pairs.jsonl", [pair(rng) for _ in range(ROWS)])
     groups = [group(rng, policy, tied=i == TIED_GROUP) for i in range(ROWS)]
     write_jsonl(folder / "rollouts.jsonl", groups)
+    write_jsonl(folder / "sampled_elsewhere.jsonl", [with_sampler(rng, each) for each in groups])
+    write_jsonl(folder / "labelled.jsonl", labelled_rows(rng, policy, reference))
+    write_jsonl(folder / "many_pairs.jsonl", [pair(rng) for _ in range(3 * ROWS)])
+
+
+def with_sampler(rng, row):
+    sampler = [
+        [round(min(each + rng.gauss(0, 0.3), 0), 4) for each in response]
+        for response in row["old_log_probs"]
+    ]
+    return row | {"sampler_log_probs": sampler}
+
+
+def labelled_rows(rng, policy, reference):
+    """Draws rows until KTO's baseline is well above 0, where it is clamped."""
+    while True:
+        rows = [
+            {"prompt_ids": ids(rng, 5), "response_ids": ids(rng, 8), "label": i % 3 != 1}
+            for i in range(ROWS + 2)
+        ]
+        own = Batch.of(rows, "response_ids")
+        batch = Batch(own.prompts, own.responses[-1:] + own.responses[:-1])
+        log_ratio = (batch.log_probs(policy) - batch.log_probs(reference)) * batch.response_mask()
+        if log_ratio.sum(-1).mean() > 0.4:
+            return rows
 
 
 def write_jsonl(path, rows):

@@ -49,7 +49,7 @@ def main():
         shutil.rmtree(FIXTURES)
     FIXTURES.mkdir(parents=True)
     models.write(FIXTURES)
-    inputs.write(FIXTURES, models.load(FIXTURES, "policy"))
+    inputs.write(FIXTURES, models.load(FIXTURES, "policy"), models.load(FIXTURES, "reference"))
     lines, gradients = [], {}
     for case in CASES:
         line, its_gradients = run(case)

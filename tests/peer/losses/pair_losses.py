@@ -25,6 +25,9 @@ def dpo(step):
     loss = trainer.compute_loss(step.model, trainer.data_collator(step.rows))
     metrics = logged(trainer._metrics, REWARDS)
     assert 0 < metrics["accuracy"] < 1
+    if name.startswith("aot"):
+        uncoupled = one_pair_at_a_time(trainer, step)
+        assert abs(loss - uncoupled) > 1e-3, "sorting over the batch changes nothing"
     if name == "hinge":
         one_pair_at_a_time(trainer, step)
         margins = loss.new_tensor(trainer._metrics["train"]["rewards/margins"][1:])
@@ -52,9 +55,24 @@ def dpo_with_cross_entropy(step):
     return finish(f"{TRL} DPOTrainer, loss_type=[sigmoid, sft]", loss)
 
 
+def scaled(step):
+    """A sum of one loss, which has a coefficient."""
+    name = step.case.loss["name"].strip("[]")
+    settings = {
+        "loss_type": [name],
+        "loss_weights": [step.case.loss[f"{name}.coefficient"]],
+        "beta": step.case.loss[f"{name}.beta"],
+    }
+    trainer = build(step, DPOTrainer, DPOConfig, settings, ref_model=step.reference)
+    loss = trainer.compute_loss(step.model, trainer.data_collator(step.rows))
+    return finish(f"{TRL} DPOTrainer, loss_type={name}", loss)
+
+
 def dpo_trainer(step, loss_type):
     settings = {key: value for key, value in step.case.loss.items() if key != "name"}
     settings["loss_type"] = [loss_type]
+    if "tau" in settings:
+        settings["discopop_tau"] = settings.pop("tau")
     return build(step, DPOTrainer, DPOConfig, settings, ref_model=step.reference)
 
 

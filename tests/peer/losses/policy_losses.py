@@ -1,17 +1,17 @@
-"""PPO, GRPO, CISPO and GSPO."""
+"""The losses on rollouts."""
 
 import torch
 from trl import GRPOConfig, GRPOTrainer
 
 import verl_package
-from batch import padded_ids
+from batch import flattened, padded, padded_ids
 from case import finish
 from inputs import GROUP
 from models import PAD_ID
 from rollouts import Rollouts
 from trl_trainers import TRL, build, logged
 
-VERL_MODES = {"ppo": "vanilla", "grpo": "vanilla", "cispo": "cispo", "gspo": "gspo"}
+VERL_MODES = {"ppo": "vanilla", "grpo": "vanilla", "gmpo": "geo_mean"}  # The others are as in Keel.
 VERL_AVERAGES = {
     "tokens": "token-mean",
     "sequence_means": "seq-mean-token-mean",
@@ -34,6 +34,10 @@ def verl(step):
         "clip_fraction": "actor/pg_clipfrac",
         "ppo_kl": "actor/ppo_kl",
     }
+    if options["name"] in ("sapo", "gmpo", "kl_cov"):  # verl logs other quantities for these.
+        del names["clip_fraction"], names["ppo_kl"]
+    if options["name"] == "dppo":
+        assert 0 < reported["actor/pg_clipfrac"].aggregate() < 1
     if options["dual_clip"]:
         names["dual_clip_fraction"] = "actor/pg_clipfrac_lower"
     if options["kl_coefficient"]:
@@ -48,14 +52,24 @@ def verl(step):
 
 def verl_config(options):
     configs = verl_package.load("verl.workers.config")
+    mode = VERL_MODES.get(options["name"], options["name"])
+    if mode == "dppo":
+        mode += "_" + options.get("divergence", "tv")
+    policy_loss = configs.PolicyLossConfig(
+        loss_mode=mode,
+        kl_cov_ratio=options.get("cov_fraction", 2e-4),
+        ppo_kl_coef=options.get("cov_coefficient", 0.1),
+    )
     return configs.ActorConfig(
         strategy="fsdp",
         rollout_n=GROUP,
         use_dynamic_bsz=True,
-        policy_loss=configs.PolicyLossConfig(loss_mode=VERL_MODES[options["name"]]),
+        policy_loss=policy_loss,
+        tau_pos=options.get("tau_positive", 1.0),
+        tau_neg=options.get("tau_negative", 1.05),
         clip_ratio_low=options["clip_low"],
         clip_ratio_high=options["clip_high"],
-        clip_ratio_c=options["dual_clip"] or NO_DUAL_CLIP,
+        clip_ratio_c=options["dual_clip"] or options.get("max_ratio", NO_DUAL_CLIP),
         loss_agg_mode=VERL_AVERAGES[options["average"]],
         loss_scale_factor=options.get("average_length"),
         entropy_coeff=options["entropy_bonus"],
@@ -113,6 +127,9 @@ def trl(step):
         "ref_per_token_logps": rollouts.reference_log_probs,
         "num_items_in_batch": rollouts.mask.sum(),
     }
+    if "importance" in options:
+        trainer.use_vllm = True  # Only the correction reads it from here on.
+        inputs["sampling_per_token_logps"] = padded(flattened(step.rows, "sampler_log_probs"))
     loss = trainer.compute_loss(step.model, inputs)
     names = {}  # Only those that TRL defines as Keel does.
     if options["name"] == "grpo":
@@ -141,6 +158,15 @@ def trl_settings(options):
         "entropy_coef": options["entropy_bonus"],
         "num_generations": GROUP,
     }
+    if "importance" in options:
+        settings |= {
+            "vllm_importance_sampling_mode": options["importance"],
+            "vllm_importance_sampling_clip_min": options.get("importance_min"),
+            "vllm_importance_sampling_clip_max": options["importance_max"],
+        }
+    settings["top_entropy_quantile"] = options.get("top_entropy_quantile", 1.0)
+    if options["name"] == "sapo":
+        settings["loss_type"] = "sapo"
     if "average_length" in options:
         settings["max_completion_length"] = options["average_length"]
     if options["name"] == "cispo":

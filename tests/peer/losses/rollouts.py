@@ -21,6 +21,10 @@ DEFAULTS = {
     "grpo": {"average": "sequence_means"},
     "cispo": {"average": "tokens", "clip_low": 1.0, "clip_high": 4.0},
     "gspo": {"average": "sequence_means"},
+    "sapo": {"average": "sequence_means"},
+    "gmpo": {"average": "sequence_means"},
+    "dppo": {"average": "tokens", "max_ratio": 20.0},
+    "kl_cov": {"average": "tokens"},
 }
 
 
@@ -44,6 +48,10 @@ class Rollouts:
         ratio, advantage = log_ratio.exp()[mask], self.advantages[mask]
         low, high = 1 - options["clip_low"], 1 + options["clip_high"]
         bounds = [bound for bound in (low, high, options["dual_clip"]) if bound > 0]
+        if options["name"] == "gmpo":
+            bounds = [np.exp(-options["clip_low"]), np.exp(options["clip_high"])]
+        if options["name"] in ("sapo", "dppo", "kl_cov"):
+            bounds = []
         for bound in bounds:
             assert (ratio - bound).abs().min() > 1e-3, f"a ratio is on the kink at {bound}"
             assert_mixed(ratio[advantage > 0] > bound, f"ratio > {bound} with an advantage")

@@ -23,6 +23,8 @@ def build(step, trainer_class, config_class, options, **arguments):
         tokenizer_object=words, pad_token=f"t{PAD_ID}", bos_token="t1", eos_token="t2"
     )
     row = {"prompt": "t3", "completion": " t4", "chosen": " t4", "rejected": " t5"}
+    if trainer_class is trl.KTOTrainer:
+        row = {"prompt": "t3", "completion": " t4", "label": True}
     config = config_class(
         output_dir=str(step.scratch),
         use_cpu=True,

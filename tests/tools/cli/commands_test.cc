@@ -235,7 +235,8 @@ TEST_F(CommandTest, ARunOutlivesItsConsoleAndFindsTheHomeFolder) {
 TEST_F(CommandTest, EveryRecipeIsAValidConfig) {
   folder_.Write("text.jsonl",
                 R"({"prompt": "a", "response": "b", "chosen": "c", "rejected": "d", )"
-                R"("question": "e", "answer": "6", "responses": ["g"], "rewards": [1]})");
+                R"("question": "e", "answer": "6", "responses": ["g"], "rewards": [1], )"
+                R"("label": true, "sampler_log_probs": [[-1, -1]]})");
   fs::copy("tests/data/peer/tied", folder_ / "tied");
   int recipes = 0;
   for (const fs::directory_entry& recipe :

@@ -65,8 +65,22 @@ INSTANTIATE_TEST_SUITE_P(
                     "loss.name=[ipo,orpo,cpo,simpo,hinge,robust_dpo,apo_zero,apo_down] "
                     "trainer.cache_reference=true",
                     "loss.name=[dpo,dft] loss.dft.on=chosen",
+                    "loss.name=[dpo,exo_pair,nca_pair,bco_pair,sppo_hard,discopop,sigmoid_norm] "
+                    "loss.dpo.ld_alpha=0.5",
+                    "trainer.name=policy loss.name=[sapo,gmpo,dppo] loss.dppo.divergence=kl",
                     "trainer.name=policy loss.name=[grpo,gspo,cispo] loss.grpo.kl_coefficient=0.1 "
                     "loss.grpo.entropy_bonus=0.1"));
+
+// A loss of batch scope runs on the host, so each step waits for its scores.
+TEST(DeviceTest, ALossOfBatchScopeGivesTheNumbersOfTheCpu) {
+  const TinyJob job(RaggedRows(7, 2), "loss.name=aot model.num_hidden_layers=2");
+  const Outcome host = job.Run();
+  for (const char* layout : {"dp=2 zero=3", "sp=2 pp=2 budget=8"}) {
+    const Outcome device = job.Run(absl::StrCat(layout, kOnMirror));
+    EXPECT_NEAR(device["loss"], host["loss"], 1e-12);
+    EXPECT_TRUE(Close(device.gradients, host.gradients));
+  }
+}
 
 TEST(DeviceTest, SgdNeverWaitsEither) {
   ExpectSameNumbersAndNoStalls(

@@ -149,7 +149,7 @@ KEEL_REGISTER_LOSS("test_baseline", Baseline);
 
 TEST(DeclarationTest, ABaselineOverTheBatchOrAnUndeclaredComparisonIsRefused) {
   const TinyJob job(RaggedRollouts(5), "loss.name=test_baseline");
-  EXPECT_THAT(job.TryRun(), IsRefused("\"test_baseline\"", "\"kto\"", "may not couple examples"));
+  EXPECT_THAT(job.TryRun(), IsRefused("\"test_baseline\"", "\"kto\"", "make it a BatchLoss"));
   EXPECT_THAT(job.TryRun("loss.within_groups=true"),
               IsRefused("\"kto\"", "through Chosen, Rejected or Groups"));
 }
