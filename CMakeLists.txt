@@ -54,9 +54,12 @@ set_source_files_properties(framework/compute/kernels/cpu/threads.cc PROPERTIES
   COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
 target_link_libraries(keel PRIVATE ${OpenMP_CXX_LIBRARIES})
 if(KEEL_HAS_ONEDNN)
-  # It is opened at run time; the source says why.
+  # It is opened at run time; the source says why. The RPATH finds it, so a package can bring a copy.
   get_target_property(onednn_library DNNL::dnnl LOCATION)
   get_target_property(onednn_includes DNNL::dnnl INTERFACE_INCLUDE_DIRECTORIES)
+  cmake_path(GET onednn_library PARENT_PATH onednn_folder)
+  cmake_path(GET onednn_library FILENAME onednn_library)
+  set_property(TARGET keel PROPERTY BUILD_RPATH ${onednn_folder})
   target_include_directories(keel SYSTEM PRIVATE ${onednn_includes})
   set_source_files_properties(framework/compute/kernels/cpu/onednn_matmul.cc PROPERTIES
     COMPILE_DEFINITIONS KEEL_ONEDNN_LIBRARY="${onednn_library}")

@@ -13,7 +13,7 @@ ifeq ($(filter install,$(MAKECMDGOALS))$(PREFIX),install)
 $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
-.PHONY: all cuda configure install bundle quickstart test test-all test-install test-cluster test-cuda \
+.PHONY: all cuda configure install wheel test-python bundle quickstart test test-all test-install test-cluster test-cuda \
 	test-peft test-templates cuda-check lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
@@ -44,6 +44,16 @@ test-install: all
 test-templates: configure
 	@$(IN_ENV) $(VARIANT) cmake --build $(BUILD) --parallel $(JOBS) --target keel_host_tests
 	@$(IN_ENV) templates tests/templates/run.sh $(BUILD) $(TEMPLATES)
+
+# PYTHON names the interpreter for which to build, if it is not that of the pinned environment.
+wheel: all
+	@rm -rf $(BUILD)/wheel
+	@KEEL_BUILD=$(abspath $(BUILD)) $(IN_ENV) python $(if $(PYTHON),$(shell command -v $(PYTHON)) -m pip wheel,pip wheel \
+		--no-build-isolation -Cbuild-dir=$(abspath $(BUILD))/python) --no-deps -w $(BUILD)/wheel .
+
+test-python: wheel
+	@$(IN_ENV) python tests/python/run.sh $(BUILD)
+	@$(IN_ENV) lint python tools/lint/tidy.py $(BUILD)/python --only python
 
 test-cluster: all
 	@$(IN_ENV) peer tests/cluster/two_hosts.sh $(BUILD)/bin/keel

@@ -1,5 +1,5 @@
 keel_glob(command_sources cli)
-list(REMOVE_ITEM command_sources cli/main.cc)
+list(REMOVE_ITEM command_sources cli/main.cc cli/command_line.cc)
 add_library(keel_cli OBJECT ${command_sources})
 keel_configure(keel_cli)
 target_link_libraries(keel_cli PUBLIC keel)
@@ -27,11 +27,18 @@ add_library(keel_plugin_template OBJECT EXCLUDE_FROM_ALL ${template_sources})
 keel_configure(keel_plugin_template)
 target_link_libraries(keel_plugin_template PRIVATE Keel::keel)
 
+# The whole command, as an archive that the Python package links too.
+add_library(keel_command_line STATIC cli/command_line.cc)
+keel_configure(keel_command_line)
+keel_skip_optimisation(keel_command_line)
+set_target_properties(keel_command_line PROPERTIES ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+target_link_libraries(keel_command_line PRIVATE keel_cli CLI11::CLI11)
+
 add_executable(keel_command cli/main.cc)
 keel_configure(keel_command)
 keel_skip_optimisation(keel_command)
 set_target_properties(keel_command PROPERTIES OUTPUT_NAME keel)
-target_link_libraries(keel_command PRIVATE keel_cli CLI11::CLI11)
+target_link_libraries(keel_command PRIVATE keel_command_line)
 
 add_executable(keel_quickstart_data quickstart/make_data.cc)
 keel_configure(keel_quickstart_data)

@@ -45,7 +45,7 @@ cp -r "$checkout/configs" .
 keel train configs/quickstart_sft.toml log.every=100
 keel train configs/quickstart_dpo.toml log.every=30
 
-for scope in token sequence; do
+for scope in token sequence batch; do
   step "keel new-loss --scope $scope"
   start=$SECONDS
   keel new-loss "my_$scope" --scope "$scope"

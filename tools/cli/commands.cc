@@ -14,6 +14,8 @@
 #include "tools/cli/cluster_rank.h"
 #include "tools/cli/launcher.h"
 #include "tools/cli/prompts.h"
+#include "tools/cli/python_host.h"
+#include "tools/cli/rank_process.h"
 #include "tools/cli/signals.h"
 #include "tools/cli/train.h"
 
@@ -142,10 +144,14 @@ absl::Status VerifyCommand(const ConfigArguments& arguments, const VerifyArgumen
   std::optional<StopSignals> deferred;
   const auto launch = [&](Task task, const Job& job) {
     if (!deferred) deferred.emplace(StopSignals::Role::kLauncher);
-    return LaunchLocalRanks(task, job);
+    // Under Python, each new process would take seconds to import PyTorch.
+    if (PythonHost().empty() || !job.settings.engine.device_kind->is_host())
+      return LaunchLocalRanks(task, job);
+    return LaunchThreadsUntilAsked(task, job);
   };
-  KEEL_RETURN_IF_ERROR(
-      Verify(config, {verify.layouts, verify.tolerance, verify.shrink}, launch, std::cout));
+  const VerifyRequest request = {verify.layouts, verify.tolerance, verify.shrink,
+                                 verify.json ? &std::cout : nullptr};
+  KEEL_RETURN_IF_ERROR(Verify(config, request, launch, verify.json ? std::cerr : std::cout));
   return StopSignals::asked() ? RunError("interrupted") : absl::OkStatus();
 }
 

@@ -25,6 +25,7 @@ struct VerifyArguments {
   std::vector<std::string> layouts;
   std::optional<double> tolerance;
   std::optional<bool> shrink;
+  bool json = false;
 };
 
 struct PlanArguments {
@@ -49,7 +50,7 @@ absl::Status PlanCommand(const ConfigArguments& arguments, PlanArguments plan);
 absl::Status InspectCommand(const ConfigArguments& arguments, bool json, int64_t count);
 absl::Status ListCommand(const std::string& kind, const std::string& name,
                          const std::vector<std::string>& plugins);
-absl::Status NewLossCommand(const std::string& name, const std::string& scope);
+absl::Status NewLossCommand(const std::string& name, const std::string& scope, bool in_python);
 absl::Status DoctorCommand();
 
 // Runs one rank in a process that the launcher started. It exits the process instead of returning.

@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <cstring>
+#include <future>
 #include <map>
 #include <thread>
 
@@ -13,7 +14,9 @@
 
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/memory.h"
+#include "framework/runtime/job/thread_ranks.h"
 #include "framework/runtime/launch/diagnosis.h"
+#include "tools/cli/python_host.h"
 #include "tools/cli/rank_process.h"
 #include "tools/cli/signals.h"
 
@@ -32,8 +35,11 @@ class Processes {
   }
 
   absl::Status Start(Task task, int rank) {
-    std::vector<std::string> words = {"keel", "rank", folder_.string(),
-                                      absl::StrCat(static_cast<int>(task)), absl::StrCat(rank)};
+    std::vector<std::string> words = PythonHost();
+    const std::string program = words.empty() ? "/proc/self/exe" : words.front();
+    if (words.empty()) words.emplace_back("keel");
+    words.insert(words.end(), {"rank", folder_.string(), absl::StrCat(static_cast<int>(task)),
+                               absl::StrCat(rank)});
     std::vector<char*> argv(words.size() + 1);
     std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
     const pid_t parent = getpid();
@@ -44,7 +50,7 @@ class Processes {
     if (pid == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
 
-      if (getppid() == parent) execv("/proc/self/exe", argv.data());
+      if (getppid() == parent) execv(program.c_str(), argv.data());
       _exit(127);
     }
     running_[pid] = rank;
@@ -131,6 +137,17 @@ absl::Status LaunchLocalRanks(Task task, const Job& job) {
     KEEL_RETURN_IF_ERROR(processes.Start(task, rank));
   }
   return processes.Wait(task);
+}
+
+absl::Status LaunchThreadsUntilAsked(Task task, const Job& job) {
+  PrepareRankProcess(job.settings);
+  std::packaged_task<absl::Status()> work([task, job] { return LaunchThreads(task, job); });
+  std::future<absl::Status> outcome = work.get_future();
+  std::thread(std::move(work)).detach();
+  while (outcome.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    if (StopSignals::asked()) return absl::CancelledError("interrupted");
+  }
+  return outcome.get();
 }
 
 }  // namespace keel

@@ -21,4 +21,8 @@ void PrepareRankProcess(const Settings& settings);
 // Returns a function that tells the watchdog whether this local rank's device has work queued.
 std::function<bool()> DeviceProbe(const Settings& settings, int index_on_host);
 
+// Runs the ranks as threads of this process. If a signal asks it to stop, it returns at once and
+// leaves them running, so the caller must then exit without running static destructors.
+absl::Status LaunchThreadsUntilAsked(Task task, const Job& job);
+
 }  // namespace keel

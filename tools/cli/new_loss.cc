@@ -12,6 +12,7 @@
 #include "framework/output/run_folder/run_folder.h"
 #include "framework/training/objective/loss.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/python_host.h"
 
 namespace keel {
 namespace {
@@ -73,28 +74,52 @@ bool IsOnPath(std::string_view program) {
       folders, [&](const std::string& folder) { return Exists(fs::path(folder) / program); });
 }
 
-}  // namespace
-
-absl::Status NewLossCommand(const std::string& name, const std::string& scope) {
-  KEEL_RETURN_IF_ERROR(CheckName(name));
-  const auto filled = [&](const std::string& file) {
-    return absl::StrReplaceAll(TemplateFile(file),
-                               {{"my_loss", name}, {"MyLoss", ClassName(name)}});
-  };
-  const std::map<std::string, std::string> files = {
-      {name + ".cc", filled(scope + "_loss.cc")},
-      {name + "_test.cc", filled("my_loss_test.cc")},
-      {name + ".toml", filled("my_loss.toml")},
-      {"CMakeLists.txt", filled("project.cmake")},
-      {"README.md", filled("README.md")},
-      {"rows.jsonl", filled("rows.jsonl")},
-      {"local.cmake", LocalSettings()},
-      {".gitignore", "/build/\n/local.cmake\n/runs/\n"}};
-  KEEL_RETURN_IF_ERROR(PublishFolder(name, [&](const fs::path& folder) -> absl::Status {
+absl::Status WriteProject(const std::string& name,
+                          const std::map<std::string, std::string>& files) {
+  return PublishFolder(name, [&](const fs::path& folder) -> absl::Status {
     for (const auto& [file, contents] : files)
       KEEL_RETURN_IF_ERROR(WriteFile(folder / file, contents));
     return absl::OkStatus();
-  }));
+  });
+}
+
+std::string Filled(const std::string& file, const std::string& name) {
+  return absl::StrReplaceAll(TemplateFile(file), {{"my_loss", name}, {"MyLoss", ClassName(name)}});
+}
+
+absl::Status NewPythonLoss(const std::string& name, const std::string& scope) {
+  const std::string config = absl::StrReplaceAll(Filled("my_loss.toml", name),
+                                                 {{"build/lib" + name + ".so", name + ".py"}});
+  KEEL_RETURN_IF_ERROR(WriteProject(name, {{name + ".py", Filled(scope + "_loss.py", name)},
+                                           {name + ".toml", config},
+                                           {"README.md", Filled("README_python.md", name)},
+                                           {"rows.jsonl", Filled("rows.jsonl", name)},
+                                           {".gitignore", "/runs/\n"}}));
+  std::cout << "The loss is in " << name << "/" << name << ".py. Next"
+            << (PythonHost().empty() ? ", with the `keel` of Keel's Python package" : "") << ":\n\n"
+            << "  cd " << name << "\n"
+            << "  keel verify " << name << ".toml\n";
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status NewLossCommand(const std::string& name, const std::string& scope, bool in_python) {
+  KEEL_RETURN_IF_ERROR(CheckName(name));
+  if (in_python) return NewPythonLoss(name, scope);
+  if (!PythonHost().empty()) {
+    return InputError(
+        "the Python package has no C++ headers; add --python, or use the `keel` of a ",
+        "build from source");
+  }
+  KEEL_RETURN_IF_ERROR(WriteProject(name, {{name + ".cc", Filled(scope + "_loss.cc", name)},
+                                           {name + "_test.cc", Filled("my_loss_test.cc", name)},
+                                           {name + ".toml", Filled("my_loss.toml", name)},
+                                           {"CMakeLists.txt", Filled("project.cmake", name)},
+                                           {"README.md", Filled("README.md", name)},
+                                           {"rows.jsonl", Filled("rows.jsonl", name)},
+                                           {"local.cmake", LocalSettings()},
+                                           {".gitignore", "/build/\n/local.cmake\n/runs/\n"}}));
 
   std::cout << "The loss is in " << name << "/" << name << ".cc. Next:\n\n"
             << "  cd " << name << "\n"

@@ -43,7 +43,10 @@ add_executable(Keel::command ALIAS keel_command)
 # One RPATH serves the build folder and the installation, so the files are installed as plain copies.
 # install(TARGETS) would pad the RPATH with empty entries, which the loader reads as the working
 # folder. BUILD_WITH_INSTALL_RPATH avoids that too, but loses any library inside the checkout.
-set_target_properties(keel keel_command PROPERTIES
-  BUILD_RPATH "$ORIGIN/../lib" BUILD_RPATH_USE_ORIGIN ON)
+foreach(target keel keel_command)
+  get_property(rpath TARGET ${target} PROPERTY BUILD_RPATH)
+  list(PREPEND rpath "$ORIGIN/../lib")
+  set_target_properties(${target} PROPERTIES BUILD_RPATH "${rpath}" BUILD_RPATH_USE_ORIGIN ON)
+endforeach()
 install(PROGRAMS $<TARGET_FILE:keel_command> DESTINATION bin)
 install(PROGRAMS $<TARGET_FILE:keel> DESTINATION lib)

@@ -19,6 +19,7 @@ MAY_INCLUDE = {
     "rewards": ("framework/", "rewards/"),
     "trainers": ("framework/", "trainers/"),
     "tools": (*LIBRARY, "tools/"),
+    "python": ("framework/", "tools/cli/", "python/"),
     "tests": (*LIBRARY, "tools/", "tests/"),
 }
 # The layers of framework/, each with its folders from the lowest to the highest. A folder may

@@ -5,7 +5,7 @@
 #   run.sh --fix         formats
 set -euo pipefail
 
-mapfile -t cpp < <(find framework losses models parallel rewards tests tools trainers \
+mapfile -t cpp < <(find framework losses models parallel python rewards tests tools trainers \
   -name '*.cc' -o -name '*.h' -o -name '*.cu' | sort)
 
 if [[ $1 == --fix ]]; then

@@ -106,7 +106,7 @@ class Precompiler:
 
     def flags_for(self, command: str) -> list[str]:
         header = precompiled_header(command)
-        if header is None:
+        if header is None or header not in self.commands:
             return []
         made = self.folder / f"{list(self.commands).index(header)}.pch"
         with self.locks[header]:

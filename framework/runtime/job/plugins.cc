@@ -40,12 +40,23 @@ absl::Status CheckStamp(std::string_view file) {
   return absl::OkStatus();
 }
 
+PythonLoader python_loader = nullptr;
+
+absl::Status LoadPythonPlugin(const fs::path& path) {
+  if (python_loader != nullptr) return python_loader(fs::absolute(path));
+  return InputError("it is Python, and this `keel` is the C++ command. Use the `keel` that Keel's ",
+                    "Python package installs, or `python -m keel`");
+}
+
 }  // namespace
+
+void SetPythonLoader(PythonLoader loader) { python_loader = loader; }
 
 absl::Status LoadPlugin(const fs::path& path) {
   const absl::StatusOr<MappedFile> file = MappedFile::Open(path);
   if (!file.ok()) return WithContext(file.status(), "plugins");
   const std::string context = "cannot load the plugin " + path.string();
+  if (path.extension() == ".py") return WithContext(LoadPythonPlugin(path), context);
   KEEL_RETURN_IF_ERROR(WithContext(CheckWhole(file->bytes()), context));
   KEEL_RETURN_IF_ERROR(WithContext(CheckStamp(file->bytes()), context));
   if (dlopen(fs::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr) return absl::OkStatus();

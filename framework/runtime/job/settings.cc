@@ -27,7 +27,8 @@ void DropOptionsOfUnused(Config& config, std::string_view section) {
 absl::Status ReadSections(Config& config, Settings& settings) {
   EngineSettings& engine = settings.engine;
   settings.plugins = config.Section("").Paths(
-      "plugins", "Shared libraries to load, which register more modules such as losses");
+      "plugins",
+      "Shared libraries or Python files to load, which register more modules such as losses");
   for (const std::string& path : settings.plugins) KEEL_RETURN_IF_ERROR(LoadPlugin(path));
   settings.run = RunSettings::Read(config.Section("run"), engine);
   KEEL_ASSIGN_OR_RETURN(settings.model, ModelSettings::Read(config));

@@ -157,8 +157,21 @@ absl::Status WarnOfZeroGradients(const fs::path& trace, std::ostream& out) {
   return absl::OkStatus();
 }
 
+std::string AsJsonLine(const std::string& layout, const TraceDifference& found) {
+  const nlohmann::ordered_json row = {{"layout", layout},
+                                      {"same", !found.first},
+                                      {"loss", found.loss},
+                                      {"metrics", found.metrics},
+                                      {"gradients", found.gradients},
+                                      {"updates", found.updates},
+                                      {"samples", found.samples},
+                                      {"differing_samples", found.differing_samples}};
+  return row.dump() + "\n";
+}
+
 absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
-                     const TraceRules& rules, const Launcher& launch, std::ostream& out) {
+                     const TraceRules& rules, const Launcher& launch, std::ostream& out,
+                     std::ostream* json) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
   KEEL_RETURN_IF_ERROR(WithContext(RecordOneRank(config, expected.path(), launch), "on one rank"));
   KEEL_RETURN_IF_ERROR(WarnOfZeroGradients(expected.path(), out));
@@ -184,6 +197,7 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
                                                         " of ", found.samples)),
                               found.first ? "DIFFERS" : "same")
         << std::flush;
+    if (json != nullptr) *json << AsJsonLine(layout, found) << std::flush;
     if (found.first) outcome.Update(RunError(layout, " changes the numbers: ", *found.first));
   }
   return outcome;
@@ -217,7 +231,7 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
   if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
     out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
   out << "\n" << std::flush;
-  KEEL_RETURN_IF_ERROR(Compare(verified, trials, rules, launch, out));
+  KEEL_RETURN_IF_ERROR(Compare(verified, trials, rules, launch, out, request.json));
   out << "\nThe numbers are the same on every layout above.\n";
   return absl::OkStatus();
 }

@@ -14,7 +14,8 @@ namespace keel {
 struct VerifyRequest {
   std::vector<std::string> layouts;  // In OnLayout's syntax. Empty means UsualLayouts.
   std::optional<double> tolerance;
-  std::optional<bool> shrink;  // If unset, the job shrinks if it is too big for the memory.
+  std::optional<bool> shrink;    // If unset, the job shrinks if it is too big for the memory.
+  std::ostream* json = nullptr;  // If it is set, it gets each row of the table as a line of JSON.
 };
 
 // Prints a table of differences to `out`. If any exceeds the tolerance, returns an error that

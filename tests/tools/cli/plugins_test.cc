@@ -85,7 +85,7 @@ TEST_F(CommandTest, NewLossWritesAProjectAndOverwritesNothing) {
   EXPECT_THAT(source, AllOf(HasSubstr("class MySoftRank : public SequenceLoss"),
                             HasSubstr("(\"soft_rank\", MySoftRank")));
   for (const char* arguments :
-       {"soft_rank", "dpo", "Big", "a/b", "../up", "9lives", "x --scope batch"}) {
+       {"soft_rank", "dpo", "Big", "a/b", "../up", "9lives", "x --scope epoch"}) {
     EXPECT_EQ(Keel(absl::StrCat("new-loss ", arguments)).status, 2) << arguments;
   }
   EXPECT_EQ(Must(ReadFile(folder_ / "soft_rank/soft_rank.cc")), source);
