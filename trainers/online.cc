@@ -4,6 +4,7 @@
 #include "trainers/dynamic_sampling.h"
 #include "trainers/rollout_batch.h"
 #include "trainers/rounds.h"
+#include "framework/input/data/rows/numbers.h"
 
 namespace keel {
 namespace {

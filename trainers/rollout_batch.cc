@@ -4,7 +4,6 @@
 
 #include <ATen/ATen.h>
 
-#include "framework/input/data/prompt_row.h"
 #include "framework/input/data/rows/numbers.h"
 #include "framework/training/sampling/rollout_metrics.h"
 
@@ -34,16 +33,6 @@ TrainedResponses SelectResponses(const RolloutGroup& group, const RolloutBatchRu
 }
 
 }  // namespace
-
-absl::StatusOr<double> NumberInRow(std::string_view row_text, const NumberColumn& column) {
-  const PromptRow parsed = PromptRow::Parse(row_text);
-  const Row row = {.fields = parsed.columns, .all_text = parsed.all_text};
-  NumberColumn single = column;
-  single.per = single.coarsest = Per::kExample;
-  KEEL_ASSIGN_OR_RETURN(const OwnedExample::Column numbers,
-                        NumbersOf(Fields(row), single, {.prompt = {0}, .responses = {{0}}}, false));
-  return numbers.lists[0][0];
-}
 
 absl::StatusOr<Batch> BatchOfRollouts(const RolloutGroups& groups, const RolloutBatchRules& rules,
                                       Dataset& storage) {

@@ -15,9 +15,6 @@ inline constexpr std::string_view kRewardsColumn = "rewards";
 inline constexpr std::string_view kReturnsColumn = "returns";
 inline constexpr std::string_view kOldValuesColumn = "old_values";
 
-// Returns a loss's column from a prompt's row, where it must be one number.
-absl::StatusOr<double> NumberInRow(std::string_view row_text, const NumberColumn& column);
-
 struct RolloutBatchRules {
   const AdvantageRule& advantages;
   std::vector<NumberColumn> row_columns;

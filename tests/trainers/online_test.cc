@@ -213,6 +213,17 @@ TEST_F(OnlineTest, VerifyNamesTheFirstSampleThatDiffersAndShrinksWithARandomRewa
               testing::AllOf(HasSubstr("28 of 28"), testing::Not(HasSubstr("Every gradient"))));
 }
 
+TEST_F(OnlineTest, AShrunkenJobKeepsTheColumnsThatItsLossReads) {
+  const TinyJob job =
+      MakeJob("loss.name=grpo loss.importance=token_truncate reward.name=random trainer.steps=1",
+              Repeated(R"({"prompt_ids": [7, 8], "sampler_log_probs": -3})"
+                       "\n",
+                       3));
+  std::ostringstream table;
+  EXPECT_EQ(Verify(job.config(), {.layouts = {"dp=2"}, .shrink = true}, LaunchThreads, table),
+            absl::OkStatus());
+}
+
 // The known rewards are 1, 2 and 6. The response with 6 was cut off.
 TEST(RolloutBatchTest, AMaskedResponseCountsInItsGroupAndOneWithoutARewardDoesNot) {
   const Ids prompt = {7};

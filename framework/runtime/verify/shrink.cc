@@ -6,6 +6,7 @@
 #include "framework/input/data/row_writer.h"
 #include "framework/runtime/verify/shrink_trained.h"
 #include "framework/runtime/weights/safetensors.h"
+#include "framework/input/data/rows/numbers.h"
 
 namespace keel {
 namespace {
@@ -35,6 +36,16 @@ absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
   return absl::OkStatus();
 }
 
+// A column that the row lacks is one that the trainer computes, or else reports as missing.
+std::string PromptLine(const Job& job, const std::vector<TokenId>& prompt, std::string_view row) {
+  Json line = {{job.settings.data.prompt.ids_key, prompt}};
+  for (const NumberColumn& column : job.settings.engine.loss.needs().columns) {
+    if (const absl::StatusOr<double> number = NumberInRow(row, column); number.ok())
+      line[column.key] = *number;
+  }
+  return line.dump() + "\n";
+}
+
 // Writes the first `count` rows, with every prompt and response shortened by the same factor so
 // that their relative lengths are kept. Returns that factor.
 absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path& file) {
@@ -61,7 +72,7 @@ absl::StatusOr<int64_t> WriteRows(const Job& job, int64_t count, const fs::path&
     for (size_t j = 0; j < example.responses.size(); ++j)
       example.KeepTargets(j, Indices(tail(example.targets(j))));
     rows += job.takes_prompts()
-                ? Json{{job.settings.data.prompt.ids_key, prompt}}.dump() + "\n"
+                ? PromptLine(job, prompt, examples[i].row)
                 : ToJsonLine(example, job.settings.data, job.settings.loop.trainer->responses(),
                              examples.columns());
   }

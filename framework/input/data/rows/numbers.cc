@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "framework/core/base/text.h"
+#include "framework/input/data/prompt_row.h"
 
 namespace keel {
 namespace {
@@ -78,6 +79,16 @@ absl::StatusOr<OwnedExample::Column> NumbersOf(const Fields& row, const NumberCo
     for (const int64_t index : example.ScoredIndices(i)) scored.push_back(numbers[index]);
   }
   return result;
+}
+
+absl::StatusOr<double> NumberInRow(std::string_view row_text, const NumberColumn& column) {
+  const PromptRow parsed = PromptRow::Parse(row_text);
+  const Row row = {.fields = parsed.columns, .all_text = parsed.all_text};
+  NumberColumn single = column;
+  single.per = single.coarsest = Per::kExample;
+  KEEL_ASSIGN_OR_RETURN(const OwnedExample::Column numbers,
+                        NumbersOf(Fields(row), single, {.prompt = {0}, .responses = {{0}}}, false));
+  return numbers.lists[0][0];
 }
 
 absl::StatusOr<std::vector<OwnedExample::Column>> TurnWeights(

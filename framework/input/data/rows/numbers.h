@@ -17,6 +17,9 @@ namespace keel {
 absl::StatusOr<OwnedExample::Column> NumbersOf(const Fields& row, const NumberColumn& column,
                                                const OwnedExample& example, bool single);
 
+// Returns a column of a prompt's Example::row, where it must be one number.
+absl::StatusOr<double> NumberInRow(std::string_view row_text, const NumberColumn& column);
+
 // The name under which a loss reads the weights of a conversation's turns, as numbers per token.
 inline constexpr std::string_view kTurnWeightKey = "weight";
 
