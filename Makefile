@@ -14,7 +14,7 @@ $(error Say where, as in: make install PREFIX=~/.local)
 endif
 
 .PHONY: all cuda configure install wheel test-python bundle quickstart test test-all test-install test-cluster test-cuda \
-	test-peft test-templates cuda-check lint format bench bench-memory bench-data clean
+	test-peft test-exports test-templates cuda-check lint format bench bench-memory bench-data clean
 .NOTPARALLEL:
 
 all: configure
@@ -60,6 +60,9 @@ test-cluster: all
 
 test-peft: all
 	@$(IN_ENV) peer python tests/peer/peft_loads.py $(BUILD)/bin/keel
+
+test-exports: all
+	@$(IN_ENV) peer python tests/peer/family_exports.py $(BUILD)/bin/keel
 
 # To save time, this is not optimised.
 cuda-check:

@@ -1,10 +1,10 @@
 // Online reinforcement learning and on-policy distillation. Each round samples responses from the
 // model, scores them, and then trains on them.
 
+#include "framework/input/data/rows/numbers.h"
 #include "trainers/dynamic_sampling.h"
 #include "trainers/rollout_batch.h"
 #include "trainers/rounds.h"
-#include "framework/input/data/rows/numbers.h"
 
 namespace keel {
 namespace {

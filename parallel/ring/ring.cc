@@ -23,30 +23,39 @@ class Ring {
     const int ranks = group_.size();
     const Zigzag mine(segments, group_.rank(), ranks);
     tokens_ = mine.tokens();
+    const std::vector<int64_t> all = PositionsOfTokens(segments);
+    const auto positions = [&](const Zigzag& share) {
+      std::vector<int64_t> some = share.tokens();
+      for (int64_t& token : some) token = all[token];
+      return some;
+    };
     for (int step = 0; step < ranks; ++step) {
       const Zigzag theirs(segments, (group_.rank() + ranks - step) % ranks, ranks);
-      visits_.push_back({std::ssize(theirs.tokens()), AttentionPlan(mine.BlocksOver(theirs))});
+      visits_.push_back(
+          {std::ssize(theirs.tokens()),
+           AttentionPlan(mine.BlocksOver(theirs), {positions(mine), positions(theirs)})});
     }
   }
 
   const std::vector<int64_t>& tokens() const { return tokens_; }
 
-  Attended Forward(const Qkv& in) const {
+  Attended Forward(const Qkv& in, const AttentionOptions& options) const {
     Attended result = Attended::Empty(in.q);
     GoRound(in, [&](size_t step, const Qkv& visiting) {
-      visits_[step].plan.Forward(visiting, result);
+      visits_[step].plan.With(options).Forward(visiting, result);
     });
     return result;
   }
 
-  std::vector<at::Tensor> Backward(const Qkv& in, const Attended& result,
-                                   const at::Tensor& grad) const {
+  std::vector<at::Tensor> Backward(const Qkv& in, const AttentionOptions& options,
+                                   const Attended& result, const at::Tensor& grad) const {
     const at::Tensor q_grad = at::zeros_like(result.output);
     PendingTensor earlier_grads;
     GoRound(in, [&](size_t step, const Qkv& visiting) {
       const at::Tensor kv_grad =
           q_grad.new_zeros({2, visiting.k.size(0), in.k.size(1), in.k.size(2)});
-      visits_[step].plan.Backward(visiting, result, grad, {q_grad, kv_grad[0], kv_grad[1]});
+      visits_[step].plan.With(options).Backward(visiting, result, grad,
+                                                {q_grad, kv_grad[0], kv_grad[1]});
       if (step > 0) kv_grad.add_(earlier_grads.Wait());
       earlier_grads = PassOn(kv_grad, step);
     });
@@ -85,20 +94,21 @@ class Ring {
   std::vector<Visit> visits_;
 };
 
-class RingAttention : public Attention {
+class RingAttention : public AttentionWithOptions {
  public:
   RingAttention(const std::vector<Segment>& segments, const Group& group)
       : ring_(std::make_shared<Ring>(segments, group)) {}
 
   const std::vector<int64_t>& tokens() const override { return ring_->tokens(); }
 
-  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+  at::Tensor AttendWith(const Qkv& in, const Heads& heads,
+                        const AttentionOptions& options) const override {
     const auto [q, k, v] = WithEvenGroups(in, heads);
     const Qkv inputs = {q.detach(), k.detach(), v.detach()};
-    const Attended result = ring_->Forward(inputs);
+    const Attended result = ring_->Forward(inputs, options);
     return WithBackward(result.output.to(q.scalar_type()), {q, k, v},
-                        [ring = ring_, inputs, result](const at::Tensor& grad) {
-                          return ring->Backward(inputs, result, grad);
+                        [ring = ring_, inputs, options, result](const at::Tensor& grad) {
+                          return ring->Backward(inputs, options, result, grad);
                         });
   }
 

@@ -77,20 +77,44 @@ Projection LayerBuilder::KeyColumn(std::string_view name, const ModelShape& shap
   return projection;
 }
 
+Projection LayerBuilder::FusedColumn(std::string_view name, int64_t inputs,
+                                     const std::vector<int64_t>& sections, bool bias) const {
+  const Projection fused = Column(name, inputs, c10::sum_integers(sections), bias);
+  if (!tp.splits()) return fused;
+  std::vector<Range> pieces;
+  Range place;
+  for (int64_t start = 0; const int64_t size : sections) {
+    const Range part = Range{0, size}.Part(tp.group.rank(), tp.group.size());
+    pieces.push_back({start + part.begin, start + part.end});
+    place = {place.begin + part.begin, place.end + part.end};
+    start += size;
+  }
+  for (Parameter* each : {fused.weight, fused.bias}) {
+    if (each == nullptr) continue;
+    each->shard.range = place;
+    each->shard_pieces = pieces;
+  }
+  return fused;
+}
+
 std::vector<Projection> LayerBuilder::JoinedQkv(std::string_view name, const ModelShape& shape,
                                                 bool bias) const {
-  const int64_t heads = shape.query_heads + 2 * shape.key_heads;
-  const Projection whole =
-      AddProjection(*this, name, shape.width, heads * shape.head_dim, bias, kWhole);
-  const auto part = [&](int64_t first_head, Range mine) {
-    Projection some = whole;
-    some.outputs =
-        Range{(first_head + mine.begin) * shape.head_dim, (first_head + mine.end) * shape.head_dim};
-    return some;
-  };
+  const int64_t size = shape.head_dim;
+  const std::vector sections = {shape.query_heads * size, shape.key_heads * size,
+                                shape.key_heads * size};
+  const bool is_sharded = shape.key_heads % tp.group.size() == 0;
+  const Projection fused = is_sharded ? FusedColumn(name, shape.width, sections, bias)
+                                      : AddProjection(*this, name, shape.width,
+                                                      c10::sum_integers(sections), bias, kWhole);
   const Heads local = LocalHeads(shape);
-  return {part(0, local.queries), part(shape.query_heads, local.keys()),
-          part(shape.query_heads + shape.key_heads, local.keys())};
+  std::vector<Projection> parts;
+  int64_t start = 0;  // Of the next section, among the outputs that this rank holds.
+  for (const Range heads : {local.queries, local.keys(), local.keys()}) {
+    const int64_t first = start + (is_sharded ? 0 : heads.begin * size);
+    start += is_sharded ? heads.size() * size : sections[parts.size()];
+    parts.emplace_back(fused).outputs = Range{first, first + heads.size() * size};
+  }
+  return parts;
 }
 
 // Each rank looks up the ids in its shard and gives zeros for the others. The ranks' results are

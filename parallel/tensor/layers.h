@@ -37,8 +37,15 @@ struct LayerBuilder {
   // key heads is not a multiple of tp, every rank holds the whole weight and uses only the rows
   // that it needs.
   Projection KeyColumn(std::string_view name, const ModelShape& shape, bool bias) const;
-  // Adds one fused weight for queries, keys and values, which every rank holds in full. It returns
-  // three projections, which compute this rank's queries, keys and values.
+  // Adds one column-parallel weight whose outputs are several sections end to end, such as an MLP's
+  // gate and up projections. Each section is sharded by itself, and the projection computes this
+  // rank's part of each.
+  Projection FusedColumn(std::string_view name, int64_t inputs,
+                         const std::vector<int64_t>& sections, bool bias) const;
+
+  // Adds one fused weight for queries, keys and values. It returns three projections, which compute
+  // this rank's queries, keys and values. If the number of key heads is not a multiple of tp, every
+  // rank holds the whole weight.
   std::vector<Projection> JoinedQkv(std::string_view name, const ModelShape& shape,
                                     bool bias) const;
 

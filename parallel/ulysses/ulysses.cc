@@ -94,7 +94,7 @@ std::vector<at::Tensor> HeadSlices(const at::Tensor& x, int64_t first,
   return slices;
 }
 
-class UlyssesAttention : public Attention {
+class UlyssesAttention : public AttentionWithOptions {
  public:
   UlyssesAttention(std::shared_ptr<const Attention> inner, Group group, Overlap overlap)
       : inner_(std::move(inner)), group_(std::move(group)), overlap_(std::move(overlap)) {
@@ -104,7 +104,8 @@ class UlyssesAttention : public Attention {
 
   const std::vector<int64_t>& tokens() const override { return tokens_; }
 
-  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+  at::Tensor AttendWith(const Qkv& in, const Heads& heads,
+                        const AttentionOptions& options) const override {
     const Split split = {heads, overlap_.AppliesTo(in.q) ? 2 : 1, group_.size(), in.q.size(2)};
     std::vector<AllToAll> arriving = ExchangeTokensForHeads(in, split);
     std::vector<AllToAll> leaving;
@@ -122,7 +123,8 @@ class UlyssesAttention : public Attention {
       const auto used = [&](const at::Tensor& x) {
         return mine.heads.queries.empty() ? x.narrow(1, 0, 0) : x;
       };
-      const at::Tensor output = inner_->Attend({held.q, used(held.k), used(held.v)}, mine.heads);
+      const at::Tensor output =
+          inner_->AttendWith({held.q, used(held.k), used(held.v)}, mine.heads, options);
       leaving.push_back(ExchangeHeadsForTokens(output, split, chunk));
     }
     return JoinHeads(leaving, split);

@@ -17,6 +17,8 @@ DATA = Path("tests/data").resolve()
 ROW = {"prompt_ids": [5, 9, 2], "response_ids": [7, 11, 3, 8]}
 ROW |= {"chosen_ids": ROW["response_ids"], "rejected_ids": [4, 4, 6]}
 TOLERANCE = 1e-4
+# The grouped matmul of transformers refuses experts as narrow as these.
+ANY_SIZE = {"experts_implementation": "eager"}
 CASES = (
     ("peer/tied", "lora.rank=4"),
     ("peer/tied", "lora.rank=3 lora.rslora=true lora.modules_to_save=[lm_head] parallel.tp=2"),
@@ -24,6 +26,9 @@ CASES = (
     ("peer/tied", "lora.rank=4 loss.name=reward"),
     ("architectures/gpt2", "lora.rank=2 parallel.pp=2"),
     ("architectures/qwen3", "lora.rank=2 lora.targets=[k_proj,up_proj] loss.name=dpo"),
+    ("architectures/phi4_mini", "lora.rank=2 parallel.tp=2"),
+    ("architectures/qwen3_moe", "lora.rank=2 parallel.dp=2 parallel.ep=2"),
+    ("architectures/mixtral", "lora.rank=2 lora.modules_to_save=[lm_head] parallel.tp=2"),
     ("adapters/lora_dpo", "loss.name=dpo"),
 )
 
@@ -60,7 +65,8 @@ def check(folder, base, overrides):
     keel("export", run, merged)
     is_reward = "loss.name=reward" in overrides
     scored_by = "loss.name=" + ("reward" if is_reward else "cross_entropy")
-    expected = json.loads(keel("eval", config, f"model.path={run}", scored_by))["eval/loss"]
+    evaluated = keel("eval", config, f"model.path={run}", scored_by, "balance.coefficient=0")
+    expected = json.loads(evaluated)["eval/loss"]
 
     if is_reward:
         adapted = AutoPeftModelForSequenceClassification.from_pretrained(
@@ -68,8 +74,8 @@ def check(folder, base, overrides):
         )
         whole = AutoModelForSequenceClassification.from_pretrained(merged)
     else:
-        adapted = AutoPeftModelForCausalLM.from_pretrained(run / "model")
-        whole = AutoModelForCausalLM.from_pretrained(merged)
+        adapted = AutoPeftModelForCausalLM.from_pretrained(run / "model", **ANY_SIZE)
+        whole = AutoModelForCausalLM.from_pretrained(merged, **ANY_SIZE)
     with_adapter = logits(adapted, "chosen_ids")
     with adapted.disable_adapter():
         change = (with_adapter - logits(adapted, "chosen_ids")).abs().max().item()

@@ -20,7 +20,7 @@ at::Tensor LibraryResult(const at::Tensor& host, at::ScalarType type) {
 template <bool kIsFlash>
 class MirrorVarlen : public VarlenAttention {
   VarlenRules Rules(c10::Device /*device*/) const override {
-    if (kIsFlash) return {.aligns_bottom_right = true, .multiprocessors = 132};
+    if (kIsFlash) return {.aligns_bottom_right = true, .multiprocessors = 132, .has_windows = true};
     return {.wants_few_shapes = true};
   }
 
@@ -47,7 +47,17 @@ class MirrorVarlen : public VarlenAttention {
       blocks.push_back(block);
     }
     ++ThreadDeviceCost().attention_calls;
-    return AttentionPlan(blocks);
+    KEEL_CHECK(s.options.soft_cap == 0 && (s.options.window == 0 || (kIsFlash && s.causal)));
+    if (s.options.window == 0) return AttentionPlan(blocks).With(s.options);
+    // A window needs square causal blocks, so the keys in front of them become blocks of their own.
+    TokenPositions positions = {.keys = Indices({0, s.in.k.size(0)})};
+    for (size_t i = 0, count = blocks.size(); i < count; ++i) {
+      const auto [own, seen, causal] = blocks[i];
+      blocks[i].keys.begin = seen.end - own.size();
+      std::ranges::copy(Indices(blocks[i].keys), std::back_inserter(positions.queries));
+      blocks.push_back({own, {seen.begin, seen.end - own.size()}});
+    }
+    return AttentionPlan(blocks, positions).With(s.options);
   }
 
   static Qkv OnHost(const Qkv& in) { return {HostView(in.q), HostView(in.k), HostView(in.v)}; }

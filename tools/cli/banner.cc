@@ -73,9 +73,19 @@ std::string DescribeGradients(const Layout& layout, bool tied) {
   std::string text =
       "divided by the global batch's denominator, then summed over " + ListOf(over, "and");
   if (layout.zero > 0) absl::StrAppend(&text, ", into ", Counted(layout.replicas(), "shard"));
+  if (layout.ep > 1) text += "; an expert's only over the ranks that hold it";
   if (layout.size.tp > 1) text += "; over tp where a weight is not split";
   if (layout.size.pp > 1 && tied) text += "; over pp for the tied embedding";
   return text;
+}
+
+std::string DescribeExperts(const ModelShape& shape, const BalanceSettings& balance) {
+  return absl::StrCat(
+      shape.active_experts, " of ", shape.experts, " for each token, in ",
+      Counted(shape.expert_layers, "layer"), "; ",
+      balance.coefficient > 0
+          ? absl::StrCat("a balance loss over the global batch, times ", balance.coefficient)
+          : "no balance loss");
 }
 
 std::string DescribeStages(const Job& job) {
@@ -144,6 +154,8 @@ void PrintBanner(const Job& job, Purpose purpose) {
     add("sampling", "in evaluation, " + DescribeSampling(job, sample.for_evaluation));
   }
   if (!generates) add("loss", DescribeLoss(settings));
+  if (!generates && job.shapes.front().expert_layers > 0)
+    add("experts", DescribeExperts(job.shapes.front(), settings.engine.balance));
   if (trains)
     add("gradients", DescribeGradients(settings.parallel.layout, job.shapes.front().tied));
   if (!generates) {

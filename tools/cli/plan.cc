@@ -16,7 +16,7 @@ constexpr size_t kShown = 15;
 bool IsConfigured(const Job& job, const Layout& layout) {
   const Layout& own = job.settings.parallel.layout;
   // ZeRO does nothing with one replica, so no candidate has it there.
-  return layout.size == own.size && layout.recompute == own.recompute &&
+  return layout.size == own.size && layout.ep == own.ep && layout.recompute == own.recompute &&
          (layout.zero == own.zero || own.replicas() == 1);
 }
 

@@ -38,6 +38,22 @@ std::pair<double, std::string> PeakOfPlan(const Settings& settings, const PlanAr
           "a rank's share of this processor's matmul rate"};
 }
 
+std::vector<Layout> LayoutsOfMesh(const Job& job, const Axes& mesh) {
+  const ParallelSettings& parallel = job.settings.parallel;
+  std::vector<int> splits = EvenExpertSplits(mesh, job.shapes.front());
+  if (mesh == parallel.layout.size && job.shapes.front().expert_layers > 0 &&
+      std::ranges::count(splits, parallel.layout.ep) == 0)
+    splits.push_back(parallel.layout.ep);
+  std::vector<Layout> layouts;
+  for (int zero = 0; zero <= (Layout{mesh}.replicas() > 1 ? 3 : 0); ++zero) {
+    if (!parallel.ModulesSupport({mesh, zero}, job.settings.engine)) continue;
+    for (const Recompute recompute : {Recompute::kNone, Recompute::kSelective, Recompute::kFull}) {
+      for (const int ep : splits) layouts.push_back({mesh, zero, recompute, ep});
+    }
+  }
+  return layouts;
+}
+
 }  // namespace
 
 std::vector<Candidate> Candidates(const Job& job, const PlanArguments& plan) {
@@ -58,22 +74,17 @@ std::vector<Candidate> Candidates(const Job& job, const PlanArguments& plan) {
   for (const Axes& mesh : PossibleMeshes(plan.ranks, job.layout_limits())) {
     const std::vector<StageModels> stages = BusiestStages(size.models, engine, mesh);
     const NodeCrossings crossings(*job.settings.parallel.mesh, mesh, plan.ranks_per_node);
-    for (int zero = 0; zero <= (Layout{mesh}.replicas() > 1 ? 3 : 0); ++zero) {
-      if (!job.settings.parallel.ModulesSupport({mesh, zero}, given)) continue;
-      for (const Recompute recompute :
-           {Recompute::kNone, Recompute::kSelective, Recompute::kFull}) {
-        const Layout layout = {mesh, zero, recompute};
-        engine.micro_batch_tokens = given.micro_batch_tokens;
-        engine.head = given.head;
-        if (multiprocessors > 0 && sizing.open.any())
-          ChooseBatchSizes(sizing, layout, stages, engine);
-        const Estimate estimate = EstimateRank(size, engine, layout, stages);
-        const double network = crossings.NetworkBytes(estimate.sent_by_group);
-        const double cost = estimate.sent_bytes + network * (plan.network_slowdown - 1);
-        all.push_back({layout, estimate, network, estimate.memory_bytes() <= plan.memory_bytes,
-                       estimate.memory_bytes() <= plan.memory_bytes * (1 - plan.margin),
-                       estimate.flops + cost * plan.flops_per_byte});
-      }
+    for (const Layout& layout : LayoutsOfMesh(job, mesh)) {
+      engine.micro_batch_tokens = given.micro_batch_tokens;
+      engine.head = given.head;
+      if (multiprocessors > 0 && sizing.open.any())
+        ChooseBatchSizes(sizing, layout, stages, engine);
+      const Estimate estimate = EstimateRank(size, engine, layout, stages);
+      const double network = crossings.NetworkBytes(estimate.sent_by_group, layout.ep);
+      const double cost = estimate.sent_bytes + network * (plan.network_slowdown - 1);
+      all.push_back({layout, estimate, network, estimate.memory_bytes() <= plan.memory_bytes,
+                     estimate.memory_bytes() <= plan.memory_bytes * (1 - plan.margin),
+                     estimate.flops + cost * plan.flops_per_byte});
     }
   }
   std::ranges::stable_sort(all, {}, [](const Candidate& each) {

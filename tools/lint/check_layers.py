@@ -14,7 +14,7 @@ LIBRARY = ("framework/", "parallel/", "models/", "losses/", "rewards/", "trainer
 MAY_INCLUDE = {
     "framework": ("framework/",),
     "parallel": ("framework/", "parallel/"),
-    "models": ("framework/", "models/", "parallel/tensor/"),
+    "models": ("framework/", "models/", "parallel/tensor/", "parallel/experts/"),
     "losses": ("framework/training/objective/loss.h", "losses/"),
     "rewards": ("framework/", "rewards/"),
     "trainers": ("framework/", "trainers/"),
@@ -34,6 +34,7 @@ FOLDERS_OF_LAYER = {
         "adapters",
         "objective",
         "optimizer",
+        "experts",
         "engine",
         "sampling",
         "planner",

@@ -33,6 +33,14 @@ Layout Layout::Read(Options parallel) {
       axis("cp", "Context parallel size: how many ranks split a sequence, with ring attention");
   layout.size.tp = axis("tp", "Tensor parallel size: how many ranks shard each layer's weights");
   layout.size.pp = axis("pp", "Pipeline parallel size: how many stages the layers are split into");
+  layout.ep = static_cast<int>(parallel.Int(
+      "ep", 1, {.min = 1, .max = kMostRanks},
+      "Expert parallel size: among how many of the dp x sp x cp ranks each layer's experts are "
+      "divided. It adds no ranks"));
+  if (layout.replicas() % layout.ep != 0) {
+    parallel.Refuse("ep", absl::StrCat("must divide dp x sp x cp, which is ", layout.replicas(),
+                                       ", because it adds no ranks of its own"));
+  }
   layout.zero = static_cast<int>(parallel.Int(
       "zero", 0, {.min = 0, .max = 3},
       "The ZeRO stage: what the dp x sp x cp ranks shard. 0: nothing. 1: optimizer state. "
@@ -51,6 +59,7 @@ std::string Layout::ToString() const {
   for (const auto& [name, member] : kAxes) {
     if (size.*member > 1) parts.push_back(absl::StrCat(name, "=", size.*member));
   }
+  if (ep > 1) parts.push_back(absl::StrCat("ep=", ep));
   if (zero > 0) parts.push_back(absl::StrCat("zero=", zero));
   if (recompute != Recompute::kNone) {
     parts.push_back("recompute=" + RecomputeNames()[static_cast<size_t>(recompute)]);

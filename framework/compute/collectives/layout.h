@@ -55,6 +55,7 @@ struct Layout {
   Axes size = {1, 1, 1, 1, 1};
   int zero = 0;  // The ZeRO stage, from 0 to 3.
   Recompute recompute = Recompute::kNone;
+  int ep = 1;  // Expert parallelism. It divides the replicas, and adds no ranks.
 };
 
 }  // namespace keel

@@ -96,20 +96,40 @@ ParallelState ParallelState::Connect(const Layout& layout, int rank, const Mesh&
         absl::StrCat("ends-", place.dp, "-", place.sp, "-", place.cp, "-", place.tp),
         {at_stage(0), at_stage(layout.size.pp - 1)});
   };
+  // Connects `count` replicas, `stride` apart, among which is this one. Replicas are numbered with
+  // sp varying fastest, as the default mesh lays them out, so that an ep group stays within a host.
+  const auto connect_replicas = [&](std::string_view name, int count, int stride) {
+    const Axes& size = layout.size;
+    const int own = place.sp + size.sp * (place.cp + size.cp * place.dp);
+    const int first = own - own / stride % count * stride;
+    std::vector<int> members;
+    for (int i = first; std::ssize(members) < count; i += stride) {
+      members.push_back(ranks.at(
+          {i / size.sp / size.cp, i % size.sp, i / size.sp % size.cp, place.tp, place.pp}));
+    }
+    return connector.ConnectUnshared(absl::StrCat(name, "-", members.front()), members);
+  };
   // A communicator runs one call at a time. Without dp, the replicas are exactly the sp and cp
   // ranks. They then get a communicator of their own, so that attention's collectives do not queue
   // behind the weights and gradients that are transferred in the background.
   const bool replicas_may_share = layout.size.dp > 1;
-  return {.layout = layout,
-          .place = place,
-          .world = world,
-          .sp = along("sp", {&Axes::sp}),
-          .cp = along("cp", {&Axes::cp}),
-          .tp = along("tp", {&Axes::tp}),
-          .pp = along("pp", {&Axes::pp}),
-          .sequence = along("sequence", {&Axes::sp, &Axes::cp}),
-          .replicas = along("replicas", {&Axes::dp, &Axes::sp, &Axes::cp}, replicas_may_share),
-          .pipeline_ends = connect_ends()};
+  ParallelState state = {
+      .layout = layout,
+      .place = place,
+      .world = world,
+      .sp = along("sp", {&Axes::sp}),
+      .cp = along("cp", {&Axes::cp}),
+      .tp = along("tp", {&Axes::tp}),
+      .pp = along("pp", {&Axes::pp}),
+      .sequence = along("sequence", {&Axes::sp, &Axes::cp}),
+      .replicas = along("replicas", {&Axes::dp, &Axes::sp, &Axes::cp}, replicas_may_share),
+      .pipeline_ends = connect_ends()};
+  state.ep = connect_replicas("ep", layout.ep, 1);
+  state.expert_replicas =
+      layout.ep == 1
+          ? state.replicas
+          : connect_replicas("expert-replicas", layout.replicas() / layout.ep, layout.ep);
+  return state;
 }
 
 }  // namespace keel

@@ -46,6 +46,8 @@ struct ParallelState {
   // The first and the last pipeline stage, which both hold a copy of a tied embedding. On the other
   // stages this is a group of one.
   Group pipeline_ends;
+  Group ep;               // The replicas that together hold one copy of all experts.
+  Group expert_replicas;  // The replicas that hold the same experts.
 };
 
 }  // namespace keel

@@ -42,26 +42,36 @@ class Flash : public VarlenAttention {
         .aligns_bottom_right = true,
         .multiprocessors = at::globalContext().deterministicAlgorithms()
                                ? at::cuda::getDeviceProperties(device.index())->multiProcessorCount
-                               : 0};
+                               : 0,
+        .has_windows = true};
   }
 
   // With a maximum of 1 query, the operator takes a decoding path that reshapes grouped-query
   // heads.
   static int64_t MostQueries(const Sequences& s) { return std::max<int64_t>(s.most_queries, 2); }
 
+  // Returns how many keys a query sees before its own, and after it. Unset means no limit.
+  static std::pair<std::optional<int64_t>, std::optional<int64_t>> Reach(const Sequences& s) {
+    if (s.options.window == 0) return {};
+    return {s.options.window - 1, 0};
+  }
+
   Attended Attend(const Sequences& s) const override {
+    const auto [before, after] = Reach(s);
     const auto result = at::_flash_attention_forward(
         s.in.q, s.in.k, s.in.v, s.query_starts, s.key_starts, MostQueries(s), s.most_keys,
-        /*dropout_p=*/0, s.causal, /*return_debug_mask=*/false);
+        /*dropout_p=*/0, s.causal, /*return_debug_mask=*/false, s.options.scale, before, after);
     return {std::get<0>(result), std::get<1>(result)};
   }
 
   Qkv Differentiate(const Sequences& s, const Attended& merged,
                     const at::Tensor& grad) const override {
+    const auto [before, after] = Reach(s);
     const auto [q, k, v] = at::_flash_attention_backward(
         grad, s.in.q, s.in.k, s.in.v, merged.output, merged.log_sum_exp, s.query_starts,
         s.key_starts, MostQueries(s), s.most_keys, /*dropout_p=*/0, s.causal,
-        NoRandomState(grad, {2}, c10::kUInt64), NoRandomState(grad, {}, c10::kUInt64));
+        NoRandomState(grad, {2}, c10::kUInt64), NoRandomState(grad, {}, c10::kUInt64),
+        s.options.scale, before, after);
     return {q, k, v};
   }
 };
@@ -100,7 +110,8 @@ class Cudnn : public VarlenAttention {
     const auto result =
         at::_cudnn_attention_forward(in.q, in.k, in.v, /*attn_bias=*/std::nullopt, s.query_starts,
                                      s.key_starts, Bound(s.most_queries), Bound(s.most_keys),
-                                     /*compute_log_sumexp=*/true, /*dropout_p=*/0, s.causal);
+                                     /*compute_log_sumexp=*/true, /*dropout_p=*/0, s.causal,
+                                     /*return_debug_mask=*/false, s.options.scale);
     return {std::get<0>(result), std::get<1>(result)};
   }
 
@@ -111,7 +122,7 @@ class Cudnn : public VarlenAttention {
         grad, in.q, in.k, in.v, merged.output, merged.log_sum_exp,
         NoRandomState(grad, {}, at::kLong), NoRandomState(grad, {}, at::kLong),
         /*attn_bias=*/at::Tensor(), s.query_starts, s.key_starts, Bound(s.most_queries),
-        Bound(s.most_keys), /*dropout_p=*/0, s.causal);
+        Bound(s.most_keys), /*dropout_p=*/0, s.causal, s.options.scale);
     const auto by_key_head = [&](const at::Tensor& x) {
       return x.unflatten(1, {s.in.k.size(1), -1}).sum(2, false, at::kFloat);
     };

@@ -6,10 +6,21 @@
 
 namespace keel {
 
-AttentionPlan::AttentionPlan(std::span<const AttentionBlock> blocks) {
-  for (const AttentionBlock& block : blocks) {
-    if (!block.queries.empty() && !block.keys.empty()) shared_->blocks.push_back(block);
+AttentionPlan::AttentionPlan(std::span<const AttentionBlock> blocks, TokenPositions positions) {
+  shared_->positions = std::move(positions);
+  std::vector<MaskedBlock>& whole = shared_->blocks[0];
+  for (const auto& [queries, keys, causal] : blocks) {
+    if (queries.empty() || keys.empty()) continue;
+    whole.push_back({queries, keys, causal ? BlockMask::kCausal : BlockMask::kNone});
   }
+}
+
+AttentionPlan AttentionPlan::With(const AttentionOptions& options) const {
+  const auto [place, is_new] = shared_->blocks.try_emplace(options.window);
+  if (is_new) place->second = WithinWindow(whole_blocks(), shared_->positions, options.window);
+  AttentionPlan changed = *this;
+  changed.options_ = options;
+  return changed;
 }
 
 // These checks protect ATen's CPU attention operator. It crashes on an empty dimension, and
@@ -17,8 +28,8 @@ AttentionPlan::AttentionPlan(std::span<const AttentionBlock> blocks) {
 bool AttentionPlan::HasWork(const Qkv& in) const {
   if (blocks().empty() || in.q.size(1) == 0) return false;
   KEEL_CHECK(in.q.size(1) % in.k.size(1) == 0);
-  for (const AttentionBlock& block : blocks())
-    KEEL_CHECK(!block.causal || block.queries.size() == block.keys.size());
+  for (const MaskedBlock& block : blocks())
+    KEEL_CHECK(block.mask == BlockMask::kNone || block.queries.size() == block.keys.size());
   return true;
 }
 

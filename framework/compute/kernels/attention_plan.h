@@ -9,7 +9,7 @@
 #include <typeindex>
 #include <vector>
 
-#include "framework/compute/kernels/flash_attention.h"
+#include "framework/compute/kernels/masked_blocks.h"
 
 namespace keel {
 
@@ -25,10 +25,17 @@ struct WholeAttention {
 // A plan is not thread-safe.
 class AttentionPlan {
  public:
-  // Empty blocks are dropped.
-  explicit AttentionPlan(std::span<const AttentionBlock> blocks);
+  // Empty blocks are dropped. Only a window needs the positions.
+  explicit AttentionPlan(std::span<const AttentionBlock> blocks, TokenPositions positions = {});
 
-  std::span<const AttentionBlock> blocks() const { return shared_->blocks; }
+  // Returns a copy of this plan for a layer with these options.
+  AttentionPlan With(const AttentionOptions& options) const;
+
+  const AttentionOptions& options() const { return options_; }
+  // Returns what is left of the blocks inside the window.
+  std::span<const MaskedBlock> blocks() const { return shared_->blocks.at(options_.window); }
+  // Returns the blocks without regard to the window, for a kernel that applies it itself.
+  std::span<const MaskedBlock> whole_blocks() const { return shared_->blocks.at(0); }
 
   // These work like AttendBlocks and AttendBlocksBackward. Use them when the queries also have
   // blocks outside this plan, as in ring attention.
@@ -41,25 +48,29 @@ class AttentionPlan {
   WholeAttention AttendAll(const Qkv& in) const;
 
   // Returns the cached result of `make`, which is called only once for each combination of kernel,
-  // number of heads and result type.
+  // number of heads, window and result type.
   template <typename Make, typename Result = std::invoke_result_t<Make>>
   std::shared_ptr<const Result> Remember(const void* kernel, int64_t heads,
                                          const Make& make) const {
-    std::shared_ptr<const void>& place = shared_->remembered[{kernel, heads, typeid(Result)}];
+    std::shared_ptr<const void>& place =
+        shared_->remembered[{kernel, heads, options_.window, typeid(Result)}];
     if (place == nullptr) place = std::make_shared<const Result>(make());
     return std::static_pointer_cast<const Result>(place);
   }
 
  private:
   struct Shared {
-    std::vector<AttentionBlock> blocks;
-    std::map<std::tuple<const void*, int64_t, std::type_index>, std::shared_ptr<const void>>
+    TokenPositions positions;
+    std::map<int64_t, std::vector<MaskedBlock>> blocks;  // By window.
+    std::map<std::tuple<const void*, int64_t, int64_t, std::type_index>,
+             std::shared_ptr<const void>>
         remembered;
   };
 
   bool HasWork(const Qkv& in) const;
 
   std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  AttentionOptions options_;
 };
 
 }  // namespace keel

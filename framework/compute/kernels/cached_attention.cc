@@ -30,8 +30,19 @@ void MakePaddedRows(const CacheReads& reads, c10::Device device) {
 
 }  // namespace
 
+CacheReads CacheReads::Last(int64_t window) const {
+  CacheReads last = {sequences};
+  if (window == 0) return last;
+  for (auto& [prompt, own] : last.sequences) {
+    own.begin = std::max(own.begin, own.end - window);
+    prompt.begin = std::max(prompt.begin, prompt.end - (window - own.size()));
+  }
+  return last;
+}
+
 at::Tensor CachedAttentionKernel::Attend(const at::Tensor& q, const at::Tensor& keys,
-                                         const at::Tensor& values, const CacheReads& reads) const {
+                                         const at::Tensor& values, const CacheReads& reads,
+                                         const AttentionOptions& options) const {
   if (!reads.rows.defined()) MakePaddedRows(reads, q.device());
   // Sequences are taken a few at a time, which bounds the size of the gathered keys and values.
   constexpr int64_t kMostGathered = 1 << 26;
@@ -48,9 +59,10 @@ at::Tensor CachedAttentionKernel::Attend(const at::Tensor& q, const at::Tensor& 
     const auto grouped = [&](const at::Tensor& x) {
       return some(x).unflatten(1, {keys.size(0), -1}).transpose(0, 1);
     };
-    const at::Tensor scores = at::matmul(Widened(grouped(q)), gathered(keys).mT())
-                                  .div_(std::sqrt(q.size(2)))
-                                  .masked_fill_(some(reads.is_padding).unsqueeze(1), -INFINITY);
+    const at::Tensor scores =
+        at::matmul(Widened(grouped(q)), gathered(keys).mT()).mul_(options.ScaleFor(q.size(2)));
+    if (options.soft_cap > 0) scores.div_(options.soft_cap).tanh_().mul_(options.soft_cap);
+    scores.masked_fill_(some(reads.is_padding).unsqueeze(1), -INFINITY);
     grouped(output).copy_(at::matmul(scores.softmax(3), gathered(values)));
   }
   return output;
@@ -66,7 +78,8 @@ std::vector<at::Tensor> CachedAttentionKernel::SelfTest(const KernelUse& use) co
     const CacheReads reads = {{{{3, 22}, {30, 31}}, {{3, 22}, {33, 68}}, {{0, 0}, {25, 29}}}};
     for (const int64_t heads : {2, 6, 10}) {
       const at::Tensor q = use.Sample({3, heads + 4, head_dim}, 2).narrow(1, 0, heads);
-      results.push_back(Attend(q, keys, values, reads));
+      results.push_back(Attend(q, keys, values, reads, {}));
+      results.push_back(Attend(q, keys, values, reads.Last(9), {.soft_cap = 1.5, .scale = 0.3}));
     }
   }
   return results;

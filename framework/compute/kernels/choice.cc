@@ -11,12 +11,12 @@ namespace keel {
 namespace {
 
 absl::Status CheckOnce(const KernelFamily& family, const Kernel& kernel, const KernelUse& use) {
-  using Key = std::tuple<const Kernel*, std::string, c10::ScalarType, std::vector<int64_t>>;
+  using Key = std::tuple<const Kernel*, std::string, c10::ScalarType, std::vector<int64_t>, bool>;
   static std::mutex mutex;
   static auto* checked = new std::map<Key, absl::Status>;
   const std::scoped_lock lock(mutex);
-  const auto [place, is_new] =
-      checked->try_emplace({&kernel, use.device.str(), use.type, use.head_dims});
+  const auto [place, is_new] = checked->try_emplace(
+      {&kernel, use.device.str(), use.type, use.head_dims, use.has_attention_options});
   if (is_new) place->second = family.Check(kernel, use);
   return place->second;
 }

@@ -2,6 +2,8 @@
 // of keys, and merges such partial results by their log-sum-exp.
 #pragma once
 
+#include <cmath>
+#include <optional>
 #include <span>
 
 #include <ATen/core/Tensor.h>
@@ -16,6 +18,19 @@ struct AttentionBlock {
   Range queries;
   Range keys;
   bool causal = false;
+};
+
+// How a layer's attention differs from plain causal attention.
+struct AttentionOptions {
+  double ScaleFor(int64_t head_dim) const {
+    return scale.value_or(1 / std::sqrt(static_cast<double>(head_dim)));
+  }
+
+  // If above 0, a query sees only the keys at the last `window` positions, its own included.
+  int64_t window = 0;
+  // If above 0, each scaled score s becomes soft_cap * tanh(s / soft_cap).
+  double soft_cap = 0;
+  std::optional<double> scale;  // The factor on q . k. By default it is 1 / sqrt(head_dim).
 };
 
 // The number of query heads must be a multiple of the number of key heads.

@@ -31,6 +31,7 @@ struct KernelUse {
   c10::Device device = c10::kCPU;
   c10::ScalarType type = at::kFloat;
   std::vector<int64_t> head_dims = {64};
+  bool has_attention_options = true;  // Whether any layer has a sliding window or a soft cap.
 };
 
 class Kernel {

@@ -7,24 +7,44 @@
 #include "framework/compute/kernels/rms_norm.h"
 
 namespace keel {
+namespace {
 
-at::Tensor Embedding(const at::Tensor& ids, Parameter& table) {
-  return WithBackward(table.value.index_select(0, ids), {}, [ids, &table](const at::Tensor& grad) {
-    if (!table.frozen) table.grad.index_add_(0, ids, Widened(grad));
-    return std::vector<at::Tensor>();
-  });
-}
-
-at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps) {
+// `factor` returns the weight's value, plus any constant.
+at::Tensor RmsNormTimes(const at::Tensor& x, Parameter& weight, double eps,
+                        const std::function<at::Tensor()>& factor) {
   const at::Tensor input = x.detach().contiguous();
   if (input.numel() == 0)
     return WithBackward(input.clone(), {x},
                         [](const at::Tensor& grad) { return std::vector{grad}; });
   const NormKernel& kernel = KernelFor<NormKernel>(input);
-  const auto [y, scale] = kernel.Forward(input, weight.value, eps);
-  return WithBackward(y, {x}, [&kernel, input, scale, &weight](const at::Tensor& grad) {
-    return std::vector{kernel.Backward(grad.contiguous(), input, scale, weight.value, weight.grad)};
+  const auto [y, scale] = kernel.Forward(input, factor(), eps);
+  return WithBackward(y, {x}, [&kernel, input, scale, factor, &weight](const at::Tensor& grad) {
+    return std::vector{kernel.Backward(grad.contiguous(), input, scale, factor(), weight.grad)};
   });
+}
+
+}  // namespace
+
+at::Tensor Embedding(const at::Tensor& ids, Parameter& table) {
+  return WithBackward(table.value.index_select(0, ids), {}, [ids, &table](const at::Tensor& grad) {
+    if (table.frozen) return std::vector<at::Tensor>();
+    at::Tensor rows = Widened(grad);
+    if (table.padding_row)
+      rows =
+          rows.masked_fill((ids == *table.padding_row - table.shard.range.begin).unsqueeze(1), 0);
+    table.grad.index_add_(0, ids, rows);
+    return std::vector<at::Tensor>();
+  });
+}
+
+at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps) {
+  return RmsNormTimes(x, weight, eps, [&weight] { return weight.value; });
+}
+
+at::Tensor RmsNormPlusOne(const at::Tensor& x, Parameter& weight, double eps) {
+  return RmsNormTimes(Widened(x), weight, eps,
+                      [factor = Widened(weight.value) + 1] { return factor; })
+      .to(x.scalar_type());
 }
 
 NormedResidual AddAndRmsNorm(const at::Tensor& residual, const at::Tensor& update,

@@ -13,6 +13,9 @@ at::Tensor Embedding(const at::Tensor& ids, Parameter& table);
 // Returns x / sqrt(mean(x^2) + eps) * weight, for each row of the [tokens, width] tensor `x`.
 at::Tensor RmsNorm(const at::Tensor& x, Parameter& weight, double eps);
 
+// Gemma's RMSNorm, which multiplies by 1 + weight, and does so in float32 or wider.
+at::Tensor RmsNormPlusOne(const at::Tensor& x, Parameter& weight, double eps);
+
 // The residual stream, and its RmsNorm.
 struct NormedResidual {
   at::Tensor residual;

@@ -43,6 +43,12 @@ struct LoraFactors {
   double scale = 0;
 };
 
+// Expert number `index` of the `count` experts in its layer.
+struct ExpertId {
+  int64_t index = 0;
+  int64_t count = 0;
+};
+
 struct Parameter {
   std::vector<int64_t> local_shape() const {
     std::vector<int64_t> local = shape;
@@ -71,6 +77,15 @@ struct Parameter {
   // frozen vector's `grad` is scratch memory, which nothing reads.
   bool frozen = false;
   std::optional<LoraFactors> lora;
+
+  // A fused weight, such as one for queries, keys and values, is sharded section by section. This
+  // rank's shard then joins these ranges along `shard.dim`, and `shard.range` is its place among
+  // the ranks' shards laid end to end. For any other parameter this is empty.
+  std::vector<Range> shard_pieces;
+  // For a weight of one expert in a mixture: the ep rank that holds it follows from this.
+  std::optional<ExpertId> expert;
+  // For an embedding table: a row that lookups give no gradient, as PyTorch's padding_idx.
+  std::optional<int64_t> padding_row;
 };
 
 // A bundle is a set of parameters that are used together, and so are acquired and released

@@ -18,14 +18,16 @@ at::Tensor Narrowed(const at::Tensor& x, int64_t dim, Range range) {
   return x.narrow(dim, range.begin, range.size());
 }
 
-VarlenAttention::Sequences SequencesOf(const SequenceRun& run, const Qkv& packed, bool causal) {
+VarlenAttention::Sequences SequencesOf(const SequenceRun& run, const Qkv& packed, BlockMask mask,
+                                       const AttentionOptions& options) {
   return {{Narrowed(packed.q, 0, run.queries), Narrowed(packed.k, 0, run.keys),
            Narrowed(packed.v, 0, run.keys)},
           run.query_starts,
           run.key_starts,
           run.most_queries,
           run.most_keys,
-          causal};
+          mask != BlockMask::kNone,
+          options};
 }
 
 // Sums the gradients of the copies of each shared key, in float32 or wider. Keys and values are
@@ -52,13 +54,14 @@ std::shared_ptr<const std::vector<VarlenCall>> VarlenAttention::MergedCalls(
                        [&] { return CallsToMerge(plan.blocks(), TargetOf(in)); });
 }
 
-Qkv VarlenAttention::DifferentiateCall(const VarlenCall& call, const Qkv& in,
-                                       const Attended& merged, const at::Tensor& grad) const {
+Qkv VarlenAttention::DifferentiateCall(const VarlenCall& call, const AttentionOptions& options,
+                                       const Qkv& in, const Attended& merged,
+                                       const at::Tensor& grad) const {
   const Qkv packed = PackedInputs(call, in);
   std::vector<at::Tensor> q_grads, k_grads, v_grads;
   for (const SequenceRun& run : call.backward) {
     const auto [q, k, v] =
-        Differentiate(SequencesOf(run, packed, call.causal),
+        Differentiate(SequencesOf(run, packed, call.mask, options),
                       {Narrowed(merged.output, 0, run.queries).contiguous(),
                        Narrowed(merged.log_sum_exp, 1, run.queries).contiguous()},
                       Narrowed(grad, 0, run.queries).contiguous());
@@ -74,13 +77,15 @@ Qkv VarlenAttention::DifferentiateCall(const VarlenCall& call, const Qkv& in,
 
 void VarlenAttention::Forward(const Qkv& in, const AttentionPlan& plan,
                               const Attended& result) const {
+  if (plan.options().soft_cap > 0) return AttentionKernel::Forward(in, plan, result);
   const auto calls = MergedCalls(in, plan);
   for (const VarlenCall& call : *calls) {
     const PackedRows& queries = call.queries;
-    const auto [output, log_sum_exp] =
-        Attend(SequencesOf(call.forward, PackedInputs(call, in), call.causal));
+    const auto [output, log_sum_exp] = Attend(SequencesOf(
+        call.forward, PackedInputs(call, in), call.mask, {.scale = plan.options().scale}));
     const Attended merged = {queries.Select(result.output), queries.Select(result.log_sum_exp)};
-    Merge(merged, {queries.Unpadded(output), queries.Unpadded(log_sum_exp.t())}, call.causal);
+    Merge(merged, {queries.Unpadded(output), queries.Unpadded(log_sum_exp.t())},
+          call.mask == BlockMask::kCausal);
     queries.PutBack(result.output, merged.output);
     queries.PutBack(result.log_sum_exp, merged.log_sum_exp);
   }
@@ -88,13 +93,15 @@ void VarlenAttention::Forward(const Qkv& in, const AttentionPlan& plan,
 
 void VarlenAttention::Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                                const at::Tensor& output_grad, const Qkv& grads) const {
+  if (plan.options().soft_cap > 0)
+    return AttentionKernel::Backward(in, plan, result, output_grad, grads);
   const at::Tensor output = result.output.to(in.q.scalar_type());
   const auto calls = MergedCalls(in, plan);
   for (const VarlenCall& call : *calls) {
     const PackedRows& queries = call.queries;
-    const auto [q_grad, k_grad, v_grad] =
-        DifferentiateCall(call, in, {queries.Of(output), queries.Of(result.log_sum_exp).t()},
-                          queries.Of(output_grad));
+    const auto [q_grad, k_grad, v_grad] = DifferentiateCall(
+        call, {.scale = plan.options().scale}, in,
+        {queries.Of(output), queries.Of(result.log_sum_exp).t()}, queries.Of(output_grad));
     queries.AddTo(grads.q, q_grad);
     call.keys.AddTo(grads.k, k_grad);
     call.keys.AddTo(grads.v, v_grad);
@@ -102,18 +109,23 @@ void VarlenAttention::Backward(const Qkv& in, const AttentionPlan& plan, const A
 }
 
 WholeAttention VarlenAttention::AttendAll(const Qkv& in, const AttentionPlan& plan) const {
-  const auto single = plan.Remember(
-      this, in.q.size(1), [&] { return SingleCall(plan.blocks(), in.q.size(0), TargetOf(in)); });
+  const AttentionOptions& options = plan.options();
+  if (options.soft_cap > 0 || (options.window > 0 && !Rules(in.q.device()).has_windows))
+    return AttentionKernel::AttendAll(in, plan);
+  const auto single = plan.Remember(this, in.q.size(1), [&] {
+    return SingleCall(plan.whole_blocks(), in.q.size(0), TargetOf(in));
+  });
   if (!*single) return AttentionKernel::AttendAll(in, plan);
   const VarlenCall& forward = **single;
   const Attended result =
-      Attend(SequencesOf(forward.forward, PackedInputs(forward, in), /*causal=*/true));
-  return {
-      forward.queries.Unpadded(result.output), [this, single, in, result](const at::Tensor& grad) {
-        const VarlenCall& call = **single;
-        return SumOverCopies(call.keys, DifferentiateCall(call, in, result, call.queries.Of(grad)),
-                             in.k.size(0));
-      }};
+      Attend(SequencesOf(forward.forward, PackedInputs(forward, in), forward.mask, options));
+  return {forward.queries.Unpadded(result.output),
+          [this, single, options, in, result](const at::Tensor& grad) {
+            const VarlenCall& call = **single;
+            return SumOverCopies(
+                call.keys, DifferentiateCall(call, options, in, result, call.queries.Of(grad)),
+                in.k.size(0));
+          }};
 }
 
 }  // namespace keel

@@ -10,7 +10,8 @@
 namespace keel {
 
 // A subclass implements the library's forward and backward calls. varlen_calls.h decides which
-// sequences go into each call.
+// sequences go into each call. None of these libraries has a soft cap, so the reference computes a
+// layer that has one.
 class VarlenAttention : public AttentionKernel {
  public:
   void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const final;
@@ -27,6 +28,7 @@ class VarlenAttention : public AttentionKernel {
     int64_t most_queries = 0;
     int64_t most_keys = 0;
     bool causal = false;
+    AttentionOptions options;  // It has no soft cap, and no window unless VarlenRules::has_windows.
   };
 
  private:
@@ -44,8 +46,8 @@ class VarlenAttention : public AttentionKernel {
                                                              const AttentionPlan& plan) const;
   // Runs the backward pass of one call. `merged` and `grad` hold the call's packed rows, including
   // the padding. The returned gradients hold the packed rows without the padding.
-  Qkv DifferentiateCall(const VarlenCall& call, const Qkv& in, const Attended& merged,
-                        const at::Tensor& grad) const;
+  Qkv DifferentiateCall(const VarlenCall& call, const AttentionOptions& options, const Qkv& in,
+                        const Attended& merged, const at::Tensor& grad) const;
 };
 
 }  // namespace keel

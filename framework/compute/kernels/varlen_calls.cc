@@ -68,7 +68,7 @@ struct Offsets {
   std::vector<int64_t> starts = {0};
 };
 
-VarlenCall CallOf(const std::vector<VarlenSequence>& sequences, bool causal,
+VarlenCall CallOf(const std::vector<VarlenSequence>& sequences, BlockMask mask,
                   const VarlenTarget& target) {
   std::vector<Range> query_rows, key_rows;
   Offsets queries, keys;
@@ -80,9 +80,9 @@ VarlenCall CallOf(const std::vector<VarlenSequence>& sequences, bool causal,
   }
   const auto packed = [&](const std::vector<Range>& rows, Offsets& offsets) {
     return PackedRows(rows, target.rules.wants_few_shapes ? offsets.PadToFewShapes() : 0,
-                      target.device);
+                      mask == BlockMask::kReversed, target.device);
   };
-  VarlenCall call = {packed(query_rows, queries), packed(key_rows, keys), causal};
+  VarlenCall call = {packed(query_rows, queries), packed(key_rows, keys), mask};
 
   const auto run_of = [&](Range some) {
     const at::Tensor query_starts = queries.Uploaded(some, target.device);
@@ -96,7 +96,8 @@ VarlenCall CallOf(const std::vector<VarlenSequence>& sequences, bool causal,
   };
   std::vector<int64_t> pairs(queries.starts.size() - 1);
   for (int64_t i = 0; i < std::ssize(pairs); ++i)
-    pairs[i] = queries.Length(i) * (keys.Length(i) - (causal ? queries.Length(i) / 2 : 0));
+    pairs[i] = queries.Length(i) *
+               (keys.Length(i) - (mask == BlockMask::kNone ? 0 : queries.Length(i) / 2));
   call.forward = run_of({0, std::ssize(pairs)});
   for (const Range some : BackwardRuns(pairs, target.query_heads, target.rules.multiprocessors))
     call.backward.push_back(some.size() == std::ssize(pairs) ? call.forward : run_of(some));
@@ -115,12 +116,16 @@ bool IsImbalanced(std::span<const int64_t> pairs, int64_t heads, int multiproces
 
 }  // namespace
 
-PackedRows::PackedRows(const std::vector<Range>& ranges, int64_t padding, c10::Device device)
+PackedRows::PackedRows(const std::vector<Range>& ranges, int64_t padding, bool backwards,
+                       c10::Device device)
     : first_(ranges.front().begin), count_(TotalSize(ranges)), padding_(padding) {
   const auto has_gap = [](Range a, Range b) { return a.end != b.begin; };
-  if (std::ranges::adjacent_find(ranges, has_gap) == ranges.end()) return;
+  if (!backwards && std::ranges::adjacent_find(ranges, has_gap) == ranges.end()) return;
   std::vector<int64_t> index;
-  for (const Range range : ranges) std::ranges::copy(Indices(range), std::back_inserter(index));
+  for (const Range range : ranges) {
+    for (int64_t i = 0; i < range.size(); ++i)
+      index.push_back(backwards ? range.end - 1 - i : range.begin + i);
+  }
   index_ = Upload(at::tensor(index, at::kLong), device);
 }
 
@@ -143,31 +148,31 @@ void PackedRows::AddTo(const at::Tensor& sum, const at::Tensor& rows) const {
   gathers() ? sum.index_add_(0, index_, Widened(rows)) : Select(sum).add_(rows);
 }
 
-// The blocks of one call are either all causal or all non-causal, and have no query in common. The
+// The blocks of one call all have the same mask, and have no query in common. The
 // causal calls come first, since a causal block initialises the result of its queries.
-std::vector<VarlenCall> CallsToMerge(std::span<const AttentionBlock> blocks,
+std::vector<VarlenCall> CallsToMerge(std::span<const MaskedBlock> blocks,
                                      const VarlenTarget& target) {
   std::vector<VarlenCall> calls;
-  for (const bool causal : {true, false}) {
+  for (const BlockMask mask : {BlockMask::kCausal, BlockMask::kNone, BlockMask::kReversed}) {
     std::vector<std::vector<VarlenSequence>> rounds;
-    for (const AttentionBlock& block : blocks) {
-      if (block.causal != causal) continue;
+    for (const MaskedBlock& block : blocks) {
+      if (block.mask != mask) continue;
       const auto round = std::ranges::find_if(
           rounds, [&](const auto& each) { return each.back().queries.end <= block.queries.begin; });
       (round == rounds.end() ? rounds.emplace_back() : *round)
           .push_back({block.queries, {block.keys}});
     }
-    for (const auto& round : rounds) calls.push_back(CallOf(round, causal, target));
+    for (const auto& round : rounds) calls.push_back(CallOf(round, mask, target));
   }
   return calls;
 }
 
-std::optional<VarlenCall> SingleCall(std::span<const AttentionBlock> blocks, int64_t tokens,
+std::optional<VarlenCall> SingleCall(std::span<const MaskedBlock> blocks, int64_t tokens,
                                      const VarlenTarget& target) {
   std::vector<VarlenSequence> sequences;
   int64_t end = 0;
-  for (const auto& [queries, keys, causal] : blocks) {
-    if (!causal) continue;
+  for (const auto& [queries, keys, mask] : blocks) {
+    if (mask != BlockMask::kCausal) continue;
     if (queries.begin != end) return std::nullopt;
     sequences.push_back({queries, {keys}});
     end = queries.end;
@@ -176,8 +181,8 @@ std::optional<VarlenCall> SingleCall(std::span<const AttentionBlock> blocks, int
 
   // The keys of a block that is not causal go in front of those of each sequence that it covers.
   int64_t all_keys = tokens;
-  for (const auto& [queries, keys, causal] : blocks) {
-    if (causal) continue;
+  for (const auto& [queries, keys, mask] : blocks) {
+    if (mask == BlockMask::kCausal) continue;
     if (!target.rules.aligns_bottom_right) return std::nullopt;
     auto sequence = std::ranges::upper_bound(
         sequences, queries.begin, {}, [](const VarlenSequence& each) { return each.queries.end; });
@@ -201,7 +206,7 @@ std::optional<VarlenCall> SingleCall(std::span<const AttentionBlock> blocks, int
       joined.back() = {{joined.back().queries.begin, sequence.queries.end}, sequence.keys};
     }
   }
-  return CallOf(joined, /*causal=*/true, target);
+  return CallOf(joined, BlockMask::kCausal, target);
 }
 
 std::vector<Range> BackwardRuns(std::span<const int64_t> pairs, int64_t heads,

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "framework/compute/kernels/flash_attention.h"
+#include "framework/compute/kernels/masked_blocks.h"
 
 namespace keel {
 
@@ -21,14 +21,15 @@ struct VarlenRules {
   // The GPU's number of multiprocessors if flash attention's deterministic backward pass is in use,
   // and otherwise 0. See BackwardRuns.
   int multiprocessors = 0;
+  bool has_windows = false;  // Whether the library can apply a sliding window to a causal sequence.
 };
 
 // Packs the queries or the keys of a call: it concatenates some ranges of a tensor's rows, and
 // appends `padding` rows of zeros. If the ranges are already adjacent and there is no padding,
-// nothing is copied.
+// nothing is copied. With `backwards`, each range's rows are taken in the opposite order.
 class PackedRows {
  public:
-  PackedRows(const std::vector<Range>& ranges, int64_t padding, c10::Device device);
+  PackedRows(const std::vector<Range>& ranges, int64_t padding, bool backwards, c10::Device device);
 
   at::Tensor Of(const at::Tensor& x) const { return Padded(Select(x)); }
   at::Tensor Select(const at::Tensor& x) const;
@@ -63,7 +64,8 @@ struct SequenceRun {
 struct VarlenCall {
   PackedRows queries;
   PackedRows keys;
-  bool causal = false;
+  // Reversed blocks are packed backwards, which makes them causal for the library.
+  BlockMask mask = BlockMask::kNone;
   SequenceRun forward;                // One run with all sequences.
   std::vector<SequenceRun> backward;  // The same sequences, in one or more runs.
 };
@@ -77,14 +79,14 @@ struct VarlenTarget {
 
 // Covers the blocks with as few calls as possible. The caller must merge their results in order, by
 // log-sum-exp.
-std::vector<VarlenCall> CallsToMerge(std::span<const AttentionBlock> blocks,
+std::vector<VarlenCall> CallsToMerge(std::span<const MaskedBlock> blocks,
                                      const VarlenTarget& target);
 
 // Covers the blocks with one causal call, whose queries are all tokens in order and whose result
 // needs no merging. A response that shares a prompt gets a copy of the prompt's keys in front of
 // its own. This returns nullopt if the blocks or the library do not allow such a call, or if the
 // copies would be too large.
-std::optional<VarlenCall> SingleCall(std::span<const AttentionBlock> blocks, int64_t tokens,
+std::optional<VarlenCall> SingleCall(std::span<const MaskedBlock> blocks, int64_t tokens,
                                      const VarlenTarget& target);
 
 // Splits a call's sequences into runs, each of which gets its own backward call. `pairs` holds each

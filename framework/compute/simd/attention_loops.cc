@@ -36,7 +36,7 @@ struct Tile {
     first += count;
     count = std::min(kQueries, block.end_query - first);
     width = (count + kLanes - 1) / kLanes * kLanes;
-    if (count > 0) Transpose(block.q, scale, q);
+    if (count > 0) Transpose(block.q, block.scale, q);
     return count > 0;
   }
 
@@ -55,12 +55,25 @@ struct Tile {
     }
   }
 
-  int64_t visible_keys() const { return block.causal ? first + count : block.keys; }
+  int64_t first_key() const { return block.reversed ? first : 0; }
+  int64_t end_key() const { return block.causal ? first + count : block.keys; }
 
-  // Writes the scores of `keys` keys, starting at `key`, to `scores`, and applies the causal mask.
+  // Writes the scores of `keys` keys, starting at `key`, to `scores`, and applies the mask.
   void Score(int64_t key, int64_t keys) const {
     TileMatmul{scores, kQueries, block.k[key], block.k.stride, 1, q, kQueries, block.size, false}
         .Run(keys, width);
+    for (int64_t j = 0; block.soft_cap > 0 && j < keys; ++j) {
+      float* const row = scores + j * kQueries;
+      Across(width, [&](auto at) HWY_ATTR {
+        at.Store(All(block.soft_cap) * hn::Tanh(kFloats, at.Load(row) * All(1 / block.soft_cap)),
+                 row);
+      });
+    }
+    for (int64_t j = 0; block.reversed && j < std::min(keys, first + count - 1 - key); ++j) {
+      const int64_t seeing = key + j - first + 1;
+      float* const rest = scores + j * kQueries + seeing;
+      Across(count - seeing, [&](auto at) HWY_ATTR { at.Store(All(-INFINITY), rest); });
+    }
     if (!block.causal) return;
     for (int64_t j = std::max<int64_t>(first + 1 - key, 0); j < keys; ++j) {
       float* const row = scores + j * kQueries;
@@ -69,7 +82,6 @@ struct Tile {
   }
 
   const Block& block;
-  const float scale = 1 / std::sqrt(static_cast<float>(block.size));
   int64_t first = block.first_query;
   int64_t count = 0;
   int64_t width = 0;  // `count`, rounded up to a multiple of kLanes.
@@ -118,8 +130,8 @@ void Attend(const Tile& tile) {
     largest[i] = continues ? *block.log_sum_exp[tile.first + i] : -INFINITY;
     total[i] = continues ? 1 : 0;
   }
-  for (int64_t key = 0; key < tile.visible_keys(); key += kKeys) {
-    const int64_t keys = std::min(kKeys, tile.visible_keys() - key);
+  for (int64_t key = tile.first_key(); key < tile.end_key(); key += kKeys) {
+    const int64_t keys = std::min(kKeys, tile.end_key() - key);
     const bool adds = key > 0 || !block.causal;
     tile.Score(key, keys);
     Exponentiate(tile, keys, largest, total, rescale);
@@ -152,23 +164,30 @@ void Differentiate(const Tile& tile, const AttentionLoops::Grads& grads) {
   }
   tile.Transpose(grads.output, 1, tile.output_grad);
 
-  for (int64_t key = 0; key < tile.visible_keys(); key += kKeys) {
-    const int64_t keys = std::min(kKeys, tile.visible_keys() - key);
+  for (int64_t key = tile.first_key(); key < tile.end_key(); key += kKeys) {
+    const int64_t keys = std::min(kKeys, tile.end_key() - key);
     float* const p = tile.scores;
     float* const score_grads = tile.scores_grad;
     tile.Score(key, keys);
     TileMatmul{score_grads,      kQueries, block.v[key], block.v.stride, 1,
                tile.output_grad, kQueries, block.size,   false}
         .Run(keys, tile.width);
-    const Floats scale = All(tile.scale);
+    const Floats scale = All(block.scale);
+    const float inverse_cap = block.soft_cap > 0 ? 1 / block.soft_cap : 0;
     Across(tile.width, [&](auto at) HWY_ATTR {
       const Floats shift = at.Load(log_sum_exp);
       const Floats mean = at.Load(row_dot);
       for (int64_t j = 0; j < keys; ++j) {
-        const Floats probability = Exp(at.Load(p + j * kQueries) - shift);
+        const Floats score = at.Load(p + j * kQueries);
+        const Floats probability = Exp(score - shift);
+        Floats grad = probability * scale * (at.Load(score_grads + j * kQueries) - mean);
+        if (inverse_cap > 0) {
+          // This is the derivative of tanh. The maximum keeps it finite where a score is masked.
+          const Floats tanh = score * All(inverse_cap);
+          grad = grad * hn::Max(hn::NegMulAdd(tanh, tanh, All(1)), All(0));
+        }
         at.Store(probability, p + j * kQueries);
-        at.Store(probability * scale * (at.Load(score_grads + j * kQueries) - mean),
-                 score_grads + j * kQueries);
+        at.Store(grad, score_grads + j * kQueries);
       }
     });
     TileMatmul{grads.v[key],        grads.v.stride,      p,          kQueries, 1,

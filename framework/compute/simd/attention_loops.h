@@ -19,11 +19,14 @@ class AttentionLoops {
   };
 
   // A causal block is square, and overwrites `output` and `log_sum_exp`. A non-causal block is
-  // merged into them.
+  // merged into them. A reversed block is square too, and its query i sees the keys from i on.
   struct Block {
     int64_t keys = 0;  // The number of keys.
     int64_t size = 0;  // The head size.
     bool causal = false;
+    bool reversed = false;
+    float scale = 1;
+    float soft_cap = 0;  // 0 means none.
     Rows q, k, v;
     Rows output, log_sum_exp;
     // Only the block's queries in [first_query, end_query) are computed.

@@ -134,9 +134,14 @@ class Decoding : public DecodeLoops {
             count);
       }
     }
+    if (in.soft_cap > 0) {
+      const Floats factor = All(in.scale / in.soft_cap);
+      Across(std::ssize(scores), [&](auto at) HWY_ATTR {
+        at.Store(hn::Tanh(kFloats, at.Load(parts[0]) * factor), parts[0]);
+      });
+    }
     for (int64_t head = 0; head < in.heads; ++head)
-      SoftmaxInPlace(scores.data() + head * count, count,
-                     1 / std::sqrt(static_cast<float>(in.size)));
+      SoftmaxInPlace(scores.data() + head * count, count, in.soft_cap > 0 ? in.soft_cap : in.scale);
     for (size_t part = 0; part < parts.size(); ++part) {
       const Range rows = in.rows[part];
       TileMatmul{in.output, in.size,     parts[part],

@@ -24,6 +24,8 @@ class DecodeLoops {
     const float* keys;
     const float* values;
     std::array<Range, 2> rows;  // Of `keys` and `values`.
+    float scale;
+    float soft_cap;  // 0 means none.
   };
 
   // Computes out[token][i] = dot(x[token], weight[i]) for the weight's rows i in `outputs`.

@@ -7,6 +7,7 @@
 #define KEEL_SIMD_LANES_H
 #endif
 
+#include <hwy/contrib/math/math-inl.h>
 #include <hwy/highway.h>
 
 #include <cstdint>

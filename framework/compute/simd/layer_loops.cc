@@ -64,6 +64,17 @@ class Loops : public LayerLoops {
     });
   }
 
+  void AddScaled(const float* x, float factor, int64_t width, float* y) const override {
+    Across(width,
+           [&](auto at) HWY_ATTR { at.Store(hn::MulAdd(at.Load(x), All(factor), at.Load(y)), y); });
+  }
+
+  float Dot(const float* a, const float* b, int64_t width) const override {
+    Floats sum = All(0);
+    Across(width, [&](auto at) HWY_ATTR { sum = hn::MulAdd(at.Load(a), at.Load(b), sum); });
+    return SumOf(sum);
+  }
+
   void Turn(const float* x, const float* cos, const float* sin, float direction, int64_t half,
             float* y) const override {
     Across(half, [&](auto at) HWY_ATTR {

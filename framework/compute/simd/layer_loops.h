@@ -1,4 +1,5 @@
-// SIMD loops for RMSNorm, SwiGLU and the rotary embedding. Each call handles one token, in float32.
+// SIMD loops for RMSNorm, SwiGLU, experts' outputs and the rotary embedding. Each call handles one
+// token, in float32.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +24,10 @@ class LayerLoops {
   virtual void SwiGlu(const float* gate_and_up, int64_t width, float* y) const = 0;
   virtual void SwiGluBackward(const float* grad, const float* gate_and_up, int64_t width,
                               float* input_grad) const = 0;
+
+  // Computes y += factor * x.
+  virtual void AddScaled(const float* x, float factor, int64_t width, float* y) const = 0;
+  virtual float Dot(const float* a, const float* b, int64_t width) const = 0;
 
   // Applies the rotary embedding to one head, which has 2 * half elements.
   virtual void Turn(const float* x, const float* cos, const float* sin, float direction,

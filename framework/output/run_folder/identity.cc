@@ -7,12 +7,13 @@ namespace keel {
 std::string_view Difference::kind() const {
   using Rule = std::pair<std::string_view, std::string_view>;
   // The first prefix that matches the key decides.
-  constexpr std::array<Rule, 10> kRules = {{{"model.", "model"},
+  constexpr std::array<Rule, 11> kRules = {{{"model.", "model"},
                                             {"reference.", "reference"},
                                             {"data.", "data"},
                                             {"run.seed", "data"},
                                             {"loss.", "loss"},
                                             {"reward.", "loss"},
+                                            {"balance.", "loss"},
                                             {"trainer.global_batch", "batch"},
                                             {"trainer.", "trainer"},
                                             {"sample.temperature", "trainer"},

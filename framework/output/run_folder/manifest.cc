@@ -12,8 +12,9 @@
 namespace keel {
 namespace {
 
-// Format 2 adds checkpoints that leave out frozen weights. All others are written as format 1.
-constexpr int kCheckpointFormat = 2;
+// Format 2 adds checkpoints that leave out frozen weights, and format 3 adds regions of several
+// pieces. A checkpoint is written in the lowest format that can describe it.
+constexpr int kCheckpointFormat = 3;
 constexpr std::string_view kVersionKey = "keel_checkpoint_format";
 constexpr std::string_view kChecksumFile = "manifest.xxh128";
 
@@ -36,6 +37,7 @@ Json ToJson(const StoredFile& file) {
     Json& entry = json["regions"][parameter];
     entry["elements"] = ToJson(region.elements);
     if (region.dim) entry.update({{"dim", *region.dim}, {"block", ToJson(region.block)}});
+    for (const Range piece : region.pieces) entry["pieces"].push_back(ToJson(piece));
   }
   return json;
 }
@@ -49,8 +51,19 @@ StoredFile ToFile(const Json& json) {
     if (!entry.contains("dim")) continue;
     region.dim = entry.at("dim").get<int64_t>();
     region.block = ToRange(entry.at("block"));
+    for (const Json& piece : entry.value("pieces", Json::array()))
+      region.pieces.push_back(ToRange(piece));
   }
   return file;
+}
+
+int LowestFormatOf(const Manifest& manifest) {
+  for (const StoredFile& file : manifest.files) {
+    for (const auto& [parameter, region] : file.regions) {
+      if (!region.pieces.empty()) return 3;
+    }
+  }
+  return manifest.base ? 2 : 1;
 }
 
 Manifest ToManifest(const Json& json) {
@@ -62,6 +75,7 @@ Manifest ToManifest(const Json& json) {
                        .identity = json.at("identity"),
                        .optimizer_state = json.at("optimizer").at("state"),
                        .optimizer_counters = json.at("optimizer").at("counters")};
+  manifest.expert_counts = json.value("expert_counts", manifest.expert_counts);
   if (const auto base = json.find("base"); base != json.end())
     manifest.base = {base->at("path"), base->at("digest"), base->at("seed")};
   if (const auto best = json.find("best"); best != json.end()) {
@@ -143,7 +157,7 @@ absl::StatusOr<Manifest> Manifest::Read(const fs::path& folder) {
 }
 
 absl::Status Manifest::Write(const fs::path& folder) const {
-  Json json = {{kVersionKey, base ? kCheckpointFormat : 1},
+  Json json = {{kVersionKey, LowestFormatOf(*this)},
                {"step", step},
                {"skipped_in_a_row", skipped_in_a_row},
                {"data",
@@ -153,6 +167,7 @@ absl::Status Manifest::Write(const fs::path& folder) const {
                {"identity", identity},
                {"optimizer", {{"state", optimizer_state}, {"counters", optimizer_counters}}}};
   if (base) json["base"] = {{"path", base->path}, {"digest", base->digest}, {"seed", base->seed}};
+  if (!expert_counts.empty()) json["expert_counts"] = expert_counts;
   if (best) {
     json["best"] = {{"metric", best->metric},
                     {"is_lowest", best->is_lowest},

@@ -23,6 +23,8 @@ struct Region {
   std::optional<int64_t> dim;  // Without one, the block is the whole parameter.
   Range block;                 // Along `dim`.
   Range elements;
+  // For a fused weight, these ranges along `dim` are joined, and `block` is not used.
+  std::vector<Range> pieces = {};
 };
 
 // The manifest's entry for one file of a checkpoint.
@@ -84,6 +86,8 @@ struct Manifest {
   Identity identity;
 
   std::optional<BestEvaluation> best;
+  // With balance.counts = "previous", the last step's tokens for each layer and expert, flattened.
+  std::vector<double> expert_counts;
 
   std::optional<BaseModel> base;             // It is set if any parameter is frozen.
   std::vector<NamedShape> parameters;        // Those that are trained.

@@ -6,6 +6,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/shards.h"
 #include "framework/core/base/digest.h"
 #include "framework/runtime/checkpoint/checkpoint.h"
 
@@ -29,7 +30,7 @@ TrainedWeights WeightsOfCheckpoint(const fs::path& folder, const Manifest& manif
       const Region all = {.elements = {0, c10::multiply_integers(parameter.shape)}};
       const at::Tensor flat =
           checkpoint.Read(kWeightsPrefix, {parameter.name, parameter.shape}, all);
-      return parameter.shard.PartOf(flat.view(parameter.shape));
+      return ShardOf(parameter, flat.view(parameter.shape));
     });
   };
   return {folder / kModelFilesPrefix, manifest.parameters, digest.Hex(), open};

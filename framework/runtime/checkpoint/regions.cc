@@ -5,6 +5,8 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/shards.h"
+
 namespace keel {
 namespace {
 
@@ -50,6 +52,7 @@ void ForEachRectangle(const at::Tensor& whole, const Region& region, const at::T
 
 bool MayOverlap(const Region& a, const Region& b, at::IntArrayRef shape) {
   if (a.elements.empty() || b.elements.empty()) return false;
+  if (!a.pieces.empty() || !b.pieces.empty()) return true;
   if (a.dim && a.dim == b.dim && !Overlap(a.block, b.block)) return false;
   const auto span = [&](const Region& region) {
     const Band band = Band::Of(region, shape);
@@ -59,11 +62,22 @@ bool MayOverlap(const Region& a, const Region& b, at::IntArrayRef shape) {
 }
 
 void PutRegion(const at::Tensor& whole, const Region& region, const at::Tensor& flat) {
+  if (region.dim && !region.pieces.empty()) {
+    const at::Tensor indices = IndicesOfPieces(region.pieces, whole.device());
+    const at::Tensor joined = whole.index_select(*region.dim, indices);
+    PutRegion(joined, {.elements = region.elements}, flat);
+    whole.index_copy_(*region.dim, indices, joined);
+    return;
+  }
   ForEachRectangle(whole, region, flat,
                    [](const at::Tensor& place, const at::Tensor& part) { place.copy_(part); });
 }
 
 at::Tensor TakeRegion(const at::Tensor& whole, const Region& region) {
+  if (region.dim && !region.pieces.empty()) {
+    const at::Tensor indices = IndicesOfPieces(region.pieces, whole.device());
+    return TakeRegion(whole.index_select(*region.dim, indices), {.elements = region.elements});
+  }
   at::Tensor flat = whole.new_empty({region.elements.size()});
   ForEachRectangle(whole, region, flat,
                    [](const at::Tensor& place, const at::Tensor& part) { part.copy_(place); });

@@ -10,7 +10,7 @@ namespace keel {
 
 // Returns the region for `elements` of this rank's flattened part of a parameter.
 inline Region RegionOf(const Parameter& parameter, Range elements) {
-  return {parameter.shard.dim, parameter.shard.range, elements};
+  return {parameter.shard.dim, parameter.shard.range, elements, parameter.shard_pieces};
 }
 
 // Returns false only if the regions have no element in common. It may return true even if they have

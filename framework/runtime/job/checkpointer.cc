@@ -16,8 +16,8 @@ namespace {
 // divide it among them.
 Range ShareOf(const ModelRunner& runner, const OwnedSlice& slice) {
   if (!IsFirstCopy(runner, *slice.parameter)) return {};
-  const Group& replicas = runner.state().replicas;
-  const bool is_shared = runner.store().slice_owners().size() == 1;
+  const Group& replicas = runner.ReplicasOf(*slice.parameter);
+  const bool is_shared = runner.SliceOwnersOf(*slice.parameter).size() == 1;
   return is_shared ? slice.elements.Part(replicas.rank(), replicas.size()) : slice.elements;
 }
 
@@ -31,6 +31,7 @@ Snapshot Checkpointer::Take(const TrainingLoop& loop) const {
                                     .origin = job_.origin,
                                     .identity = identity_,
                                     .best = loop.best().best(),
+                                    .expert_counts = engine_.balance().previous_counts(),
                                     .base = job_.base,
                                     .parameters = ParameterShapes(runner.model())}};
   if (job_.settings.checkpoint.keeps_best) snapshot.spared_step = loop.best().best_step();

@@ -41,8 +41,12 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
   // collectives, so they must stay on this one.
   c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
 
-  KernelUse use = {engine.device, engine.type, {job.shapes.front().head_dim}};
+  KernelUse use = {
+      engine.device, engine.type, {job.shapes.front().head_dim}, /*has_attention_options=*/false};
+  bool has_soft_cap = false;
   for (const ModelShape& shape : job.AllShapes()) {
+    has_soft_cap |= shape.caps_attention;
+    use.has_attention_options |= shape.caps_attention || shape.window_layers > 0;
     if (std::ranges::count(use.head_dims, shape.head_dim) == 0)
       use.head_dims.push_back(shape.head_dim);
   }
@@ -52,6 +56,11 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
   if (engine.offloads_optimizer && !engine.device.is_cpu())
     KEEL_RETURN_IF_ERROR(ChooseKernels({c10::kCPU, WideType(engine.type)}).status());
   if (rank == 0) PrintKernels(choice, job.settings);
+  if (rank == 0 && has_soft_cap && !kind.is_host()) {
+    PrintLabelled("fallback",
+                  "attention with a soft cap runs on the plain kernel, because libtorch's flash "
+                  "attention has no soft cap");
+  }
   return absl::OkStatus();
 }
 

@@ -33,6 +33,7 @@ absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
         FindReference(job, purpose, fetches_weights ? HubFiles::kWeights : HubFiles::kConfig));
   }
   KEEL_RETURN_IF_ERROR(FitHeads(job, purpose));
+  KEEL_RETURN_IF_ERROR(FitBalance(job, config));
   if (!generates) KEEL_RETURN_IF_ERROR(ChooseTrainedParameters(job, purpose));
   KEEL_RETURN_IF_ERROR(
       FindRewardModels(job, fetches_weights ? HubFiles::kWeights : without_weights));

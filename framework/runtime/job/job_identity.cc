@@ -32,7 +32,7 @@ bool DecidesSamples(std::string_view key) {
 }
 
 bool DecidesNumbers(std::string_view key) {
-  return StartsWithAny(key, {"loss.", "trainer.", "optimizer.", "run.seed", "run.dtype",
+  return StartsWithAny(key, {"loss.", "balance.", "trainer.", "optimizer.", "run.seed", "run.dtype",
                              "data.shuffle", "data.weights"}) &&
          !StartsWithAny(
              key, {"trainer.steps", "trainer.epochs", "trainer.micro_batch_tokens", "trainer.eval_",

@@ -121,6 +121,10 @@ absl::Status FindModel(Job& job, Purpose purpose, HubFiles files) {
   job.model_origin = opened.path;
   KEEL_ASSIGN_OR_RETURN(job.model, WithConfiguredAdapter(job, opened, purpose, files));
   std::ranges::copy(job.model.architecture()->notes(), std::back_inserter(job.notes));
+  if (opened.source.is_text_part()) {
+    job.notes.push_back(absl::StrCat("model.path is multimodal, and Keel loads and saves only its ",
+                                     "language model, as a ", opened.source.type(), " model"));
+  }
   if (job.model.was_untied()) job.notes.push_back(NoteOnUntying("model.path"));
   return absl::OkStatus();
 }
@@ -164,6 +168,19 @@ absl::Status FitHeads(Job& job, Purpose purpose) {
     job.notes.emplace_back("the model has no scalar head, so it gets a new one");
   job.shapes = {job.model.architecture()->shape()};
   if (job.reference) job.shapes.push_back(job.reference->architecture()->shape());
+  return absl::OkStatus();
+}
+
+absl::Status FitBalance(Job& job, Config& config) {
+  const ModelShape& shape = job.shapes.front();
+  BalanceSettings& balance = job.settings.engine.balance;
+  if (shape.expert_layers == 0) {
+    if (balance.coefficient == 0) return absl::OkStatus();
+    return InputError("balance.coefficient is for a mixture of experts, and this model has none");
+  }
+  balance = BalanceSettings::Read(config.Section("balance"), shape.balance_coefficient);
+  job.resolved_config = config.ResolvedToml();
+  job.options = config.declarations();
   return absl::OkStatus();
 }
 

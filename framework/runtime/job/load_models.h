@@ -17,6 +17,9 @@ absl::Status FindReference(Job& job, Purpose purpose, HubFiles files);
 // `shapes`.
 absl::Status FitHeads(Job& job, Purpose purpose);
 
+// Reads [balance] again, now that the model's own coefficient is known.
+absl::Status FitBalance(Job& job, Config& config);
+
 // Opens the reward models that [reward] names.
 absl::Status FindRewardModels(Job& job, HubFiles files);
 

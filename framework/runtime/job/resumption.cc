@@ -163,6 +163,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Resumption::MakeEngine(const Job& job,
                            RegionOf(parameter, {0, parameter.local_size()}));
   }));
   KEEL_RETURN_IF_ERROR(RestoreOptimizer(job, *engine, checkpoint));
+  engine->balance().RestorePreviousCounts(manifest_.expert_counts);
   return engine;
 }
 

@@ -21,6 +21,7 @@ std::string ConfigJson(const Job& job) {
   if (job.model.folder().empty()) {
     // Left out, these would default to the ids of Llama's own tokenizer.
     config["bos_token_id"] = config["eos_token_id"] = nullptr;
+    config.emplace("pad_token_id", nullptr);
     if (job.tokenizer != nullptr) {
       if (const auto end = job.tokenizer->end_token()) config["eos_token_id"] = *end;
     }

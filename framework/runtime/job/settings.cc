@@ -34,6 +34,7 @@ absl::Status ReadSections(Config& config, Settings& settings) {
   KEEL_ASSIGN_OR_RETURN(settings.model, ModelSettings::Read(config));
   KEEL_ASSIGN_OR_RETURN(settings.data, ReadDataSection(config, settings.run.cache_dir));
   KEEL_ASSIGN_OR_RETURN(engine.loss, LossSum::Read(config.Section("loss")));
+  engine.balance = BalanceSettings::Read(config.Section("balance"));
   KEEL_ASSIGN_OR_RETURN(settings.reward, RewardSum::Read(config.Section("reward")));
   const int64_t usual_responses = engine.loss.needs().responses == Responses::kGroup ? 8 : 1;
   KEEL_ASSIGN_OR_RETURN(settings.sample,

@@ -4,14 +4,22 @@
 #include <nlohmann/json.hpp>
 
 #include "framework/input/data/row_writer.h"
+#include "framework/input/data/rows/numbers.h"
 #include "framework/runtime/verify/shrink_trained.h"
 #include "framework/runtime/weights/safetensors.h"
-#include "framework/input/data/rows/numbers.h"
 
 namespace keel {
 namespace {
 
 constexpr int64_t kLongestSequence = 48;
+
+// Sets every value inside `options`. An override gives a list whole.
+absl::Status OverrideAll(const std::string& key, const Json& options, Config& config) {
+  if (!options.is_object()) return config.Override(absl::StrCat(key, "=", options.dump()));
+  for (const auto& [name, value] : options.items())
+    KEEL_RETURN_IF_ERROR(OverrideAll(absl::StrCat(key, ".", name), value, config));
+  return absl::OkStatus();
+}
 
 absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
   config.Erase("model");
@@ -23,17 +31,7 @@ absl::Status SetModel(const Job& job, const ModelShape& shape, Config& config) {
   options.erase("architectures");
   options["name"] = job.model.type();
   for (const auto& [key, value] : job.model.architecture()->OptionsFor(shape)) options[key] = value;
-  // An override gives a list whole, so lists are set before the rest is flattened.
-  for (const auto& [key, value] : job.model.options().items()) {
-    if (!value.is_array() || options.erase(key) == 0) continue;
-    KEEL_RETURN_IF_ERROR(config.Override(absl::StrCat("model.", key, "=", value.dump())));
-  }
-  const Json flat = options.flatten();
-  for (const auto& [pointer, value] : flat.items()) {
-    KEEL_RETURN_IF_ERROR(config.Override(
-        absl::StrCat("model", absl::StrReplaceAll(pointer, {{"/", "."}}), "=", value.dump())));
-  }
-  return absl::OkStatus();
+  return OverrideAll("model", options, config);
 }
 
 // A column that the row lacks is one that the trainer computes, or else reports as missing.
@@ -115,6 +113,10 @@ absl::StatusOr<Shrunk> Shrink(const Job& job, int chunks, int dp, const fs::path
   small.width = std::min<int64_t>(full.width, 16);
   small.mlp_width = std::min<int64_t>(full.mlp_width, 25);
   small.head_dim = std::min<int64_t>(full.head_dim, 4);
+  small.expert_width = std::min<int64_t>(full.expert_width, 7);
+  // The shortened rows must still be longer than these.
+  small.window = std::min<int64_t>(full.window, 6);
+  small.length_switch = std::min(full.length_switch, kLongestSequence / 2);
   KEEL_RETURN_IF_ERROR(SetModel(job, small, config));
   if (job.reference && !job.settings.model.reference_path.empty()) {
     KEEL_RETURN_IF_ERROR(WriteOtherModel(config, folder / "reference"));

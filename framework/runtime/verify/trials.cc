@@ -32,6 +32,7 @@ bool IsComparable(std::string_view key) {
 absl::StatusOr<Config> OnLayout(Config config, const std::string& layout) {
   const int own_stages = Layout::Read(Config(config).Section("parallel")).size.pp;
   for (const auto& [name, member] : kAxes) config.Erase(absl::StrCat("parallel.", name));
+  config.Erase("parallel.ep");
   config.Erase("parallel.zero");
   config.Erase("parallel.recompute");
   // The config's own pipeline settings may not suit a layout with another schedule or stage count.
@@ -75,6 +76,8 @@ std::vector<std::string> UsualLayouts(const Job& job) {
                                       absl::StrCat("tp=", tp, ",recompute=selective"),
                                       "pp=2,micro_batch_tokens=1",
                                       "dp=2,sp=2,zero=3"};
+  if (job.shapes.front().expert_layers > 0 && job.shapes.front().experts > 1)
+    layouts.insert(layouts.end(), {"dp=2,ep=2", "dp=2,sp=2,ep=2,zero=3,recompute=full"});
   const std::string own = job.settings.parallel.layout.ToString();
   if (std::ranges::count(layouts, own) == 0) layouts.push_back(own);
   return layouts;

@@ -10,7 +10,7 @@
 namespace keel {
 
 // Returns `config` changed to a layout such as "dp=2,zero=3,micro_batch_tokens=64". Each key is a
-// key of [parallel], micro_batch_tokens, or a full dotted key. The parallel axes, zero and
+// key of [parallel], micro_batch_tokens, or a full dotted key. The parallel axes, ep, zero and
 // recompute are turned off unless the layout names them.
 absl::StatusOr<Config> OnLayout(Config config, const std::string& layout);
 

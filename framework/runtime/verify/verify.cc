@@ -228,6 +228,9 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
   }
   if (job.samples() && engine.type != at::kDouble)
     out << "Outside float64, rounding can flip a sampled token, and that counts as a difference.\n";
+  if (job.shapes.front().expert_layers > 0 && engine.type != at::kDouble)
+    out << "Outside float64, rounding can send a token to another expert, which may exceed the "
+           "tolerance.\n";
   if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
     out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
   out << "\n" << std::flush;

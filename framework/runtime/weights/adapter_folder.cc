@@ -6,6 +6,7 @@
 #include <absl/strings/strip.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/compute/kernels/shards.h"
 #include "framework/core/base/text.h"
 #include "framework/input/data/cache/file_digests.h"
 #include "framework/runtime/weights/safetensors.h"
@@ -98,8 +99,8 @@ absl::StatusOr<StoredAdapter> StoredAdapter::Open(const fs::path& folder) {
   weights.open = [file] {
     return WeightSource([file](const Parameter& parameter) {
       file.DropPages();
-      return parameter.shard.PartOf(
-          Aligned(file.tensors().at(absl::StrCat(kPeftPrefix, parameter.name))));
+      return ShardOf(parameter,
+                     Aligned(file.tensors().at(absl::StrCat(kPeftPrefix, parameter.name))));
     });
   };
   return Of(std::move(weights));

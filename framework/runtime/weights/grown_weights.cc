@@ -6,6 +6,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/shards.h"
 #include "framework/core/base/status.h"
 
 namespace keel {
@@ -29,7 +30,7 @@ WeightSource WithNewRows(WeightSource weights, const Architecture& original) {
     const at::Tensor table = weights(*old);
     std::vector<int64_t> added = parameter.shape;
     added[0] -= table.size(0);
-    return parameter.shard.PartOf(at::cat({table, MeanRow(table).expand(added)}));
+    return ShardOf(parameter, at::cat({table, MeanRow(table).expand(added)}));
   };
 }
 

@@ -51,6 +51,7 @@ absl::StatusOr<ModelSource> ModelSource::FromConfig(const fs::path& folder, Json
   if (options.Has("quantization_config")) options.Refuse("quantization_config", "is not supported");
   if (options.Has("is_causal") && json.value("is_causal", Json()) != Json(true))
     options.Refuse("is_causal", "is not supported, because Keel's attention is always causal");
+  if (options.Has("per_layer_config")) options.Refuse("per_layer_config", "is not supported");
   KEEL_RETURN_IF_ERROR(config.CheckValues());
 
   auto architecture = Registry<Architecture>::Make(type, options);
@@ -58,6 +59,11 @@ absl::StatusOr<ModelSource> ModelSource::FromConfig(const fs::path& folder, Json
     return WithContext(architecture.status(), file.string() + ": unsupported architecture");
   }
   KEEL_RETURN_IF_ERROR(config.CheckValues());
+  if (const auto text_model = (*architecture)->TextModelConfig(json.dump())) {
+    KEEL_ASSIGN_OR_RETURN(ModelSource source, FromConfig(folder, Json::parse(*text_model)));
+    source.is_text_part_ = true;
+    return source;
+  }
   ModelSource source;
   source.architecture_ = *std::move(architecture);
   source.folder_ = folder;

@@ -85,6 +85,8 @@ class ModelSource {
 
   // Whether Open overruled the folder's tie_word_embeddings. config() and options() then say false.
   bool was_untied() const { return was_untied_; }
+  // Whether the folder holds a multimodal model, of which this is the language model.
+  bool is_text_part() const { return is_text_part_; }
   bool is_classifier() const;
   std::string type() const;
   std::optional<TokenId> end_token() const;
@@ -117,6 +119,7 @@ class ModelSource {
   std::function<absl::StatusOr<std::string>(uint64_t, const fs::path&)> weights_digest_;
   std::shared_ptr<const ModelSource> before_growth_;  // Set by WithVocabulary.
   bool was_untied_ = false;
+  bool is_text_part_ = false;
 };
 
 }  // namespace keel

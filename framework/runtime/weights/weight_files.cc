@@ -6,6 +6,7 @@
 #include <ATen/ATen.h>
 #include <nlohmann/json.hpp>
 
+#include "framework/compute/kernels/shards.h"
 #include "framework/core/base/json.h"
 #include "framework/core/base/text.h"
 #include "framework/runtime/weights/safetensors.h"
@@ -28,9 +29,9 @@ absl::StatusOr<StoredWeights> OpenStoredWeights(const fs::path& folder,
   for (const fs::path& path : paths) {
     KEEL_ASSIGN_OR_RETURN(SafetensorsFile file, SafetensorsFile::Open(path));
     for (const auto& [stored, tensor] : file.tensors()) {
-      const std::optional<std::string> name = architecture.ParameterName(stored);
-      if (name && !tensors.emplace(*name, tensor).second) {
-        return InputError(folder.string(), ": two shards hold ", Quoted(*name));
+      for (const auto& [name, part] : architecture.ParametersIn(stored, tensor)) {
+        if (!tensors.emplace(name, part).second)
+          return InputError(folder.string(), ": two shards hold ", Quoted(name));
       }
     }
     files.push_back(std::move(file));
@@ -123,7 +124,7 @@ absl::StatusOr<WeightSource> OpenWeights(const fs::path& folder, const Architect
           fresh = RandomWeights(exceptions.seed)](const Parameter& parameter) {
     if (!tensors.contains(parameter.name)) return fresh(parameter);
     for (const SafetensorsFile& file : files) file.DropPages();
-    return parameter.shard.PartOf(Aligned(tensors.at(parameter.name)));
+    return ShardOf(parameter, Aligned(tensors.at(parameter.name)));
   };
 }
 

@@ -7,6 +7,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/shards.h"
 #include "framework/core/base/random.h"
 #include "framework/training/architecture/decorator.h"
 #include "framework/training/architecture/name_patterns.h"
@@ -24,7 +25,11 @@ Parameter FactorOf(const Parameter& weight, int64_t side, int64_t rank) {
       .shape = {rank, rank},
       .is_linear = true};
   factor.shape[side] = weight.shape[dim];
-  if (weight.shard.dim == dim) factor.shard = {side, weight.shard.range};
+  factor.expert = weight.expert;
+  if (weight.shard.dim == dim) {
+    factor.shard = {side, weight.shard.range};
+    factor.shard_pieces = weight.shard_pieces;
+  }
   return factor;
 }
 
@@ -98,7 +103,7 @@ WeightSource WithNewFactors(WeightSource base, uint64_t seed) {
       for (int64_t i = 0; i < whole.numel(); ++i)
         values[i] = static_cast<float>(bound * (2 * random.Uniform(i) - 1));
     }
-    return parameter.shard.PartOf(whole);
+    return ShardOf(parameter, whole);
   };
 }
 

@@ -1,6 +1,7 @@
 #include "framework/training/architecture/attention.h"
 
 #include <ATen/ATen.h>
+#include <absl/strings/str_cat.h>
 
 #include "framework/compute/kernels/attention_plan.h"
 #include "framework/compute/kernels/autograd.h"
@@ -24,10 +25,11 @@ AttentionPlan PlanOf(const std::vector<Segment>& segments) {
       blocks.push_back({.queries = segment.tokens, .keys = keys});
     }
   }
-  return AttentionPlan(blocks);
+  const std::vector<int64_t> positions = PositionsOfTokens(segments);
+  return AttentionPlan(blocks, {positions, positions});
 }
 
-class Local : public Attention {
+class Local : public AttentionWithOptions {
  public:
   explicit Local(const std::vector<Segment>& segments)
       : tokens_(Indices({0, segments.empty() ? 0 : segments.back().tokens.end})),
@@ -35,9 +37,11 @@ class Local : public Attention {
 
   const std::vector<int64_t>& tokens() const override { return tokens_; }
 
-  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+  at::Tensor AttendWith(const Qkv& in, const Heads& heads,
+                        const AttentionOptions& options) const override {
     const auto [q, k, v] = WithEvenGroups(in, heads);
-    const WholeAttention whole = plan_.AttendAll({q.detach(), k.detach(), v.detach()});
+    const WholeAttention whole =
+        plan_.With(options).AttendAll({q.detach(), k.detach(), v.detach()});
     return WithBackward(whole.output, {q, k, v},
                         [backward = whole.backward](const at::Tensor& grad) {
                           const Qkv grads = backward(grad);
@@ -51,6 +55,27 @@ class Local : public Attention {
 };
 
 }  // namespace
+
+at::Tensor Attention::AttendWith(const Qkv& in, const Heads& heads,
+                                 const AttentionOptions& options) const {
+  if (options.window > 0 || options.soft_cap > 0) {
+    throw std::invalid_argument(absl::StrCat(
+        "the model needs ", options.window > 0 ? "a sliding window" : "a soft cap",
+        " in its attention, and the plugin that parallel.sp_attention or parallel.cp_attention ",
+        "names does not override Attention::AttendWith"));
+  }
+  if (!options.scale) return Attend(in, heads);
+  return Attend({in.q * (*options.scale * std::sqrt(in.q.size(2))), in.k, in.v}, heads);
+}
+
+std::vector<int64_t> PositionsOfTokens(const std::vector<Segment>& segments) {
+  std::vector<int64_t> positions;
+  for (const auto& [tokens, prefix] : segments) {
+    const int64_t first = prefix ? segments[*prefix].tokens.size() : 0;
+    for (int64_t i = 0; i < tokens.size(); ++i) positions.push_back(first + i);
+  }
+  return positions;
+}
 
 // Only the first and the last key head can serve fewer than a whole group.
 bool Heads::is_even() const {

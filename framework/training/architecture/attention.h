@@ -50,7 +50,25 @@ class Attention {
   // `heads.queries` and `heads.keys()`. The ranks that share the micro-batch must call this
   // together. Returns [tokens, query heads, head_dim].
   virtual at::Tensor Attend(const Qkv& in, const Heads& heads) const = 0;
+
+  // Like Attend, with a sliding window, a soft cap or another scale. The default can only scale the
+  // queries, and throws an error that names any other option.
+  virtual at::Tensor AttendWith(const Qkv& in, const Heads& heads,
+                                const AttentionOptions& options) const;
 };
+
+// The base class for an Attention that supports all options.
+class AttentionWithOptions : public Attention {
+ public:
+  at::Tensor Attend(const Qkv& in, const Heads& heads) const final {
+    return AttendWith(in, heads, {});
+  }
+  at::Tensor AttendWith(const Qkv& in, const Heads& heads,
+                        const AttentionOptions& options) const override = 0;
+};
+
+// Returns the position of each token of a micro-batch within its own sequence.
+std::vector<int64_t> PositionsOfTokens(const std::vector<Segment>& segments);
 
 // Attention on a rank that holds the whole micro-batch.
 std::shared_ptr<const Attention> LocalAttention(const std::vector<Segment>& segments);

@@ -21,6 +21,10 @@ class ArchitectureDecorator : public Architecture {
   std::optional<std::string> ParameterName(const std::string& stored) const override {
     return inner_->ParameterName(stored);
   }
+  std::map<std::string, at::Tensor> ParametersIn(const std::string& stored,
+                                                 const at::Tensor& tensor) const override {
+    return inner_->ParametersIn(stored, tensor);
+  }
   std::map<std::string, int64_t> OptionsFor(const ModelShape& shape) const override {
     return inner_->OptionsFor(shape);
   }

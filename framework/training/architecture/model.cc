@@ -45,4 +45,11 @@ Parameter& Model::AddToBundle(size_t bundle, Parameter parameter) {
   return parameters_.back();
 }
 
+std::map<std::string, at::Tensor> Architecture::ParametersIn(const std::string& stored,
+                                                             const at::Tensor& tensor) const {
+  const std::optional<std::string> name = ParameterName(stored);
+  if (!name) return {};
+  return {{*name, tensor}};
+}
+
 }  // namespace keel

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <limits>
 #include <map>
 #include <memory>
 #include <optional>
@@ -20,6 +21,8 @@
 
 namespace keel {
 
+class RouterObserver;
+
 // This rank's tokens of one micro-batch. A rank may hold no tokens at all.
 struct BlockInputs {
   at::Tensor ids;        // [tokens]
@@ -32,6 +35,16 @@ struct BlockInputs {
   // key is the address of the object that computes them.
   using Shared = std::map<const void*, std::vector<at::Tensor>>;
   std::shared_ptr<Shared> shared = std::make_shared<Shared>();
+
+  // Every position in the micro-batch, on any rank, is below this.
+  int64_t position_limit = std::numeric_limits<int64_t>::max();
+  // [tokens], the length of each token's whole sequence. It is defined only for a model with a
+  // ModelShape::length_switch, and is exact only in which side of that switch it lies on. It may be
+  // undefined if there are no tokens.
+  at::Tensor sequence_lengths;
+
+  Group ep;  // The ranks among which the experts of each layer are divided.
+  std::shared_ptr<RouterObserver> routers;  // It is null unless the pass records its routing.
 };
 
 class Block {
@@ -85,10 +98,13 @@ class Model {
 
 // The sizes from which the engine works out costs and layouts.
 struct ModelShape {
+  // Returns how many of a layer's weights one token is multiplied with, on average over the layers.
   int64_t layer_weights() const {
-    return width * (2 * (query_heads + key_heads) * head_dim + mlp_matrices * mlp_width);
+    const int64_t dense = mlp_matrices * mlp_width;
+    const int64_t routed = experts + mlp_matrices * active_experts * expert_width;
+    return width * (2 * (query_heads + key_heads) * head_dim + dense) +
+           (expert_layers > 0 ? width * (routed - dense) * expert_layers / layers : 0);
   }
-
   int64_t head_weights() const { return has_logits ? vocabulary * width : 0; }
 
   int64_t vocabulary = 0;
@@ -101,6 +117,23 @@ struct ModelShape {
   bool tied = false;
   int64_t mlp_matrices = 3;  // 3 for a gated MLP, and 2 for a plain one.
   bool has_logits = true;    // The engine clears it for a reward model.
+
+  // The head's output is divided by `logit_divisor`. With a cap, each logit x then becomes
+  // logit_cap * tanh(x / logit_cap).
+  double logit_divisor = 1;
+  double logit_cap = 0;
+
+  int64_t window_layers = 0;  // How many layers have a sliding window.
+  int64_t window = 0;
+  bool caps_attention = false;  // Whether any layer's attention has a soft cap.
+  // If above 0, the model treats a sequence that is longer than this differently, as LongRoPE does.
+  int64_t length_switch = 0;
+
+  int64_t expert_layers = 0;   // How many layers have a mixture of experts in place of their MLP.
+  int64_t experts = 0;         // In each such layer.
+  int64_t active_experts = 0;  // How many of them each token is sent to.
+  int64_t expert_width = 0;    // The hidden width of an expert.
+  double balance_coefficient = 0;  // The default weight of the balance loss.
 };
 
 // The extension point for models. It is registered under Hugging Face's `model_type`, and its
@@ -129,6 +162,17 @@ class Architecture {
   // buffer that should be skipped.
   virtual std::optional<std::string> ParameterName(const std::string& stored) const {
     return stored;
+  }
+
+  // Maps a tensor in a weight file to the parameters that it holds, by name. The default gives the
+  // whole tensor its ParameterName.
+  virtual std::map<std::string, at::Tensor> ParametersIn(const std::string& stored,
+                                                         const at::Tensor& tensor) const;
+
+  // A multimodal model returns the config.json of its language model here, which Keel then loads,
+  // trains and saves alone. That model's ParameterName must accept the whole model's weight files.
+  virtual std::optional<std::string> TextModelConfig(const std::string& /*config_json*/) const {
+    return std::nullopt;
   }
 
   // Returns the option values that would give this architecture `shape`.

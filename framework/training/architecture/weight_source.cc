@@ -25,18 +25,21 @@ WeightSource RandomWeights(uint64_t seed) {
     if (deviation == 0) return part;
 
     // In the flattened parameter, this rank's shard is a series of contiguous runs, one for each
-    // index into the dimensions before `dim`.
+    // of its ranges and each index into the dimensions before `dim`.
     const at::IntArrayRef shape = parameter.shape;
     const int64_t dim = parameter.shard.dim.value_or(0);
-    const Range range = parameter.shard.dim ? parameter.shard.range : Range{0, shape[0]};
+    std::vector<Range> ranges = parameter.shard_pieces;
+    if (ranges.empty()) ranges = {parameter.shard.dim ? parameter.shard.range : Range{0, shape[0]}};
     const int64_t runs = c10::multiply_integers(shape.slice(0, dim));
     const int64_t stride = c10::multiply_integers(shape.slice(dim + 1));
     const RandomStream random(seed, parameter.name);
     auto* out = part.data_ptr<float>();
     for (int64_t run = 0; run < runs; ++run) {
-      const int64_t first = (run * shape[dim] + range.begin) * stride;
-      for (int64_t index = first; index < first + range.size() * stride; ++index) {
-        *out++ = static_cast<float>(mean + deviation * Normal(random, index));
+      for (const Range range : ranges) {
+        const int64_t first = (run * shape[dim] + range.begin) * stride;
+        for (int64_t index = first; index < first + range.size() * stride; ++index) {
+          *out++ = static_cast<float>(mean + deviation * Normal(random, index));
+        }
       }
     }
     return part;

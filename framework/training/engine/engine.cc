@@ -33,11 +33,13 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
     : settings_(settings),
       state_(state),
       model_(model.architecture, state, settings, /*frozen=*/false),
-      trained_share_(TrainedShare::Of(model.architecture->Build({}))) {
+      trained_share_(TrainedShare::Of(model.architecture->Build({}))),
+      balance_(settings.balance, model_.shape(), state, settings.device) {
   if (reference) reference_ = MakeFrozenRunner(*reference);
   if (settings.offloads_optimizer && !settings.device.is_cpu())
     settings_.optimizer = OnHost(settings.optimizer);
-  settings_.optimizer->SetPlacement({state.tp, state.replicas, settings.type});
+  settings_.optimizer->SetPlacement(
+      {state.tp, state.replicas, settings.type, state.expert_replicas});
   if (settings_.peak_flops == 0)
     settings_.peak_flops = settings.device_kind->RatedFlops(settings.type).value_or(0);
   if (settings_.peak_flops == 0)
@@ -78,6 +80,7 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
   // second step.
   if (!skipped_.defined()) OptimizerState();
   model_.store().BeginGradients();
+  balance_.Begin(/*with_gradient=*/!plan.batch.without_gradient, request.report);
   const PassGauges passes =
       RunLossOnPlan(plan, accumulator ? &*accumulator : nullptr, /*trains=*/true, nullptr);
   const at::Tensor norm = SumGradients(request);
@@ -108,8 +111,9 @@ Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
                                      model_.shape(), state_, settings_.micro_batch_tokens);
   MetricAccumulator accumulator = AccumulatorFor(plan);
+  balance_.Begin(/*with_gradient=*/false, /*reports=*/true);
   RunLossOnPlan(plan, &accumulator, /*trains=*/false, progress);
-  return accumulator.Reduce(state_.world).Report();
+  return LossMetrics(accumulator.Reduce(state_.world));
 }
 
 at::Tensor Engine::LogProbs(const Batch& batch) {
@@ -143,9 +147,25 @@ ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
   return reference_.get();
 }
 
+void Engine::CountExpertTokens(const StepPlan& plan) {
+  if (!balance_.awaits_counts() || (plan.micro_batches.size() == 1 && state_.pp.size() == 1))
+    return;
+  const Phase phase("count expert tokens");
+  StepStage stage({.settings = settings_,
+                   .state = state_,
+                   .plan = plan,
+                   .model = model_,
+                   .trains = false,
+                   .balance = &balance_,
+                   .runs_head = false});
+  settings_.schedule->Run(stage);
+  balance_.FinishTally();
+}
+
 Engine::PassGauges Engine::RunPasses(const StepPlan& plan, MetricAccumulator* accumulator,
                                      bool trains, const Progress& progress,
                                      GatheredLoss* gathered) {
+  if (trains) CountExpertTokens(plan);
   StepStage stage({.settings = settings_,
                    .state = state_,
                    .plan = plan,
@@ -154,8 +174,10 @@ Engine::PassGauges Engine::RunPasses(const StepPlan& plan, MetricAccumulator* ac
                    .accumulator = accumulator,
                    .trains = trains,
                    .progress = progress,
-                   .gathered = gathered});
+                   .gathered = gathered,
+                   .balance = &balance_});
   settings_.schedule->Run(stage);
+  balance_.FinishTally();
   return {stage.scorer().exchanged_bytes(), stage.scorer().sampler_gap()};
 }
 
@@ -197,6 +219,17 @@ MetricAccumulator Engine::AccumulatorFor(const StepPlan& plan) const {
           settings_.loss.has_batch_scope() ? c10::Device(c10::kCPU) : settings_.device};
 }
 
+Metrics Engine::LossMetrics(const Totals& totals) const {
+  Metrics metrics = totals.Report();
+  for (const std::string_view key : ExpertBalance::kMetricKeys) {
+    if (model_.shape().expert_layers == 0 || !metrics.Find(key)) continue;
+    settings_.loss.Fail(absl::StrCat("must rename its term ", Quoted(key),
+                                     ", because a mixture of experts logs that key"));
+  }
+  balance_.Report(metrics);
+  return metrics;
+}
+
 Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
                        const MetricAccumulator& accumulator, const at::Tensor& norm,
                        const PassGauges& passes) const {
@@ -220,7 +253,7 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
     if (!examples.empty()) rank_loss_max = std::max(rank_loss_max, totals.LossOf(examples));
   }
 
-  Metrics metrics = totals.Report();
+  Metrics metrics = LossMetrics(totals);
   metrics.Set("grad_norm", norm.item<double>());
   metrics.Set("lr", request.rate);
   if (skipped_.item<bool>()) metrics.Set("skipped", 1);

@@ -12,6 +12,7 @@
 #include "framework/training/engine/model_runner.h"
 #include "framework/training/engine/step_plan.h"
 #include "framework/training/engine/step_stage.h"
+#include "framework/training/experts/balance.h"
 
 namespace keel {
 
@@ -65,6 +66,8 @@ class Engine {
   const ParallelState& state() const { return state_; }
   const ModelRunner& model() const { return model_; }
   ModelRunner& model() { return model_; }
+  const ExpertBalance& balance() const { return balance_; }
+  ExpertBalance& balance() { return balance_; }
   Optimizer::State OptimizerState() const {
     return settings_.optimizer->GetState(model_.store().slices());
   }
@@ -83,6 +86,8 @@ class Engine {
   StepPlan PlanWithoutLoss(const Batch& batch) const;
   // Returns the reference model, or null if the step does not need to run it.
   ModelRunner* ReferenceFor(const StepPlan& plan) const;
+  // Runs a forward pass that counts each expert's tokens, if a backward pass cannot wait for that.
+  void CountExpertTokens(const StepPlan& plan);
   PassGauges RunPasses(const StepPlan& plan, MetricAccumulator* accumulator, bool trains,
                        const Progress& progress, GatheredLoss* gathered = nullptr);
   // Like RunPasses, for a loss of any scope.
@@ -93,6 +98,7 @@ class Engine {
   // Sums the gradients over the ranks, and returns their global norm.
   at::Tensor SumGradients(const StepRequest& request);
   void Update(const at::Tensor& norm, double rate);
+  Metrics LossMetrics(const Totals& totals) const;
   Metrics Report(const StepPlan& plan, const StepRequest& request,
                  const MetricAccumulator& accumulator, const at::Tensor& norm,
                  const PassGauges& passes) const;
@@ -102,6 +108,7 @@ class Engine {
   ModelRunner model_;
   std::unique_ptr<ModelRunner> reference_;
   TrainedShare trained_share_;
+  ExpertBalance balance_;
   at::Tensor skipped_;
 };
 

@@ -11,6 +11,7 @@
 #include "framework/training/engine/parameter_store.h"
 #include "framework/training/engine/schedule.h"
 #include "framework/training/engine/scoring.h"
+#include "framework/training/experts/balance_settings.h"
 #include "framework/training/objective/loss_sum.h"
 #include "framework/training/optimizer/optimizer.h"
 
@@ -36,6 +37,7 @@ struct EngineSettings {
   double scored_share = 1;            // The fraction of tokens that are scored, for balancing.
 
   LossSum loss;
+  BalanceSettings balance;
   std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.
   std::shared_ptr<const GradientSync> gradient_sync;
   std::shared_ptr<const AttentionExchange> sp_attention;

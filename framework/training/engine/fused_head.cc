@@ -14,7 +14,9 @@ namespace keel {
 
 at::Tensor FusedHead::Logits(const at::Tensor& hidden) const {
   at::Tensor logits = Matmul(hidden, weight_.value.t());
-  if (temperature_ != 1) logits.div_(temperature_);
+  const auto [divisor, soft_cap, temperature] = rule_;
+  if (soft_cap > 0) return logits.div_(divisor * soft_cap).tanh_().mul_(soft_cap / temperature);
+  if (divisor * temperature != 1) logits.div_(divisor * temperature);
   return logits;
 }
 
@@ -94,10 +96,14 @@ at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
                                const at::Tensor& logits_grad) const {
   if (vocabulary_.empty() || chunk.hidden.size(0) == 0) return at::zeros_like(chunk.hidden);
   const at::Tensor logits = chunk.logits.defined() ? std::move(chunk.logits) : Logits(chunk.hidden);
+  const auto [divisor, soft_cap, temperature] = rule_;
+  const at::Tensor cap_slope =
+      soft_cap > 0 ? (logits * (temperature / soft_cap)).square_().neg_().add_(1) : at::Tensor();
   KernelFor<SoftmaxKernel>(logits).Differentiate(logits, LogitGrads(chunk, grads),
                                                  chunk.targets - vocabulary_.begin);
   if (logits_grad.defined()) logits.add_(logits_grad);
-  if (temperature_ != 1) logits.div_(temperature_);
+  if (cap_slope.defined()) logits.mul_(cap_slope);
+  if (divisor * temperature != 1) logits.div_(divisor * temperature);
   if (!weight_.frozen) AddProduct(weight_.grad, logits.t(), chunk.hidden);
   return Matmul(logits, weight_.value);
 }

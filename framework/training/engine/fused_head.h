@@ -14,6 +14,13 @@
 
 namespace keel {
 
+// What happens to the head's output on its way to the softmax, in this order.
+struct LogitRule {
+  double divisor = 1;
+  double soft_cap = 0;  // If above 0, x becomes soft_cap * tanh(x / soft_cap).
+  double temperature = 1;
+};
+
 // Each rank of `group` holds the rows `vocabulary` of the weight. The ranks must call every method
 // together, with the same tokens. Autograd tracks none of these methods.
 class FusedHead {
@@ -28,13 +35,10 @@ class FusedHead {
     at::Tensor logits;     // [tokens, vocabulary]. If it is reset, Backward recomputes it.
   };
 
-  FusedHead(Parameter& weight, Range vocabulary, Group group, double temperature = 1)
-      : weight_(weight),
-        vocabulary_(vocabulary),
-        group_(std::move(group)),
-        temperature_(temperature) {}
+  FusedHead(Parameter& weight, Range vocabulary, Group group, LogitRule rule = {})
+      : weight_(weight), vocabulary_(vocabulary), group_(std::move(group)), rule_(rule) {}
 
-  // Returns the logits of this rank's shard of the vocabulary, divided by the temperature, in the
+  // Returns the logits of this rank's shard of the vocabulary, after the LogitRule, in the
   // dtype of `hidden`. [tokens, vocabulary]
   at::Tensor Logits(const at::Tensor& hidden) const;
 
@@ -67,7 +71,7 @@ class FusedHead {
   Parameter& weight_;
   Range vocabulary_;
   Group group_;
-  double temperature_;
+  LogitRule rule_;
 };
 
 }  // namespace keel

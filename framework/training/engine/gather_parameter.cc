@@ -4,6 +4,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/shards.h"
 #include "framework/training/engine/parameter_copies.h"
 
 namespace keel {
@@ -17,14 +18,14 @@ at::Tensor GatherWhole(const ModelRunner& runner, const Parameter& parameter,
   const auto slice = std::ranges::find(slices, &parameter, &OwnedSlice::parameter);
   if (slice != slices.end()) {
     if (IsFirstCopy(runner, parameter)) {
-      const at::Tensor place = parameter.shard.PartOf(whole);
-      const at::Tensor part = place.contiguous();
+      const at::Tensor part = ShardOf(parameter, whole).contiguous();
       part.flatten().slice(0, slice->elements.begin, slice->elements.end).copy_((*slice).*field);
-      runner.store().slice_owners().AllReduce(part).Wait();
-      place.copy_(part);
+      runner.SliceOwnersOf(parameter).AllReduce(part).Wait();
+      PutShard(parameter, part, whole);
     }
     state.tp.AllReduce(whole).Wait();
   }
+  if (parameter.expert) state.ep.AllReduce(whole).Wait();
   state.pp.AllReduce(whole).Wait();
   return whole;
 }

@@ -8,17 +8,28 @@
 namespace keel {
 
 at::Tensor GradientNorm(const ModelRunner& runner) {
-  std::vector<at::Tensor> counted;
-  for (const OwnedSlice& slice : runner.store().slices()) {
-    if (!slice.elements.empty() && IsFirstCopy(runner, *slice.parameter))
-      counted.push_back(slice.grad);
-  }
+  const ParallelState& state = runner.state();
   const at::Tensor& any = runner.store().slices().front().grad;
-  const at::Tensor total = counted.empty() ? at::zeros({}, any.options().dtype(at::kDouble))
-                                           : KernelFor<SquaresKernel>(any).Sum(counted);
-  for (const Group& group : {runner.store().slice_owners(), runner.state().tp, runner.state().pp}) {
-    group.AllReduce(total).Wait();
+  // Sums over the parameters that ep divides, or over the others.
+  const auto squares = [&](bool divided, const Group& slice_owners) {
+    std::vector<at::Tensor> counted;
+    for (const auto& [parameter, elements, value, grad] : runner.store().slices()) {
+      if (!elements.empty() && IsFirstCopy(runner, *parameter) &&
+          (parameter->expert && state.ep.size() > 1) == divided)
+        counted.push_back(grad);
+    }
+    at::Tensor sum = counted.empty() ? at::zeros({}, any.options().dtype(at::kDouble))
+                                     : KernelFor<SquaresKernel>(any).Sum(counted);
+    slice_owners.AllReduce(sum).Wait();
+    return sum;
+  };
+  const at::Tensor total = squares(/*divided=*/false, runner.store().slice_owners());
+  if (state.ep.size() > 1) {
+    const at::Tensor of_experts = squares(/*divided=*/true, runner.expert_slice_owners());
+    state.ep.AllReduce(of_experts).Wait();
+    total.add_(of_experts);
   }
+  for (const Group& group : {state.tp, state.pp}) group.AllReduce(total).Wait();
   return total.sqrt();
 }
 

@@ -7,6 +7,7 @@
 
 #include "framework/training/architecture/trained_share.h"
 #include "framework/training/engine/chunks.h"
+#include "framework/training/engine/expert_store.h"
 
 namespace keel {
 namespace {
@@ -62,13 +63,22 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
   for (const Bundle* head : head_bundles()) {
     if (state.is_last_stage() && head != request.bundles.front()) request.bundles.push_back(head);
   }
-  const SplitStore* lending = lender != nullptr ? lender->split_store_ : nullptr;
-  if (frozen ? lending != nullptr : std::ranges::any_of(model_.parameters(), &Parameter::frozen)) {
-    auto split = std::make_unique<SplitStore>(*settings.gradient_sync, request, lending);
-    split_store_ = split.get();
-    store_ = std::move(split);
+  const auto make_store = [&](const StoreRequest& part,
+                              bool of_experts) -> std::unique_ptr<ParameterStore> {
+    const SplitStore* lending = lender != nullptr ? lender->split_stores_[of_experts] : nullptr;
+    if (frozen ? lending == nullptr : std::ranges::none_of(model_.parameters(), &Parameter::frozen))
+      return settings.gradient_sync->MakeStore(part);
+    auto split = std::make_unique<SplitStore>(*settings.gradient_sync, part, lending);
+    split_stores_[of_experts] = split.get();
+    return split;
+  };
+  if (state.ep.size() == 1) {
+    store_ = make_store(request, /*of_experts=*/false);
+    expert_slice_owners_ = store_->slice_owners();
   } else {
-    store_ = settings.gradient_sync->MakeStore(request);
+    auto divided = std::make_unique<ExpertParallelStore>(request, state, make_store);
+    expert_slice_owners_ = divided->expert_slice_owners();
+    store_ = std::move(divided);
   }
   stage_bundles_ = request.bundles;
 }
@@ -84,8 +94,10 @@ void ModelRunner::ReleaseWeights() {
 }
 
 absl::Status ModelRunner::Load(const WeightSource& source) {
-  if (split_store_ != nullptr && split_store_->own_frozen_store() != nullptr)
-    KEEL_RETURN_IF_ERROR(LoadStore(*split_store_->own_frozen_store(), source));
+  for (const SplitStore* split : split_stores_) {
+    if (split != nullptr && split->own_frozen_store() != nullptr)
+      KEEL_RETURN_IF_ERROR(LoadStore(*split->own_frozen_store(), source));
+  }
   return LoadStore(*store_, source);
 }
 
@@ -155,7 +167,8 @@ OutputHeads ModelRunner::OpenHeads(bool with_gradient, double temperature) {
   if (model_.head() != nullptr) {
     Parameter& weight = *model_.head()->front();
     heads.logits.emplace(weight, weight.shard.dim ? weight.shard.range : Range{0, weight.shape[0]},
-                         state_.tp, temperature);
+                         state_.tp,
+                         LogitRule{shape().logit_divisor, shape().logit_cap, temperature});
   }
   return heads;
 }

@@ -61,6 +61,16 @@ class ModelRunner {
   const Model& model() const { return model_; }
   ParameterStore& store() const { return *store_; }
 
+  // ReplicasOf returns the ranks that use the same shard of the parameter as this one does.
+  // SliceOwnersOf returns those among which ZeRO divides that shard, or else this rank alone.
+  const Group& ReplicasOf(const Parameter& parameter) const {
+    return parameter.expert ? state_.expert_replicas : state_.replicas;
+  }
+  Group SliceOwnersOf(const Parameter& parameter) const {
+    return parameter.expert ? expert_slice_owners_ : store_->slice_owners();
+  }
+  const Group& expert_slice_owners() const { return expert_slice_owners_; }
+
  private:
   const Bundle& bundle(int64_t block) const { return model_.bundles()[block]; }
   std::vector<const Bundle*> head_bundles() const;
@@ -74,7 +84,10 @@ class ModelRunner {
   std::vector<Range> chunks_;  // The range of blocks in each chunk.
   int64_t first_trained_block_;
   std::unique_ptr<ParameterStore> store_;
-  const SplitStore* split_store_ = nullptr;  // This is `store_`, if some weights are kept apart.
+  // If some weights are frozen, the stores that keep them apart. Under ep, the second is for
+  // experts.
+  std::array<const SplitStore*, 2> split_stores_{};
+  Group expert_slice_owners_;
   std::vector<const Bundle*> stage_bundles_;
   bool holds_weights_ = false;
 };

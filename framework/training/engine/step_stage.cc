@@ -8,6 +8,8 @@ namespace keel {
 // All tp ranks compute the same scores. All of them backpropagate, but only rank 0 reports metrics.
 StepStage::StepStage(const Setup& setup)
     : setup_(setup),
+      packing_(PackingRules::For(setup.model.shape(),
+                                 setup.reference ? setup.reference->shape() : ModelShape())),
       batch_(BatchOn(setup.settings.device, setup.plan.batch)),
       objective_({setup.plan.objective.record, setup.plan.objective.weights,
                   Upload(setup.plan.objective.factors, setup.settings.device)}),
@@ -21,7 +23,7 @@ StepStage::StepStage(const Setup& setup)
 
 at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
   const auto [micro_batch, chunk] = slot;
-  const MicroBatch& local = Prepare(micro_batch).local;
+  const auto& [local, dry_run, routers] = Prepare(micro_batch);
   const Phase phase("forward");
   const bool ends_model = chunk + 1 == setup_.model.chunks();
   const int64_t width = setup_.model.shape().width;
@@ -35,9 +37,13 @@ at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
     reference = setup_.reference->Forward(chunk, local.inputs, columns(width, {}), nullptr);
   }
   InFlight pass;
+  BlockInputs inputs = local.inputs;
+  inputs.routers = routers;
   at::Tensor output =
-      setup_.model.Forward(chunk, local.inputs, columns(0, width), trains() ? &pass.tape : nullptr);
-  if (ends_model && setup_.scores.defined()) {
+      setup_.model.Forward(chunk, inputs, columns(0, width), trains() ? &pass.tape : nullptr);
+  if (ends_model && !setup_.runs_head) {
+    output.reset();
+  } else if (ends_model && setup_.scores.defined()) {
     const at::Tensor values =
         ScoresOf(setup_.model, setup_.score, local, std::exchange(output, {}));
     if (setup_.state.tp.rank() == 0) setup_.scores.index_copy_(0, local.scored.batch_token, values);
@@ -59,6 +65,8 @@ at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
 
 at::Tensor StepStage::Backward(Slot slot, const at::Tensor& gradient) {
   const Phase phase("backward");
+  // The engine leaves the counting to this pass only if this is its one micro-batch and stage.
+  if (setup_.balance != nullptr && setup_.balance->awaits_counts()) setup_.balance->FinishTally();
   InFlight pass = std::move(in_flight_.at(slot));
   in_flight_.erase(slot);
   if (slot.chunk < pipeline().size()) prepared_.erase(slot.micro_batch);
@@ -89,12 +97,14 @@ const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
   const Phase phase("prepare");
   const LossSum& loss = setup_.settings.loss;
   const Pieces& pieces = setup_.plan.micro_batches[micro_batch];
-  const PackedExamples packed =
-      PackedExamples::Of(setup_.plan.batch, pieces, /*own_rows=*/!setup_.model.shape().has_logits);
+  const PackedExamples packed = PackedExamples::Of(setup_.plan.batch, pieces, packing_);
   const ScoredTokens all = ScoredTokens::Of(setup_.plan.batch, pieces);
   prepared.local = MicroBatch::Of(packed, all, PlanAttention(packed.segments));
   prepared.local.MoveTo(setup_.settings.device, batch_);
   prepared.local.inputs.recompute = setup_.state.layout.recompute;
+  prepared.local.inputs.ep = setup_.state.ep;
+  if (setup_.balance != nullptr)
+    prepared.routers = setup_.balance->ObserverOf(prepared.local.copies);
 
   // The terms must be those of the whole batch; the pooling calls have this micro-batch's sizes.
   const LossRecord& whole = setup_.plan.objective.record;
@@ -133,7 +143,7 @@ at::Tensor StepStage::ScoresOf(ModelRunner& runner, Score score, const MicroBatc
 // call.
 at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
                               const at::Tensor& frozen_hidden) {
-  const auto& [local, dry_run] = Prepare(micro_batch);
+  const auto& [local, dry_run, routers] = Prepare(micro_batch);
   const Phase phase("head and loss");
   const Batch& batch = batch_;
   const ScoreSet& wanted = setup_.plan.objective.record.reads;

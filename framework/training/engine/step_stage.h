@@ -9,6 +9,7 @@
 #include "framework/training/engine/micro_batch.h"
 #include "framework/training/engine/model_runner.h"
 #include "framework/training/engine/step_plan.h"
+#include "framework/training/experts/balance.h"
 
 namespace keel {
 
@@ -33,6 +34,8 @@ class StepStage : public Stage {
     Score score = Score::kLogProb;  // This is kLogProb or kScalar.
     Progress progress;
     GatheredLoss* gathered = nullptr;  // It is set if the loss has batch scope.
+    ExpertBalance* balance = nullptr;  // If it is set, it observes the model's routers.
+    bool runs_head = true;  // A pass that only counts each expert's tokens stops before the head.
   };
 
   explicit StepStage(const Setup& setup);
@@ -51,6 +54,7 @@ class StepStage : public Stage {
   struct Prepared {
     MicroBatch local;
     LossRecord dry_run;
+    std::shared_ptr<RouterObserver> routers;
   };
 
   struct InFlight {
@@ -68,6 +72,7 @@ class StepStage : public Stage {
                      const at::Tensor& frozen_hidden);
 
   Setup setup_;
+  PackingRules packing_;
   Batch batch_;          // The plan's batch, with its tensors on the device.
   Objective objective_;  // The plan's objective, with its factors on the device.
   Scorer scorer_;

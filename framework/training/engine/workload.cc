@@ -28,13 +28,24 @@ Workload& Workload::operator+=(const Workload& other) {
   return *this;
 }
 
+// A window is taken to be full for every token, unless that would be more than all pairs.
+double Workload::MeanPairsOfLayer(const ModelShape& shape) const {
+  const auto all = static_cast<double>(attended_pairs);
+  const double in_window =
+      std::min(all, static_cast<double>(tokens) * static_cast<double>(shape.window));
+  return std::lerp(all, in_window,
+                   static_cast<double>(shape.window_layers) /
+                       static_cast<double>(std::max<int64_t>(shape.layers, 1)));
+}
+
 double Workload::ForwardFlops(const ModelShape& shape) const {
   const auto times = [](int64_t a, int64_t b) {
     return static_cast<double>(a) * static_cast<double>(b);
   };
-  return 2 * (times(tokens, shape.layers * shape.layer_weights()) +
-              times(attended_pairs, 2 * shape.layers * shape.query_heads * shape.head_dim) +
-              times(scored_tokens, shape.head_weights()));
+  return 2 *
+         (times(tokens, shape.layers * shape.layer_weights()) +
+          MeanPairsOfLayer(shape) * times(2 * shape.layers, shape.query_heads * shape.head_dim) +
+          times(scored_tokens, shape.head_weights()));
 }
 
 double Workload::TrainingFlops(const ModelShape& shape, const TrainedShare& trained) const {
@@ -42,8 +53,8 @@ double Workload::TrainingFlops(const ModelShape& shape, const TrainedShare& trai
   const double backward = std::min(layers, trained.backward_layers);
   const double linear =
       2 * static_cast<double>(tokens) * static_cast<double>(shape.layer_weights());
-  const double attention = 4 * static_cast<double>(attended_pairs) *
-                           static_cast<double>(shape.query_heads * shape.head_dim);
+  const double attention =
+      4 * MeanPairsOfLayer(shape) * static_cast<double>(shape.query_heads * shape.head_dim);
   const double head =
       2 * static_cast<double>(scored_tokens) * static_cast<double>(shape.head_weights());
   return linear * trained.MatmulPasses(layers) + attention * (layers + 2 * backward) +

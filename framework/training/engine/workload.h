@@ -17,6 +17,9 @@ struct Workload {
 
   Workload& operator+=(const Workload& other);
 
+  // Returns `attended_pairs` without those that sliding windows skip, on average over the layers.
+  double MeanPairsOfLayer(const ModelShape& shape) const;
+
   // Returns the FLOPs of the forward pass's matmuls. A backward pass takes twice as many.
   double ForwardFlops(const ModelShape& shape) const;
   // Returns the FLOPs of both passes. Frozen weights need no matmul for their own gradient.

@@ -32,8 +32,9 @@ class HostOptimizer : public SkippingOptimizer {
 
   // Few processors have a quick bfloat16 matmul.
   void SetPlacement(const OptimizerPlacement& placement) override {
-    inner_->SetPlacement(
-        {placement.tp, placement.replicas, c10::promoteTypes(placement.compute_type, at::kFloat)});
+    OptimizerPlacement on_host = placement;
+    on_host.compute_type = c10::promoteTypes(placement.compute_type, at::kFloat);
+    inner_->SetPlacement(on_host);
   }
 
   int state_size() const override { return inner_->state_size(); }

@@ -45,7 +45,7 @@ class MatrixMuon : public SkippingOptimizer {
                    const Guard& guard) override {
     GetState(slices);
     if (!slices.front().parameter->is_linear) return;  // This stage trains no matrix.
-    if (!matrices_) matrices_.emplace(slices, placement_);
+    if (matrices_.empty()) DealMatrices(slices);
     const auto& [skip, scale] = guard;
     for (size_t i = 0; i < slices.size(); ++i) {
       const at::Tensor& direction = slices[i].grad;
@@ -54,9 +54,11 @@ class MatrixMuon : public SkippingOptimizer {
       at::where_out(means_[i], skip, means_[i], mean);
       direction.lerp_(mean, nesterov_ ? momentum_ : 1);
     }
-    matrices_->TransformGrads([this](const at::Tensor& whole) {
-      return Orthogonalised(whole, steps_, placement_.compute_type);
-    });
+    for (const WholeMatrices& some : matrices_) {
+      some.TransformGrads([this](const at::Tensor& whole) {
+        return Orthogonalised(whole, steps_, placement_.compute_type);
+      });
+    }
     for (const OwnedSlice& slice : slices) {
       slice.grad.mul_(RateScale(*slice.parameter)).add_(slice.value, weight_decay_);
       slice.value.add_(slice.grad.masked_fill_(skip, 0), -rate);
@@ -72,6 +74,20 @@ class MatrixMuon : public SkippingOptimizer {
   int state_size() const override { return 1; }
 
  private:
+  // Under ep, the experts' weights have other replicas than the rest.
+  void DealMatrices(const std::vector<OwnedSlice>& slices) {
+    for (const bool of_experts : {false, true}) {
+      std::vector<OwnedSlice> some = slices;
+      std::erase_if(some, [&](const OwnedSlice& each) {
+        return each.parameter->expert.has_value() != of_experts;
+      });
+      if (some.empty()) continue;
+      matrices_.emplace_back(
+          std::move(some), OptimizerPlacement{placement_.tp, of_experts ? placement_.expert_replicas
+                                                                        : placement_.replicas});
+    }
+  }
+
   double RateScale(const Parameter& matrix) const {
     const auto rows = static_cast<double>(matrix.shape[0]);
     const auto columns = static_cast<double>(matrix.shape[1]);
@@ -86,7 +102,7 @@ class MatrixMuon : public SkippingOptimizer {
   double weight_decay_;
 
   OptimizerPlacement placement_;
-  std::optional<WholeMatrices> matrices_;
+  std::vector<WholeMatrices> matrices_;
   std::vector<at::Tensor> means_;
 };
 

@@ -29,6 +29,7 @@ struct OptimizerPlacement {
   Group tp;
   Group replicas;  // Under ZeRO they divide a tp shard, and otherwise each holds all of it.
   at::ScalarType compute_type = at::kFloat;  // The run's dtype.
+  Group expert_replicas;  // This takes the place of `replicas` for the weights of an expert.
 };
 
 // An update must not depend on how parameters are sharded. So it is elementwise, unless the

@@ -13,8 +13,8 @@ namespace keel {
 // rank holds one whole matrix at a time. All of those ranks must call every method together.
 class WholeMatrices {
  public:
-  // Returns a matrix of the same shape. It must commute with transposing, because it may be given a
-  // parameter's transpose.
+  // Returns a matrix of the same shape. It must commute with transposing and with reordering rows,
+  // because it may be given a parameter's transpose, or a fused weight's shards end to end.
   using Function = std::function<at::Tensor(const at::Tensor&)>;
 
   // Every slice must be of a matrix.

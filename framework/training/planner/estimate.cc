@@ -24,8 +24,8 @@ class StageEstimator {
         stage_(stage.stage),
         compute_size_(Real(c10::elementSize(settings.type))),
         wide_size_(Real(c10::elementSize(WideType(settings.type)))),
-        model_(stage.model),
-        reference_(stage.reference ? &*stage.reference : nullptr) {
+        model_(stage.model.WithExpertsOverRanks(layout.ep)) {
+    if (stage.reference) reference_ = stage.reference->WithExpertsOverRanks(layout.ep);
     const int sharing = size_.sp * size_.cp;
     const int64_t examples = DivideRoundingUp(job.global_batch, size_.dp);
     const int64_t packed = std::clamp<int64_t>(
@@ -47,9 +47,23 @@ class StageEstimator {
  private:
   bool recomputes_all() const { return layout_.recompute == Recompute::kFull; }
   double chunks() const { return settings_.schedule->chunks_per_stage(); }
+  // One over the number of ranks that hold the same weight, on average over this rank's weights.
+  // An expert has ep times fewer replicas than the rest.
+  double OwnedFraction() const {
+    const double experts = model_.layers * model_.expert_weights / model_.weights;
+    return (1 + experts * (layout_.ep - 1)) / layout_.replicas();
+  }
+
   // The fraction of a tensor that a rank keeps, if ZeRO shards it from stage `from_stage` on.
   double KeptFraction(int from_stage) const {
-    return layout_.zero >= from_stage ? 1.0 / layout_.replicas() : 1;
+    return layout_.zero >= from_stage ? OwnedFraction() : 1;
+  }
+
+  // Whether the balance loss needs a forward pass of its own, to count each expert's tokens.
+  bool has_counting_pass() const {
+    const BalanceSettings& balance = settings_.balance;
+    return balance.coefficient > 0 && !balance.uses_previous_counts &&
+           (micro_batches_ > 1 || size_.pp > 1);
   }
 
   // It is not known which stage has the trained layers, so each is taken to have all that it can.
@@ -93,13 +107,13 @@ class StageEstimator {
 
     // Add the temporary buffers for communicating the largest bundle and the layers on either side
     // of it.
-    const double arriving = layout_.zero >= 1 ? wide_size_ * SentFraction(layout_.replicas()) : 0;
+    const double arriving = layout_.zero >= 1 ? wide_size_ * (1 - OwnedFraction()) : 0;
     const double open = layout_.zero >= 2 ? wide_size_ : 0;
     const double gathered = layout_.zero == 3 ? compute_size_ : 0;
     const double trained_layer = job_.trained.of_layer * model_.layer_weights;
-    const double largest_trained = TrainedEnds() > 0 ? model_.largest_bundle : trained_layer;
+    const double largest_trained = TrainedEnds() > 0 ? model_.largest_bundle() : trained_layer;
     bytes += largest_trained * open +
-             std::max(largest_trained * arriving, model_.largest_bundle * gathered);
+             std::max(largest_trained * arriving, model_.largest_bundle() * gathered);
     return bytes + trained_layer * open + model_.layer_weights * 2 * gathered;
   }
 
@@ -124,7 +138,7 @@ class StageEstimator {
     const double output = (size_.sp > 1 || compute_size_ != merged ? model_.queries : 0) +
                           model_.attended_queries * merged / compute_size_;
     const double layer = 2 * input + recomputable + model_.attended_queries +
-                         2 * model_.attended_keys + output + 2 * model_.mlp;
+                         2 * model_.attended_keys + output + 2 * model_.mlp + 2 * model_.dispatched;
     double kept = layout_.recompute == Recompute::kSelective ? layer - recomputable : layer;
     if (recomputes_all()) kept = input;
 
@@ -132,7 +146,8 @@ class StageEstimator {
     const double warmup_passes =
         chunks() == 1 ? later_stages : 2 * later_stages + (chunks() - 1) * size_.pp;
     const double in_flight = std::min(micro_batches_ * chunks(), warmup_passes + 1);
-    const double backward = 3 * model_.mlp + 4 * model_.width + (recomputes_all() ? layer : 0);
+    const double backward =
+        3 * model_.mlp + 4 * model_.width + 3 * model_.dispatched + (recomputes_all() ? layer : 0);
     return compute_size_ * tokens_ * in_flight * BackwardLayers() / chunks() * kept +
            std::max(
                {compute_size_ * tokens_ * backward, HeadBytes(),
@@ -170,6 +185,8 @@ class StageEstimator {
     sent.sp += passes * share.layers * 2 * (share.attended_queries + share.attended_keys) *
                SentFraction(size_.sp) * compute_size_;
     sent.cp += passes * share.layers * 2 * share.attended_keys * (size_.cp - 1) * compute_size_;
+    sent.ep +=
+        passes * share.layers * 2 * share.dispatched * SentFraction(layout_.ep) * compute_size_;
     const double gather_and_scatter =
         share.width * SentFraction(size_.tp) * (compute_size_ + wide_size_);
     sent.tp += passes * (2 * share.layers + share.ends / 2.0) * gather_and_scatter;
@@ -188,7 +205,8 @@ class StageEstimator {
   GroupTraffic SentForEachToken() const {
     GroupTraffic sent = {.pp = PipelineBytes()};
     const double backward = model_.layers > 0 ? BackwardLayers() / model_.layers : 1;
-    AddForwardBytes(model_, 1 + backward * (recomputes_all() ? 2 : 1), sent);
+    AddForwardBytes(model_, (has_counting_pass() ? 2 : 1) + backward * (recomputes_all() ? 2 : 1),
+                    sent);
     if (reference_) AddForwardBytes(*reference_, 1, sent);
     // The head all-reduces three numbers for each token over tp.
     if (model_.has_head)
@@ -212,16 +230,17 @@ class StageEstimator {
     const auto used = [](const StageModel& share) {
       return share.layers * share.layer_weights + share.ends * share.vocabulary * share.width;
     };
-    const double gathered = used(model_) + BackwardLayers() * model_.layer_weights;
+    const double gathered =
+        (has_counting_pass() ? 2 : 1) * used(model_) + BackwardLayers() * model_.layer_weights;
     return bytes +
            micro_batches_ * compute_size_ * (gathered + (reference_ ? used(*reference_) : 0));
   }
 
   GroupTraffic Sent() const {
     GroupTraffic sent = SentForEachToken();
-    for (double* bytes : {&sent.sp, &sent.cp, &sent.tp, &sent.pp})
+    for (double* bytes : {&sent.sp, &sent.cp, &sent.tp, &sent.pp, &sent.ep})
       *bytes *= step_share_ * Real(job_.example.tokens);
-    sent.replicas = ReplicatedBytes() * SentFraction(layout_.replicas());
+    sent.replicas = ReplicatedBytes() * (1 - OwnedFraction());
     // One of an adapter's two factors is not sharded over tp.
     const double unsplit =
         job_.trained.of_adapter > 0 ? AdapterWeights() * size_.tp / 2 : model_.unsplit_weights;
@@ -234,23 +253,26 @@ class StageEstimator {
 
   double Flops() const {
     // The first two counts are of passes through one layer.
-    const auto flops = [&](const StageModel& share, double matmuls, double attention,
-                           double heads) {
+    const auto flops = [&](const StageModel& share, const ModelShape& shape, double matmuls,
+                           double attention, double heads) {
       const Workload& work = job_.example;
-      return 2 * (matmuls * Real(work.tokens) * share.layer_weights +
-                  attention * 2 * Real(work.attended_pairs) * share.attended_queries +
+      return 2 * (matmuls * Real(work.tokens) * share.active_weights +
+                  attention * 2 * work.MeanPairsOfLayer(shape) * share.attended_queries +
                   (share.has_head ? heads : 0) * Real(work.scored_tokens) * share.vocabulary *
                       share.width);
     };
     // Selective recomputation repeats no matmuls, and is assumed to cost a tenth of a forward pass.
     const double recomputed =
         BackwardLayers() *
-        (recomputes_all() ? 1 : (layout_.recompute == Recompute::kSelective ? 0.1 : 0));
+            (recomputes_all() ? 1 : (layout_.recompute == Recompute::kSelective ? 0.1 : 0)) +
+        (has_counting_pass() ? model_.layers : 0);
     const double bubble = (size_.pp - 1) / (chunks() * micro_batches_);
     return step_share_ * (1 + bubble) *
-           (flops(model_, job_.trained.MatmulPasses(model_.layers) + recomputed,
+           (flops(model_, job_.models[0], job_.trained.MatmulPasses(model_.layers) + recomputed,
                   model_.layers + 2 * BackwardLayers() + recomputed, job_.trained.head ? 3 : 2) +
-            (reference_ ? flops(*reference_, reference_->layers, reference_->layers, 1) : 0));
+            (reference_
+                 ? flops(*reference_, job_.models[1], reference_->layers, reference_->layers, 1)
+                 : 0));
   }
 
   const JobSize& job_;
@@ -260,8 +282,8 @@ class StageEstimator {
   int stage_;
   double compute_size_;  // The bytes of an element in the compute dtype.
   double wide_size_;     // The bytes of an element in the accumulation dtype.
-  const StageModel& model_;
-  const StageModel* reference_;  // It is null if the job keeps no reference.
+  StageModel model_;
+  std::optional<StageModel> reference_;
 
   double micro_batches_ = 0;
   double step_share_ = 0;  // The examples' worth of tokens that this rank takes in a step.

@@ -42,13 +42,14 @@ struct JobSize {
 
 // The bytes that a rank sends in a step, by the group of ranks that they go to.
 struct GroupTraffic {
-  double total() const { return sp + cp + tp + pp + replicas; }
+  double total() const { return sp + cp + tp + pp + replicas + ep; }
 
   double sp = 0;
   double cp = 0;
   double tp = 0;
   double pp = 0;
   double replicas = 0;
+  double ep = 0;
 };
 
 // Each figure is the maximum over the ranks.

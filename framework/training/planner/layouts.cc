@@ -65,7 +65,20 @@ std::vector<Axes> PossibleMeshes(int ranks, const LayoutLimits& limits) {
   return meshes;
 }
 
+std::vector<int> EvenExpertSplits(const Axes& mesh, const ModelShape& model) {
+  return Divisors(
+      model.expert_layers == 0 ? 1 : std::gcd<int64_t>(Layout{mesh}.replicas(), model.experts));
+}
+
 absl::Status CheckLayout(const Layout& layout, const LayoutLimits& limits) {
+  if (const ModelShape& model = limits.models.front(); layout.ep > 1) {
+    if (model.expert_layers == 0)
+      return InputError("parallel.ep = ", layout.ep,
+                        " is for a mixture of experts, and this model has none");
+    if (layout.ep > model.experts)
+      return InputError("parallel.ep = ", layout.ep, " is more than the model's ",
+                        Counted(model.experts, "expert"));
+  }
   const std::string reason = WhyUnsupported(layout.size, limits);
   if (reason.empty()) return absl::OkStatus();
   std::vector<Axes> meshes = PossibleMeshes(layout.ranks(), limits);

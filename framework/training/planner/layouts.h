@@ -18,6 +18,9 @@ struct LayoutLimits {
 // Returns every mesh of exactly `ranks` ranks on which the models can run.
 std::vector<Axes> PossibleMeshes(int ranks, const LayoutLimits& limits);
 
+// Returns the sizes of ep on this mesh that give every rank the same number of experts.
+std::vector<int> EvenExpertSplits(const Axes& mesh, const ModelShape& model);
+
 // Returns an error if the models cannot run on `layout`. The error suggests the nearest layouts
 // with the same number of ranks that would work.
 absl::Status CheckLayout(const Layout& layout, const LayoutLimits& limits);

@@ -14,7 +14,12 @@ StageModel OneLayer(const ModelShape& shape, const Axes& size) {
   const auto head_dim = static_cast<double>(shape.head_dim);
   StageModel layer;
   layer.width = static_cast<double>(shape.width);
-  layer.mlp = static_cast<double>(shape.mlp_width) / size.tp;
+  const double routed =
+      static_cast<double>(shape.expert_layers) / static_cast<double>(shape.layers);
+  const double dense_mlp = (1 - routed) * static_cast<double>(shape.mlp_width) / size.tp;
+  const double expert_mlp = routed * static_cast<double>(shape.expert_width) / size.tp;
+  layer.mlp = dense_mlp + static_cast<double>(shape.active_experts) * expert_mlp;
+  layer.dispatched = routed * static_cast<double>(shape.active_experts) * layer.width;
   layer.vocabulary = static_cast<double>(shape.vocabulary) / size.tp;
   layer.queries = static_cast<double>(heads.queries.size()) * head_dim;
   // If sp has more ranks than there are heads, the busy ranks have one head each.
@@ -31,9 +36,13 @@ StageModel OneLayer(const ModelShape& shape, const Axes& size) {
   const bool splits_keys = shape.key_heads % size.tp == 0;
   const double key_weights = 2 * layer.width * static_cast<double>(shape.key_heads) * head_dim /
                              (splits_keys ? size.tp : 1);
-  const double mlp_columns = static_cast<double>(shape.mlp_matrices) * layer.mlp;
-  layer.layer_weights = layer.width * (2 * layer.queries + mlp_columns + 2) + key_weights;
-  layer.unsplit_weights = 2 * layer.width + (splits_keys ? 0 : key_weights);
+  const double matrix_rows = static_cast<double>(shape.mlp_matrices) * layer.width;
+  const double norms_and_router = (2 + routed * static_cast<double>(shape.experts)) * layer.width;
+  const double outside_mlp = 2 * layer.queries * layer.width + key_weights + norms_and_router;
+  layer.expert_weights = matrix_rows * static_cast<double>(shape.experts) * expert_mlp;
+  layer.layer_weights = outside_mlp + matrix_rows * dense_mlp + layer.expert_weights;
+  layer.active_weights = outside_mlp + matrix_rows * layer.mlp;
+  layer.unsplit_weights = norms_and_router + (splits_keys ? 0 : key_weights);
   return layer;
 }
 
@@ -52,13 +61,20 @@ std::vector<StageModel> SplitIntoStages(const ModelShape& shape, const EngineSet
     const int tables = shape.tied ? std::min(part.ends, 1) : part.ends;
     part.shares_table = shape.tied && part.ends == 1;
     part.weights = part.layers * part.layer_weights + tables * part.vocabulary * part.width;
-    part.largest_bundle =
-        std::max(part.layer_weights, tables > 0 ? part.vocabulary * part.width : 0);
   }
   return parts;
 }
 
 }  // namespace
+
+StageModel StageModel::WithExpertsOverRanks(int ep) const {
+  StageModel part = *this;
+  const double elsewhere = expert_weights - expert_weights / ep;
+  part.expert_weights -= elsewhere;
+  part.layer_weights -= elsewhere;
+  part.weights -= layers * elsewhere;
+  return part;
+}
 
 std::vector<StageModels> AllStages(const std::vector<ModelShape>& models,
                                    const EngineSettings& settings, const Axes& size) {

@@ -12,7 +12,14 @@
 namespace keel {
 
 // One rank's part of one model. Sizes are in elements, and the sizes of activations are per token.
+// If the layers differ, a layer's sizes are their mean.
 struct StageModel {
+  // Returns this part with only the experts that one of `ep` ranks holds.
+  StageModel WithExpertsOverRanks(int ep) const;
+  double largest_bundle() const {
+    return std::max(layer_weights, ends > 0 ? vocabulary * width : 0);
+  }
+
   double layers = 0;
   bool is_last = false;
   bool has_head = false;
@@ -26,9 +33,11 @@ struct StageModel {
   double attended_keys = 0;
 
   double layer_weights = 0;
+  double active_weights = 0;  // Those of `layer_weights` that one token is multiplied with.
+  double expert_weights = 0;  // Those of `layer_weights` that ep divides.
+  double dispatched = 0;      // The elements that a layer sends to experts for each token.
   double weights = 0;
   double unsplit_weights = 0;  // Weights that tp replicates, whose gradients it must sum.
-  double largest_bundle = 0;
 };
 
 struct StageModels {

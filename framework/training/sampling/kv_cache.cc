@@ -8,7 +8,7 @@
 
 namespace keel {
 
-class KvCache::Pass : public Attention {
+class KvCache::Pass : public AttentionWithOptions {
  public:
   // `prefill` computes the attention if it is set. Otherwise the pass reads the cache.
   Pass(KvCache& cache, const std::vector<int64_t>& written_rows,
@@ -21,7 +21,8 @@ class KvCache::Pass : public Attention {
 
   const std::vector<int64_t>& tokens() const override { return tokens_; }
 
-  at::Tensor Attend(const Qkv& in, const Heads& heads) const override {
+  at::Tensor AttendWith(const Qkv& in, const Heads& heads,
+                        const AttentionOptions& options) const override {
     const auto [q, k, v] = WithEvenGroups(in, heads);
     if (calls_ == cache_.layers_.size()) {
       const auto empty = [&](const at::Tensor& x) {
@@ -32,8 +33,10 @@ class KvCache::Pass : public Attention {
     const auto& [keys, values] = cache_.layers_[calls_++];
     keys.index_copy_(1, written_rows_, k.transpose(0, 1));
     values.index_copy_(1, written_rows_, v.transpose(0, 1));
-    return prefill_ ? prefill_->Attend(in, heads)
-                    : KernelFor<CachedAttentionKernel>(q).Attend(q, keys, values, reads_);
+    if (prefill_) return prefill_->AttendWith(in, heads, options);
+    const auto [place, is_new] = reads_in_window_.try_emplace(options.window);
+    if (is_new) place->second = reads_.Last(options.window);
+    return KernelFor<CachedAttentionKernel>(q).Attend(q, keys, values, place->second, options);
   }
 
  private:
@@ -42,6 +45,7 @@ class KvCache::Pass : public Attention {
   at::Tensor written_rows_;
   std::shared_ptr<const Attention> prefill_;
   CacheReads reads_;
+  mutable std::map<int64_t, CacheReads> reads_in_window_;
   mutable size_t calls_ = 0;
 };
 

@@ -1,8 +1,8 @@
 // Samples with the weights and the blocks that are being trained.
 //
-// The dp x sp x cp replicas each take a share of the responses, and do not communicate until they
-// are done. A token's noise does not depend on where or when it is drawn, so neither do the
-// samples.
+// The dp x sp x cp replicas each take a share of the responses, and communicate only to reach each
+// other's experts until they are done. A token's noise does not depend on where or when it is
+// drawn, so neither do the samples.
 
 #include <algorithm>
 #include <cmath>
@@ -28,8 +28,10 @@ absl::StatusOr<CachePlan> PlanCache(const SampleRequest& request, const ModelRun
   for (const SampleRequest::Prompt& prompt : request.prompts) {
     const int64_t tokens = std::ssize(prompt.ids);
     demand.prompt_tokens = std::max(demand.prompt_tokens, tokens);
-    demand.response_tokens = std::max(
-        demand.response_tokens, std::min(request.options.max_tokens, request.max_length - tokens));
+    int64_t rows = std::min(request.options.max_tokens, request.max_length - tokens);
+    // A response that crosses the model's length switch caches its own copy of the prompt.
+    if (Range{tokens, tokens + rows - 1}.contains(model.shape().length_switch)) rows += tokens - 1;
+    demand.response_tokens = std::max(demand.response_tokens, rows);
   }
   std::vector<int64_t> layers(state.pp.size());
   for (size_t chunk = 0;

@@ -48,6 +48,15 @@ TEST_F(CommandTest, CheckpointFormatTwoResumesAndExports) {
   EXPECT_TRUE(WithinTheBound(MetricsOf("run"), unbroken));
 }
 
+// run/ is a Phi-3 model, whose fused weights are stored in pieces. It is at step 2 of 4, from
+// dp=2,tp=2,zero=1.
+TEST_F(CommandTest, CheckpointFormatThreeResumes) {
+  fs::copy("tests/data/checkpoint_format_3", folder_.path(),
+           fs::copy_options::recursive | fs::copy_options::overwrite_existing);
+  EXPECT_THAT(Keel("train job.toml run.dir=run").err, HasSubstr("resuming after step 2 of 4"));
+  EXPECT_TRUE(WithinTheBound(MetricsOf("run"), Must(ReadMetrics(folder_ / "unbroken.jsonl"))));
+}
+
 // To the checkpoint, a token that differs in the file is like one that a newer Keel reads
 // otherwise.
 TEST_F(StoredCheckpointTest, OtherTokensAreRefusedWithTheLikelyCauseAndTheWayOn) {

@@ -13,30 +13,46 @@ at::Tensor HeadsFirst(const at::Tensor& x, Range tokens) {
   return x.narrow(0, tokens.begin, tokens.size()).transpose(0, 1).unsqueeze(0);
 }
 
+// A reversed block is causal once its tokens are in the opposite order. This is its own inverse.
+at::Tensor InCausalOrder(const at::Tensor& x, BlockMask mask) {
+  return mask == BlockMask::kReversed ? x.flip(2) : x;
+}
+
+// ATen's operator has no soft cap, so the reference computes a layer that has one.
 class AtenAttention : public AttentionKernel {
  public:
   void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const override {
-    for (const auto& [queries, keys, causal] : plan.blocks()) {
+    if (plan.options().soft_cap > 0) return AttentionKernel::Forward(in, plan, result);
+    for (const auto& [queries, keys, mask] : plan.blocks()) {
+      const auto input = [&](const at::Tensor& x, Range tokens) {
+        return InCausalOrder(HeadsFirst(x, tokens), mask);
+      };
       const auto [output, log_sum_exp] = at::_scaled_dot_product_flash_attention_for_cpu(
-          HeadsFirst(in.q, queries), HeadsFirst(in.k, keys), HeadsFirst(in.v, keys),
-          /*dropout_p=*/0, causal);
+          input(in.q, queries), input(in.k, keys), input(in.v, keys), /*dropout_p=*/0,
+          mask != BlockMask::kNone, /*attn_mask=*/{}, plan.options().scale);
       Merge({HeadsFirst(result.output, queries), HeadsFirst(result.log_sum_exp, queries)},
-            {output, log_sum_exp}, causal);
+            {InCausalOrder(output, mask), InCausalOrder(log_sum_exp, mask)},
+            mask == BlockMask::kCausal);
     }
   }
 
   void Backward(const Qkv& in, const AttentionPlan& plan, const Attended& result,
                 const at::Tensor& output_grad, const Qkv& grads) const override {
+    if (plan.options().soft_cap > 0)
+      return AttentionKernel::Backward(in, plan, result, output_grad, grads);
     const at::Tensor output = result.output.to(in.q.scalar_type());
-    for (const auto& [queries, keys, causal] : plan.blocks()) {
+    for (const auto& [queries, keys, mask] : plan.blocks()) {
+      const auto input = [&](const at::Tensor& x, Range tokens) {
+        return InCausalOrder(HeadsFirst(x, tokens), mask);
+      };
       const auto [q_grad, k_grad, v_grad] =
           at::_scaled_dot_product_flash_attention_for_cpu_backward(
-              HeadsFirst(output_grad, queries), HeadsFirst(in.q, queries), HeadsFirst(in.k, keys),
-              HeadsFirst(in.v, keys), HeadsFirst(output, queries),
-              HeadsFirst(result.log_sum_exp, queries), /*dropout_p=*/0, causal);
-      HeadsFirst(grads.q, queries).add_(q_grad);
-      HeadsFirst(grads.k, keys).add_(k_grad);
-      HeadsFirst(grads.v, keys).add_(v_grad);
+              input(output_grad, queries), input(in.q, queries), input(in.k, keys),
+              input(in.v, keys), input(output, queries), input(result.log_sum_exp, queries),
+              /*dropout_p=*/0, mask != BlockMask::kNone, /*attn_mask=*/{}, plan.options().scale);
+      HeadsFirst(grads.q, queries).add_(InCausalOrder(q_grad, mask));
+      HeadsFirst(grads.k, keys).add_(InCausalOrder(k_grad, mask));
+      HeadsFirst(grads.v, keys).add_(InCausalOrder(v_grad, mask));
     }
   }
 };

@@ -10,14 +10,14 @@
 namespace keel {
 namespace {
 
-using Cluster = std::vector<AttentionBlock>;
+using Cluster = std::vector<MaskedBlock>;
 
 constexpr int64_t kStripe = 128;
 constexpr int64_t kTasksPerThread = 8;
 
 // Clusters the blocks that are linked by common queries or keys, using union-find. Returns for each
 // block the index of the first block of its cluster.
-std::vector<size_t> Leaders(std::span<const AttentionBlock> blocks) {
+std::vector<size_t> Leaders(std::span<const MaskedBlock> blocks) {
   std::vector<size_t> leader(blocks.size());
   std::iota(leader.begin(), leader.end(), 0);
   std::vector<size_t> order = leader;
@@ -25,7 +25,7 @@ std::vector<size_t> Leaders(std::span<const AttentionBlock> blocks) {
     while (leader[i] != i) i = leader[i] = leader[leader[i]];
     return i;
   };
-  for (const auto side : {&AttentionBlock::queries, &AttentionBlock::keys}) {
+  for (const auto side : {&MaskedBlock::queries, &MaskedBlock::keys}) {
     std::ranges::sort(order, {}, [&](size_t i) { return (blocks[i].*side).begin; });
     int64_t reach = 0;
     for (size_t previous = 0; const size_t i : order) {
@@ -43,13 +43,13 @@ std::vector<size_t> Leaders(std::span<const AttentionBlock> blocks) {
 
 int64_t AttendedPairs(const Cluster& cluster) {
   int64_t pairs = 0;
-  for (const AttentionBlock& block : cluster) pairs += block.queries.size() * block.keys.size();
+  for (const MaskedBlock& block : cluster) pairs += block.queries.size() * block.keys.size();
   return pairs;
 }
 
 }  // namespace
 
-AttentionTasks::AttentionTasks(std::span<const AttentionBlock> blocks, int64_t heads)
+AttentionTasks::AttentionTasks(std::span<const MaskedBlock> blocks, int64_t heads)
     : clusters_(blocks.size()), heads_(heads) {
   const std::vector<size_t> leaders = Leaders(blocks);
   int64_t longest = 1;
@@ -73,7 +73,7 @@ void AttentionTasks::Run(const Visit& visit) const {
   OnThreadsByTask(std::ssize(clusters_) * heads_ * parts_, [&](int64_t task) {
     const int64_t part = task % parts_;
     const int64_t head = task / parts_ % heads_;
-    for (const AttentionBlock& block : clusters_[task / parts_ / heads_]) {
+    for (const MaskedBlock& block : clusters_[task / parts_ / heads_]) {
       if (parts_ == 1) {
         visit(head, part, block, block.queries);
         continue;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "framework/compute/kernels/attention_kernel.h"
+#include "framework/compute/kernels/masked_blocks.h"
 
 namespace keel {
 
@@ -17,9 +18,9 @@ namespace keel {
 class AttentionTasks {
  public:
   using Visit =
-      std::function<void(int64_t head, int64_t part, const AttentionBlock& block, Range queries)>;
+      std::function<void(int64_t head, int64_t part, const MaskedBlock& block, Range queries)>;
 
-  AttentionTasks(std::span<const AttentionBlock> blocks, int64_t heads);
+  AttentionTasks(std::span<const MaskedBlock> blocks, int64_t heads);
 
   // Returns how many parts each task is split into. This depends only on the sizes and the number
   // of threads.
@@ -30,7 +31,7 @@ class AttentionTasks {
   void Run(const Visit& visit) const;
 
  private:
-  std::vector<std::vector<AttentionBlock>> clusters_;
+  std::vector<std::vector<MaskedBlock>> clusters_;
   int64_t heads_;
   int64_t parts_ = 1;
 };

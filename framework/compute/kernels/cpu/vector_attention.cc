@@ -23,18 +23,20 @@ at::Tensor ByHead(const at::Tensor& x) { return x.transpose(0, 1).contiguous().t
 // Calls `visit(head, slot, block, rows)` for each stripe of queries. The slot is an index below
 // heads x parts, and tasks that work on the same keys never have the same slot.
 template <typename Visit>
-void ForEachStripe(const Qkv& given, const AttentionTasks& tasks, const Attended& result,
-                   const Visit& visit) {
+void ForEachStripe(const Qkv& given, const AttentionOptions& options, const AttentionTasks& tasks,
+                   const Attended& result, const Visit& visit) {
   const Qkv in = {given.q.stride(2) == 1 ? given.q : given.q.contiguous(), ByHead(given.k),
                   ByHead(given.v)};
   const int64_t group = in.q.size(1) / in.k.size(1);
-  tasks.Run([&](int64_t head, int64_t part, const AttentionBlock& block, Range stripe) {
-    const auto& [queries, keys, causal] = block;
+  tasks.Run([&](int64_t head, int64_t part, const MaskedBlock& block, Range stripe) {
+    const auto& [queries, keys, mask] = block;
     visit(head, head * tasks.parts() + part, block,
-          {keys.size(), in.q.size(2), causal, HeadRows(in.q, head, queries),
-           HeadRows(in.k, head / group, keys), HeadRows(in.v, head / group, keys),
-           HeadRows(result.output, head, queries), HeadRows(result.log_sum_exp, head, queries),
-           stripe.begin - queries.begin, stripe.end - queries.begin});
+          {keys.size(), in.q.size(2), block.causal(), mask == BlockMask::kReversed,
+           static_cast<float>(options.ScaleFor(in.q.size(2))), static_cast<float>(options.soft_cap),
+           HeadRows(in.q, head, queries), HeadRows(in.k, head / group, keys),
+           HeadRows(in.v, head / group, keys), HeadRows(result.output, head, queries),
+           HeadRows(result.log_sum_exp, head, queries), stripe.begin - queries.begin,
+           stripe.end - queries.begin});
   });
 }
 
@@ -50,8 +52,8 @@ class VectorAttention : public ForFloats<AttentionKernel> {
   void Forward(const Qkv& in, const AttentionPlan& plan, const Attended& result) const override {
     if (!Supports(in, result.output)) return AttentionKernel::Forward(in, plan, result);
     const AttentionLoops& loops = AttentionLoops::Best();
-    ForEachStripe(in, AttentionTasks(plan.blocks(), in.q.size(1)), result,
-                  [&](int64_t /*head*/, int64_t /*slot*/, const AttentionBlock& /*block*/,
+    ForEachStripe(in, plan.options(), AttentionTasks(plan.blocks(), in.q.size(1)), result,
+                  [&](int64_t /*head*/, int64_t /*slot*/, const MaskedBlock& /*block*/,
                       const AttentionLoops::Block& rows) { loops.Forward(rows); });
   }
 
@@ -67,8 +69,8 @@ class VectorAttention : public ForFloats<AttentionKernel> {
     const at::Tensor k_sums = sums[0].transpose(0, 1);
     const at::Tensor v_sums = sums[1].transpose(0, 1);
     const AttentionLoops& loops = AttentionLoops::Best();
-    ForEachStripe(in, tasks, result,
-                  [&](int64_t head, int64_t slot, const AttentionBlock& block,
+    ForEachStripe(in, plan.options(), tasks, result,
+                  [&](int64_t head, int64_t slot, const MaskedBlock& block,
                       const AttentionLoops::Block& rows) {
                     loops.Backward(rows, {HeadRows(output_grad, head, block.queries),
                                           HeadRows(grads.q, head, block.queries),

@@ -16,10 +16,10 @@ class VectorCachedAttention : public ForFloats<CachedAttentionKernel> {
  public:
   // Consecutive tasks have the same key head, so a shared prompt stays in the processor's cache.
   at::Tensor Attend(const at::Tensor& q, const at::Tensor& keys, const at::Tensor& values,
-                    const CacheReads& reads) const override {
+                    const CacheReads& reads, const AttentionOptions& options) const override {
     const int64_t size = q.size(2);
     if (size % DecodeLoops::kSizeUnit != 0)
-      return CachedAttentionKernel::Attend(q, keys, values, reads);
+      return CachedAttentionKernel::Attend(q, keys, values, reads, options);
     const at::Tensor dense = q.stride(2) == 1 && q.stride(1) == size ? q : q.contiguous();
     at::Tensor output = at::empty(q.sizes(), q.options());
     const FloatRows in(dense), out(output), key_heads(keys), value_heads(values);
@@ -35,7 +35,9 @@ class VectorCachedAttention : public ForFloats<CachedAttentionKernel> {
                     size,
                     key_heads[head],
                     value_heads[head],
-                    {reads.sequences[i].prompt, reads.sequences[i].own}});
+                    {reads.sequences[i].prompt, reads.sequences[i].own},
+                    static_cast<float>(options.ScaleFor(size)),
+                    static_cast<float>(options.soft_cap)});
     });
     return output;
   }

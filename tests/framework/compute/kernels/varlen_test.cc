@@ -38,10 +38,10 @@ TEST(VarlenTest, OnlyALongSequenceAmongShortOnesGetsItsOwnBackwardCall) {
 TEST(VarlenTest, PaddingLeavesFewShapesForCudnnToBuild) {
   std::set<std::pair<int64_t, int64_t>> shapes;
   for (int sequences = 30; sequences < 50; ++sequences) {
-    std::vector<AttentionBlock> blocks(sequences);
+    std::vector<MaskedBlock> blocks(sequences);
     const Range all = {0, 8192 - 13 * sequences};
     for (int i = 0; i < sequences; ++i)
-      blocks[i] = {all.Part(i, sequences), all.Part(i, sequences), true};
+      blocks[i] = {all.Part(i, sequences), all.Part(i, sequences), BlockMask::kCausal};
     const auto calls = CallsToMerge(blocks, {{.wants_few_shapes = true}, 4});
     shapes.emplace(calls.at(0).forward.queries.size(),
                    calls.at(0).forward.query_starts.size(0) - 1);

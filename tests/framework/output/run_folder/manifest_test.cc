@@ -33,8 +33,8 @@ TEST(ManifestTest, EveryAlteredOrMissingByteIsNoticed) {
       EXPECT_TRUE(IsDamage(Manifest::Read(folder.path()).status())) << damaged;
     }
   }
-  folder.Write(kManifestFile, R"({"keel_checkpoint_format": 3})");
-  EXPECT_THAT(Manifest::Read(folder.path()), IsRefused("keel_checkpoint_format 3"));
+  folder.Write(kManifestFile, R"({"keel_checkpoint_format": 4})");
+  EXPECT_THAT(Manifest::Read(folder.path()), IsRefused("keel_checkpoint_format 4"));
 }
 
 TEST(ManifestTest, NoFileMayLieOutsideTheFolder) {

@@ -54,7 +54,7 @@ TEST_F(ModelFilesTest, UnsupportedSettings) {
   const std::vector<std::array<std::string, 3>> edits = {
       {"\"llama\"", "\"mamba\"", "unsupported architecture: unknown model \"mamba\""},
       {"\"silu\"", "\"gelu\"", "hidden_act = \"gelu\" must be"},
-      {"\"default\"", "\"yarn\"", "rope_parameters.rope_type = \"yarn\" must be"},
+      {"\"default\"", "\"dynamic\"", "rope_parameters.rope_type = \"dynamic\" must be"},
       {"\"hidden_size\"", "\"size\"", "hidden_size is missing"},
       {"\"mlp_bias\"", "\"quantization_config\": {\"bits\": 4}, \"x\"", "quantization_config"},
       {"\"mlp_bias\"", "\"partial_rotary_factor\": 0.5, \"x\"", "partial_rotary_factor"},

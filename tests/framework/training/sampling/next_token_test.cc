@@ -14,8 +14,9 @@ at::Tensor SharesOfDraws(const at::Tensor& probabilities, const SampleOptions& o
   std::vector<RandomStream> noise;
   noise.reserve(draws);
   for (int i = 0; i < draws; ++i) noise.push_back(RandomStream(0, "test").Branch(i));
-  const at::Tensor chosen = ChooseTokens({weight, {0, size}, {}, options.temperature},
-                                         at::ones({draws, 1}, at::kDouble), noise, options);
+  const at::Tensor chosen =
+      ChooseTokens({weight, {0, size}, {}, {.temperature = options.temperature}},
+                   at::ones({draws, 1}, at::kDouble), noise, options);
   const at::Tensor ids = chosen.select(1, 0).to(at::kLong);
   EXPECT_TRUE(
       Close(chosen.select(1, 1),
