@@ -11,14 +11,15 @@ namespace {
 
 struct Recipe {
   std::string name;
+  std::string model;
   std::string layout;  // Its own, as the commands print it.
 };
 
 class GpuRecipeTest : public CommandTest, public testing::WithParamInterface<Recipe> {
  protected:
   GpuRecipeTest() {
-    fs::copy("configs/llama8b_stand_in", folder_ / "stand_in");
-    fs::copy("configs/llama8b_" + GetParam().name + "_32k.toml", folder_ / "recipe.toml");
+    fs::copy("configs/" + GetParam().model + "_stand_in", folder_ / "stand_in");
+    fs::copy("configs/" + GetParam().name + ".toml", folder_ / "recipe.toml");
   }
 
   std::string OnRecipe(std::string_view command, std::string_view arguments) const {
@@ -51,14 +52,18 @@ TEST_P(GpuRecipeTest, PassesTheShrunkenVerify) {
 TEST_P(GpuRecipeTest, HasTheLayoutThatIsTestedHere) {
   const std::string recipe = Must(ReadFile(folder_ / "recipe.toml"));
   const std::string lines = absl::StrReplaceAll(
-      GetParam().layout, {{"=selective", " = \"selective\""}, {"=", " = "}, {",", "\n"}});
+      GetParam().layout,
+      {{"=selective", " = \"selective\""}, {"=full", " = \"full\""}, {"=", " = "}, {",", "\n"}});
   EXPECT_THAT(recipe, testing::HasSubstr("[parallel]\n" + lines + "\n\n"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Llama8b, GpuRecipeTest,
-                         testing::Values(Recipe{"sft", "dp=2,sp=4,tp=2,zero=1"},
-                                         Recipe{"dpo", "dp=2,sp=8,zero=3,recompute=selective"}),
-                         [](const auto& each) { return each.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    All, GpuRecipeTest,
+    testing::Values(Recipe{"qwen3_30b_a3b_sft", "qwen3_30b_a3b",
+                           "dp=8,pp=2,ep=8,zero=1,recompute=full"},
+                    Recipe{"llama8b_sft_32k", "llama8b", "dp=2,sp=4,tp=2,zero=1"},
+                    Recipe{"llama8b_dpo_32k", "llama8b", "dp=2,sp=8,zero=3,recompute=selective"}),
+    [](const auto& each) { return each.param.name; });
 
 }  // namespace
 }  // namespace keel
