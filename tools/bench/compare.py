@@ -16,6 +16,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from comparison import Figure, markdown_table
+from experts import expert_scaling, experts
 from generate import generate
 from growth import growth
 from jobs import JOBS, Job
@@ -27,6 +28,7 @@ from runner import Runner
 from scaling import scaling
 from speed import speed
 from start import start
+from window import window
 
 PEER_PACKAGES = ("trl", "peft", "transformers", "torch")
 
@@ -46,6 +48,16 @@ def measure(runner: Runner, args: argparse.Namespace) -> tuple[str, Iterator[Fig
         case "long_dpo":
             steps = args.long_steps
             return timing(runner.job, steps), long_dpo(runner, steps, rounds, choices)
+        case "experts" | "balanced":
+            what = f"A random mixture of 32 experts, top 4. {timing(runner.job, args.steps)}"
+            return what, experts(runner, args.steps, rounds, choices)
+        case "expert_scaling":
+            steps = args.scaling_steps
+            what = f"That mixture on two ranks of one thread. {timing(runner.job, steps)}"
+            return what, expert_scaling(runner, steps, rounds)
+        case "window":
+            what = f"Rows of 4,096 random ids. {timing(runner.job, args.steps)}"
+            return what, window(runner, args.steps, rounds)
         case "generate":
             what = f"{sampled(runner.job)}. Prefill is timed, and loading is not"
             return what, generate(runner, rounds)

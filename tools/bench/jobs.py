@@ -119,7 +119,26 @@ ONLINE = replace(
     goals=Goals(speed_up=3, share_of_peer_memory=0.5),
     keel_overrides=("trainer.micro_batch_tokens=512",),
 )
+EXPERTS = replace(SFT, name="experts", goals=Goals(speed_up=2), keel_overrides=())
+BALANCED = replace(EXPERTS, name="balanced", goals=Goals(speed_up=1.5))
+EXPERT_SCALING = replace(SCALING, name="expert_scaling")
+WINDOW = replace(GROWTH, name="window", examples_a_step=1)
 JOBS = {
     job.name: job
-    for job in (SFT, LORA, DPO, GRPO, GENERATE, ONLINE, LONG_DPO, SCALING, START, GROWTH)
+    for job in (
+        SFT,
+        LORA,
+        DPO,
+        GRPO,
+        GENERATE,
+        ONLINE,
+        LONG_DPO,
+        SCALING,
+        START,
+        GROWTH,
+        EXPERTS,
+        BALANCED,
+        EXPERT_SCALING,
+        WINDOW,
+    )
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from arguments import positive, setting
-from jobs import GROWTH, JOBS, LONG_DPO
+from jobs import GROWTH, JOBS, LONG_DPO, WINDOW
 from peer import MICRO_BATCHES, Choices
 from scaling import LAYOUTS
 
@@ -43,7 +43,7 @@ def parse_arguments(description: str) -> argparse.Namespace:
 
     if min(args.steps, args.long_steps) < 2:
         parser.error("--steps and --long-steps must be over 1, since the warm-up is not timed")
-    for name in set(args.jobs) - {LONG_DPO.name, GROWTH.name}:
+    for name in set(args.jobs) - {LONG_DPO.name, GROWTH.name, WINDOW.name}:
         if not (rows := args.data / JOBS[name].file).is_file():
             parser.error(f"{rows} is missing; fetch it with: tools/data/gsm8k.py {args.data}")
     if not shutil.which(args.keel.resolve()):

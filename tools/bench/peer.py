@@ -3,9 +3,10 @@
 import math
 import statistics
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from comparison import loss_gap, timed_seconds
+from comparison import Figure, loss_gap, timed_seconds
 from process import Run, RunError
 from runner import PeerSettings, Runner
 
@@ -42,6 +43,10 @@ class Peer:
         runs |= {each: run for each in others if (run := self._attempt(each, runs[first]))}
         self.settings = min(runs, key=lambda each: statistics.median(timed_seconds([runs[each]])))
         return runs[self.settings]
+
+    def figures(self) -> Iterator[Figure]:
+        yield Figure("TRL, settings used", str(self.settings))
+        yield from (Figure(f"TRL, {each}", reason) for each, reason in self.rejected.items())
 
     def _fastest_batching(self) -> PeerSettings:
         """Times the step after the warm-up at growing sizes, until it is clearly slower."""

@@ -1,6 +1,6 @@
 """Times two ranks of one thread against one rank of one thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -37,12 +37,14 @@ KEPT_SIZES = (
 
 def scaling(runner: Runner, steps: int, rounds: int, layouts: Sequence[str]) -> Iterator[Figure]:
     runner = replace(runner, threads=1)
-    if names := [name for name in layouts if name != "tp"]:
-        yield from against_one_rank("One rank", runner, steps, rounds, names, with_limit=True)
+    if chosen := {name: LAYOUTS[name] for name in layouts if name != "tp"}:
+        yield from against_one_rank("One rank", runner, steps, rounds, chosen, with_limit=True)
     if "tp" in layouts:
         config = runner.model_config()
         even = replace(runner, sizes={key: config[key] for key in KEPT_SIZES} | EVEN_HEADS)
-        yield from against_one_rank("One rank, 8 and 4 heads", even, steps, rounds, ["tp"])
+        yield from against_one_rank(
+            "One rank, 8 and 4 heads", even, steps, rounds, {"tp": LAYOUTS["tp"]}
+        )
 
 
 def beside_a_twin(runner: Runner, steps: int) -> Run:
@@ -57,23 +59,23 @@ def against_one_rank(
     runner: Runner,
     steps: int,
     rounds: int,
-    names: Sequence[str],
+    layouts: Mapping[str, Layout],
     with_limit: bool = False,
 ) -> Iterator[Figure]:
     one: list[Run] = []
     crowded: list[Run] = []
-    two: dict[str, list[Run]] = {name: [] for name in names}
+    two: dict[str, list[Run]] = {name: [] for name in layouts}
     for _ in range(rounds):
         one.append(runner.run_keel(steps))
         if with_limit:
             crowded.append(beside_a_twin(runner, steps))
         for name, runs in two.items():
-            runs.append(runner.run_keel(steps, LAYOUTS[name].overrides))
+            runs.append(runner.run_keel(steps, layouts[name].overrides))
     yield spread(f"{label}, seconds a step", timed_seconds(one))
     if with_limit:
         limits = [2 * each for each in speed_ups(crowded, one)]
         yield spread("Two separate jobs at once, speed-up", limits)
     for name, runs in two.items():
         yield spread(f"{name}, seconds a step", timed_seconds(runs))
-        yield at_least(f"{name}, speed-up", speed_ups(runs, one), LAYOUTS[name].speed_up)
+        yield at_least(f"{name}, speed-up", speed_ups(runs, one), layouts[name].speed_up)
         yield loss_agreement(f"{name}, largest loss gap", runs, one, runner.job.loss_tolerance)

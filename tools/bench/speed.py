@@ -47,8 +47,7 @@ def speed(runner: Runner, steps: int, rounds: int, choices: Choices) -> Iterator
     if job.name == GRPO.name:
         yield from prompts_computed_once(batches, keel[0])
     if trl:
-        yield Figure("TRL, settings used", str(peer.settings))
-        yield from (Figure(f"TRL, {each}", reason) for each, reason in peer.rejected.items())
+        yield from peer.figures()
         yield from against_peer(job, keel, trl)
     if job.lora_rank and peer.settings and True in choices.compiled:
         yield from against_compiled(runner, steps, replace(peer.settings, compiled=True))
