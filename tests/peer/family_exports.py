@@ -1,7 +1,7 @@
 """Checks that transformers loads each family's export, and gives it the logits that Keel does.
 
-Keel trains each tiny model, samples from it, and reports each token's log-probability. Run this from
-the checkout's root, with `make test-exports`.
+Keel trains each tiny model, samples from it, and reports each token's log-probability. Run this
+from the checkout's root, with `make test-exports`.
 """
 
 import json
