@@ -29,9 +29,10 @@ keel_configure(keel_host)
 target_link_libraries(keel_host PUBLIC ${KEEL_HOST_LIBRARIES})
 target_precompile_headers(keel_host PRIVATE tools/cmake/precompiled_host.h)
 # Vector loops are built for the baseline, AVX2 and AVX-512, and one is picked at run time.
+# The compiler may not fuse a multiply and an add, or it could round a row's tail unlike its body.
 keel_glob(simd_sources framework/compute/simd)
 set_source_files_properties(${simd_sources} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
-  COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+  COMPILE_OPTIONS "-ffp-contract=off;$<$<CONFIG:Release>:-O3>"
   COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=~(HWY_AVX3|HWY_AVX2|HWY_SSE2|HWY_NEON_WITHOUT_AES|HWY_EMU128|HWY_SCALAR)")
 # The assembler embeds these scripts, so the compiler does not list them among the dependencies.
 set_source_files_properties(framework/output/loggers/wandb_script.cc PROPERTIES

@@ -26,6 +26,7 @@ struct Settings {
     shape.mlp_width = options.Int("n_inner", 4 * shape.width, {.min = 1},
                                   "The hidden width of each MLP; by default 4 x n_embd");
     shape.mlp_matrices = 2;
+    shape.has_exact_layers = true;
     shape.tied = options.Bool("tie_word_embeddings", true,
                               "Shares one weight between the output head and the token embedding");
     positions = options.Int("n_positions", 1024, {.min = 1},
@@ -136,7 +137,7 @@ class Layer : public Block {
     const at::Tensor attended = hidden + RowLinear(tp_, {heads.flatten(1)}, output_);
 
     const auto gelu = [this](const at::Tensor& x) {
-      return at::gelu(x, settings_.exact_gelu ? "none" : "tanh");
+      return Gelu(x, /*uses_tanh=*/!settings_.exact_gelu);
     };
     const at::Tensor wide = mlp_norm_.Project(attended, {up_}, inputs);
     return attended +

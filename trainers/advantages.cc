@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/cpu/threads.h"
 #include "framework/training/objective/loss.h"
 
 namespace keel {
@@ -53,6 +54,7 @@ void AdvantageRule::Whiten(std::vector<Batch>& batches) const {
     if (!batch.without_gradient) parts.push_back(batch.advantage);
   }
   if (!whitens || parts.empty()) return;
+  const OneThread in_one_order;
   const at::Tensor all = at::cat(parts);
   const bool flat = AllEqual(all);
   const at::Tensor mean = all.mean();

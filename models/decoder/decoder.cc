@@ -79,6 +79,7 @@ class FinalNorm : public Block {
 
 Decoder::Decoder(DecoderSpec spec) : spec_(std::move(spec)) {
   ModelShape& shape = spec_.shape;
+  shape.has_exact_layers = true;
   shape.caps_attention = spec_.attention.soft_cap > 0;
   for (const auto& [window, rotary, has_experts] : spec_.layers) {
     shape.window_layers += window > 0 ? 1 : 0;

@@ -48,7 +48,7 @@ Activation Gated(const at::Tensor& gate_and_up, GateActivation activation,
   const auto gated = [activation](const at::Tensor& x) {
     if (activation == GateActivation::kSilu) return SwiGlu(x);
     const std::vector<at::Tensor> halves = x.split_with_sizes({x.size(1) / 2, x.size(1) / 2}, 1);
-    return at::gelu(halves[0], activation == GateActivation::kGelu ? "none" : "tanh") * halves[1];
+    return Gelu(halves[0], activation == GateActivation::kGeluTanh) * halves[1];
   };
   return Activation::Of(gated, gate_and_up, inputs.recompute == Recompute::kSelective);
 }

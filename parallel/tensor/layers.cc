@@ -144,7 +144,7 @@ at::Tensor RowLinear(const TensorParallel& tp, const Activation& x, const Projec
       tp.splits() ? tp.exchange->ProjectAndSum(x, unbiased, tp.group) : Linear(x, {unbiased});
   if (projection.bias == nullptr) return y;
   // The bias is added after the sum over the ranks, so that it counts only once.
-  return (Widened(y) + Widened(Use(*projection.bias))).to(y.scalar_type());
+  return AddBias(y, *projection.bias);
 }
 
 }  // namespace keel

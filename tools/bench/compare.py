@@ -16,6 +16,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 
 from comparison import Figure, markdown_table
+from exact import exact
 from experts import expert_scaling, experts
 from generate import generate
 from growth import growth
@@ -58,6 +59,8 @@ def measure(runner: Runner, args: argparse.Namespace) -> tuple[str, Iterator[Fig
         case "window":
             what = f"Rows of 4,096 random ids. {timing(runner.job, args.steps)}"
             return what, window(runner, args.steps, rounds)
+        case "exact_sft" | "exact_dpo":
+            return timing(runner.job, args.steps), exact(runner, args.steps, rounds)
         case "generate":
             what = f"{sampled(runner.job)}. Prefill is timed, and loading is not"
             return what, generate(runner, rounds)

@@ -123,6 +123,8 @@ EXPERTS = replace(SFT, name="experts", goals=Goals(speed_up=2), keel_overrides=(
 BALANCED = replace(EXPERTS, name="balanced", goals=Goals(speed_up=1.5))
 EXPERT_SCALING = replace(SCALING, name="expert_scaling")
 WINDOW = replace(GROWTH, name="window", examples_a_step=1)
+EXACT_SFT = replace(SFT, name="exact_sft", goals=Goals())
+EXACT_DPO = replace(DPO, name="exact_dpo", goals=Goals())
 JOBS = {
     job.name: job
     for job in (
@@ -140,5 +142,7 @@ JOBS = {
         BALANCED,
         EXPERT_SCALING,
         WINDOW,
+        EXACT_SFT,
+        EXACT_DPO,
     )
 }

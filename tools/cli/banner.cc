@@ -7,6 +7,7 @@
 
 #include "framework/core/base/status_line.h"
 #include "framework/input/data/inspect.h"
+#include "framework/runtime/job/exact_mode.h"
 #include "framework/training/engine/chunks.h"
 #include "tools/cli/launcher.h"
 
@@ -144,6 +145,7 @@ void PrintBanner(const Job& job, Purpose purpose) {
   const Device& kind = *settings.engine.device_kind;
   if (!kind.is_host()) add("device", kind.Describe(0));
   add("layout", DescribeLayout(settings));
+  if (const std::string mode = DescribeExactMode(settings); !mode.empty()) add("exact", mode);
   if (settings.parallel.layout.size.pp > 1) add("pipeline", DescribeStages(job));
   const SampleSettings& sample = settings.sample;
   if (generates) {

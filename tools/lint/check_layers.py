@@ -36,6 +36,7 @@ FOLDERS_OF_LAYER = {
         "optimizer",
         "experts",
         "engine",
+        "exact",
         "sampling",
         "planner",
     ),

@@ -15,7 +15,7 @@ namespace {
 void MakePaddedRows(const CacheReads& reads, c10::Device device) {
   std::vector<int64_t> bounds;
   int64_t longest = 0;
-  for (const auto& [prompt, own] : reads.sequences) {
+  for (const auto& [prompt, own, first_position] : reads.sequences) {
     bounds.insert(bounds.end(), {prompt.begin, prompt.size(), own.begin, own.size()});
     longest = std::max(longest, prompt.size() + own.size());
   }
@@ -33,7 +33,8 @@ void MakePaddedRows(const CacheReads& reads, c10::Device device) {
 CacheReads CacheReads::Last(int64_t window) const {
   CacheReads last = {sequences};
   if (window == 0) return last;
-  for (auto& [prompt, own] : last.sequences) {
+  for (auto& [prompt, own, first_position] : last.sequences) {
+    first_position += std::max<int64_t>(prompt.size() + own.size() - window, 0);
     own.begin = std::max(own.begin, own.end - window);
     prompt.begin = std::max(prompt.begin, prompt.end - (window - own.size()));
   }

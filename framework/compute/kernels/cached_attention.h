@@ -13,8 +13,9 @@ namespace keel {
 // Which rows of the cache each sequence attends to. A decoding step has one for each window.
 struct CacheReads {
   struct Sequence {
-    Range prompt;  // Other sequences may read these rows too. There may be none.
-    Range own;     // There is at least one.
+    Range prompt;                // Other sequences may read these rows too. There may be none.
+    Range own;                   // There is at least one.
+    int64_t first_position = 0;  // The position of the first of these rows in the sequence.
   };
 
   // Returns each sequence's last `window` rows, or all of them if `window` is 0.

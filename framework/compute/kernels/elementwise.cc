@@ -42,6 +42,20 @@ std::vector<at::Tensor> SwiGluKernel::SelfTest(const KernelUse& use) const {
   return results;
 }
 
+at::Tensor GeluKernel::Forward(const at::Tensor& x, bool uses_tanh) const {
+  return at::gelu(x, uses_tanh ? "tanh" : "none");
+}
+
+at::Tensor GeluKernel::Backward(const at::Tensor& grad, const at::Tensor& x, bool uses_tanh) const {
+  return at::gelu_backward(grad, x, uses_tanh ? "tanh" : "none");
+}
+
+std::vector<at::Tensor> GeluKernel::SelfTest(const KernelUse& use) const {
+  const at::Tensor x = 5 * use.Sample({7, 37}, 0);
+  const at::Tensor grad = use.Sample({7, 37}, 1);
+  return {Forward(x, false), Forward(x, true), Backward(grad, x, false), Backward(grad, x, true)};
+}
+
 at::Tensor RotaryKernel::Turn(const at::Tensor& x, int64_t rotated_heads, const Rotation& rotation,
                               int direction) const {
   at::Tensor y = x.new_empty(x.sizes());

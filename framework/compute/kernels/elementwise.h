@@ -1,4 +1,4 @@
-// The kernel interfaces for SwiGLU and the rotary embedding. layers.h defines both operations.
+// The kernel interfaces for SwiGLU, GELU and the rotary embedding. layers.h defines the operations.
 #pragma once
 
 #include <string_view>
@@ -16,6 +16,16 @@ class SwiGluKernel : public Kernel {
 
   virtual at::Tensor Forward(const at::Tensor& gate_and_up) const;
   virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& gate_and_up) const;
+
+  std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
+};
+
+class GeluKernel : public Kernel {
+ public:
+  static constexpr std::string_view kName = "gelu";
+
+  virtual at::Tensor Forward(const at::Tensor& x, bool uses_tanh) const;
+  virtual at::Tensor Backward(const at::Tensor& grad, const at::Tensor& x, bool uses_tanh) const;
 
   std::vector<at::Tensor> SelfTest(const KernelUse& use) const final;
 };

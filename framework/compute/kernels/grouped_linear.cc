@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
 
+#include "framework/compute/collectives/group.h"
 #include "framework/compute/kernels/autograd.h"
 #include "framework/compute/kernels/cpu/threads.h"
 #include "framework/compute/kernels/linear_passes.h"
@@ -13,10 +14,13 @@ namespace keel {
 namespace {
 
 // On a CPU, whole groups keep threads busier than the parts of one small matmul do, unless one
-// group has more than a thread's share of the rows. The largest group must come first.
+// group has more than a thread's share of the rows. The largest group must come first. Matmuls that
+// communicate must run in order.
 void ForEachGroup(const std::vector<RowGroup>& groups, const at::Tensor& x,
                   const std::function<void(int64_t)>& body) {
-  if (x.is_cpu() && !groups.empty() &&
+  const Group* tp =
+      groups.empty() ? nullptr : groups.front().projections.front().weight->ordered_over;
+  if (x.is_cpu() && !groups.empty() && (tp == nullptr || tp->size() == 1) &&
       groups.front().rows.size() * at::get_num_threads() <= x.size(0))
     return OnThreadsByTask(std::ssize(groups), body);
   for (int64_t i = 0; i < std::ssize(groups); ++i) body(i);

@@ -1,6 +1,11 @@
 #include "framework/compute/kernels/joined_rows.h"
 
+#include <utility>
+
 #include <ATen/ATen.h>
+
+#include "framework/compute/kernels/exact/sharded_matmul.h"
+#include "framework/compute/kernels/matmul.h"
 
 namespace keel {
 namespace {
@@ -39,6 +44,35 @@ std::vector<JoinedRows> Join(const std::vector<Projection>& projections,
     last.rows = last.rows.as_strided(shape, next.strides());
   }
   return joined;
+}
+
+// Only a row-parallel weight is sharded along its inputs, and it is the only one of its layer.
+void MultiplyByWeights(const std::vector<Projection>& projections, const at::Tensor& x,
+                       const at::Tensor& y) {
+  for (const JoinedRows& weight : Join(projections, &Projection::weight, &Parameter::value)) {
+    if (projections.front().weight->ordered_over != nullptr) {
+      MultiplyShardsInOrder(projections.front(), SumOver::kInputs, weight.ColumnsOf(y), x,
+                            weight.rows.t());
+    } else {
+      Multiply(weight.ColumnsOf(y), x, weight.rows.t());
+    }
+  }
+}
+
+void MultiplyBackByWeights(const std::vector<Projection>& projections, const at::Tensor& y_grad,
+                           const at::Tensor& x_grad, bool adds) {
+  if (projections.front().weight->ordered_over == nullptr) {
+    for (const JoinedRows& weight : Join(projections, &Projection::weight, &Parameter::value))
+      Multiply(x_grad, weight.ColumnsOf(y_grad), weight.rows, std::exchange(adds, true));
+    return;
+  }
+  // Which weights are adjacent depends on the layout, so each gets a sum of its own.
+  for (int64_t first = 0; const Projection& each : projections) {
+    const at::Tensor rows = SelectedRows(each, each.weight->value);
+    MultiplyShardsInOrder(each, SumOver::kOutputs, x_grad, y_grad.narrow(1, first, rows.size(0)),
+                          rows, std::exchange(adds, true));
+    first += rows.size(0);
+  }
 }
 
 }  // namespace keel

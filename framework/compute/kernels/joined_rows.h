@@ -1,4 +1,4 @@
-// Views that let one matmul cover several projections whose weights are adjacent in memory.
+// Matmuls that cover several projections at once, where their weights are adjacent in memory.
 #pragma once
 
 #include <vector>
@@ -25,5 +25,14 @@ struct JoinedRows {
 // biases, and the gradients of frozen parameters.
 std::vector<JoinedRows> Join(const std::vector<Projection>& projections,
                              Parameter* Projection::* parameter, at::Tensor Parameter::* field);
+
+// Multiplies `x` with each projection's weight, and writes the results side by side to `y`.
+void MultiplyByWeights(const std::vector<Projection>& projections, const at::Tensor& x,
+                       const at::Tensor& y);
+
+// The backward pass of MultiplyByWeights for `x`. It writes to `x_grad`, or with `adds`, adds to
+// it.
+void MultiplyBackByWeights(const std::vector<Projection>& projections, const at::Tensor& y_grad,
+                           const at::Tensor& x_grad, bool adds = false);
 
 }  // namespace keel

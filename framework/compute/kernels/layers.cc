@@ -4,10 +4,22 @@
 
 #include "framework/compute/kernels/autograd.h"
 #include "framework/compute/kernels/elementwise.h"
+#include "framework/compute/kernels/exact/token_sums.h"
+#include "framework/compute/kernels/linear.h"
 #include "framework/compute/kernels/rms_norm.h"
 
 namespace keel {
 namespace {
+
+// Returns where a norm's kernel should add its weight's gradient. A kernel sums over tokens in
+// floating point. So a fixed-point gradient gets each token's piece here, and the kernel's is
+// dropped.
+at::Tensor PlaceOfNormGrad(const Parameter& weight, const at::Tensor& grad, const at::Tensor& x,
+                           const at::Tensor& scale) {
+  if (!IsFixedPoint(weight.grad)) return weight.grad;
+  AddRows(weight.grad, (x * scale).mul_(grad));
+  return x.new_zeros(weight.grad.sizes());
+}
 
 // `factor` returns the weight's value, plus any constant.
 at::Tensor RmsNormTimes(const at::Tensor& x, Parameter& weight, double eps,
@@ -19,7 +31,8 @@ at::Tensor RmsNormTimes(const at::Tensor& x, Parameter& weight, double eps,
   const NormKernel& kernel = KernelFor<NormKernel>(input);
   const auto [y, scale] = kernel.Forward(input, factor(), eps);
   return WithBackward(y, {x}, [&kernel, input, scale, factor, &weight](const at::Tensor& grad) {
-    return std::vector{kernel.Backward(grad.contiguous(), input, scale, factor(), weight.grad)};
+    return std::vector{kernel.Backward(grad.contiguous(), input, scale, factor(),
+                                       PlaceOfNormGrad(weight, grad, input, scale))};
   });
 }
 
@@ -32,7 +45,11 @@ at::Tensor Embedding(const at::Tensor& ids, Parameter& table) {
     if (table.padding_row)
       rows =
           rows.masked_fill((ids == *table.padding_row - table.shard.range.begin).unsqueeze(1), 0);
-    table.grad.index_add_(0, ids, rows);
+    if (IsFixedPoint(table.grad)) {
+      AddRowsByToken(table.grad, ids, rows);
+    } else {
+      table.grad.index_add_(0, ids, rows);
+    }
     return std::vector<at::Tensor>();
   });
 }
@@ -65,7 +82,8 @@ NormedResidual AddAndRmsNorm(const at::Tensor& residual, const at::Tensor& updat
   const auto backward = [&kernel, sum, scale = normed.scale, &weight,
                          count = inputs.size()](const std::vector<at::Tensor>& grads) {
     return std::vector(count, kernel.BackwardAndAdd(grads[1].contiguous(), sum, scale, weight.value,
-                                                    weight.grad, grads[0].contiguous()));
+                                                    PlaceOfNormGrad(weight, grads[1], sum, scale),
+                                                    grads[0].contiguous()));
   };
   const std::vector<at::Tensor> outputs = WithJointBackward({sum, normed.y}, inputs, backward);
   return {outputs[0], outputs[1]};
@@ -80,8 +98,13 @@ at::Tensor LayerNorm(const at::Tensor& x, Parameter& weight, Parameter& bias, do
         const auto [x_grad, weight_grad, bias_grad] = at::native_layer_norm_backward(
             Widened(grad).contiguous(), Widened(input), input.size(1), mean, scale,
             Widened(weight.value), Widened(bias.value), {true, true, true});
-        weight.grad.add_(weight_grad);
-        bias.grad.add_(bias_grad);
+        if (weight.ordered_over != nullptr) {
+          AddRows(weight.grad, (input - mean).mul_(scale).mul_(grad));
+          AddRows(bias.grad, grad);
+        } else {
+          weight.grad.add_(weight_grad);
+          bias.grad.add_(bias_grad);
+        }
         return std::vector{x_grad.to(input.scalar_type())};
       });
 }
@@ -93,6 +116,23 @@ at::Tensor SwiGlu(const at::Tensor& gate_and_up) {
                       [&kernel, input](const at::Tensor& grad) {
                         return std::vector{kernel.Backward(grad.contiguous(), input)};
                       });
+}
+
+at::Tensor Gelu(const at::Tensor& x, bool uses_tanh) {
+  const at::Tensor input = x.detach();
+  const GeluKernel& kernel = KernelFor<GeluKernel>(input);
+  return WithBackward(kernel.Forward(input, uses_tanh), {x},
+                      [&kernel, input, uses_tanh](const at::Tensor& grad) {
+                        return std::vector{kernel.Backward(grad, input, uses_tanh)};
+                      });
+}
+
+at::Tensor AddBias(const at::Tensor& x, Parameter& bias) {
+  const at::Tensor y = (Widened(x.detach()) + Widened(bias.value)).to(x.scalar_type());
+  return WithBackward(y, {x}, [&bias](const at::Tensor& grad) {
+    if (!bias.frozen) AddRows(bias.grad, grad);
+    return std::vector{grad};
+  });
 }
 
 at::Tensor Rotate(const at::Tensor& x, const Rotation& rotation) {

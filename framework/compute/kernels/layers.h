@@ -36,6 +36,12 @@ at::Tensor LayerNorm(const at::Tensor& x, Parameter& weight, Parameter& bias, do
 // [tokens, 2 * width] -> [tokens, width]
 at::Tensor SwiGlu(const at::Tensor& gate_and_up);
 
+// Returns GELU of each element, or with `uses_tanh`, its tanh approximation.
+at::Tensor Gelu(const at::Tensor& x, bool uses_tanh);
+
+// Adds `bias` to each row of `x`, in float32 or wider, and returns the result in the type of `x`.
+at::Tensor AddBias(const at::Tensor& x, Parameter& bias);
+
 // The cosines and sines of each token's rotary angles. Both are [tokens, 1, head_dim / 2].
 struct Rotation {
   at::Tensor cos;

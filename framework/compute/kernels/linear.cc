@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/exact/token_sums.h"
 #include "framework/compute/kernels/linear_passes.h"
 #include "framework/compute/kernels/matmul.h"
 
@@ -31,10 +32,17 @@ at::Tensor Linear(const Activation& x, const std::vector<Projection>& projection
 }
 
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b) {
+  if (IsFixedPoint(sum)) return AddProductByToken(sum, a, b);
   const at::ScalarType wide = sum.scalar_type();
   const bool needs_no_cast = a.scalar_type() == b.scalar_type() &&
                              (a.scalar_type() == wide || WideType(a.scalar_type()) == wide);
   Multiply(sum, needs_no_cast ? a : a.to(wide), needs_no_cast ? b : b.to(wide), /*adds=*/true);
+}
+
+void AddRows(const at::Tensor& sum, const at::Tensor& rows) {
+  if (IsFixedPoint(sum))
+    return AddRowsByToken(sum.unsqueeze(0), at::zeros({rows.size(0)}, at::kLong), rows);
+  sum.add_(rows.sum(0, false, sum.scalar_type()));
 }
 
 }  // namespace keel

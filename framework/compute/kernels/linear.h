@@ -34,7 +34,9 @@ struct Activation {
 // [tokens, inputs] -> [tokens, all outputs]
 at::Tensor Linear(const Activation& x, const std::vector<Projection>& projections);
 
-// Computes sum += a @ b, accumulating in the type of `sum`.
+// These add to a parameter's gradient, in its type. They compute sum += a @ b, where the inner
+// dimension counts tokens, and sum += rows.sum(0).
 void AddProduct(const at::Tensor& sum, const at::Tensor& a, const at::Tensor& b);
+void AddRows(const at::Tensor& sum, const at::Tensor& rows);
 
 }  // namespace keel

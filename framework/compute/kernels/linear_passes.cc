@@ -18,24 +18,26 @@ int64_t OutputWidth(const std::vector<Projection>& projections) {
 }
 
 void LinearPasses::Forward(const at::Tensor& x, const at::Tensor& y) {
-  std::vector<JoinedRows> biases = Join(projections_, &Projection::bias, &Parameter::value);
-  for (const JoinedRows& weight : Join(projections_, &Projection::weight, &Parameter::value)) {
-    const auto bias = std::ranges::find(biases, weight.outputs, &JoinedRows::outputs);
-    if (bias == biases.end() || x.numel() == 0 || weight.outputs.empty()) {
-      Multiply(weight.ColumnsOf(y), x, weight.rows.t());
-      continue;
+  const std::vector<JoinedRows> weights =
+      Join(projections_, &Projection::weight, &Parameter::value);
+  const std::vector<JoinedRows> biases = Join(projections_, &Projection::bias, &Parameter::value);
+  const auto is_matched = [](const JoinedRows& weight, const JoinedRows& bias) {
+    return weight.outputs == bias.outputs && !weight.outputs.empty();
+  };
+  if (x.numel() > 0 && std::ranges::equal(weights, biases, is_matched)) {
+    for (size_t i = 0; i < weights.size(); ++i) {
+      KernelFor<MatmulKernel>(x).MultiplyAndAddBias(weights[i].ColumnsOf(y), x, weights[i].rows.t(),
+                                                    biases[i].rows);
     }
-    KernelFor<MatmulKernel>(x).MultiplyAndAddBias(weight.ColumnsOf(y), x, weight.rows.t(),
-                                                  bias->rows);
-    biases.erase(bias);
+  } else {
+    MultiplyByWeights(projections_, x, y);
+    for (const JoinedRows& bias : biases) bias.ColumnsOf(y).add_(bias.rows);
   }
-  for (const JoinedRows& bias : biases) bias.ColumnsOf(y).add_(bias.rows);
   lora_.AddOutputs(x, y);
 }
 
 void LinearPasses::InputGrad(const at::Tensor& y_grad, const at::Tensor& x_grad) {
-  for (const JoinedRows& weight : Join(projections_, &Projection::weight, &Parameter::value))
-    Multiply(x_grad, weight.ColumnsOf(y_grad), weight.rows, /*adds=*/weight.outputs.begin > 0);
+  MultiplyBackByWeights(projections_, y_grad, x_grad);
   lora_.AddInputGrad(y_grad, x_grad);
 }
 
@@ -43,7 +45,7 @@ void LinearPasses::AddWeightGrads(const at::Tensor& y_grad, const at::Tensor& x)
   for (const JoinedRows& weight : Join(projections_, &Projection::weight, &Parameter::grad))
     AddProduct(weight.rows, weight.ColumnsOf(y_grad).t(), x);
   for (const JoinedRows& bias : Join(projections_, &Projection::bias, &Parameter::grad))
-    bias.rows.add_(bias.ColumnsOf(y_grad).sum(0, false, WideType(y_grad.scalar_type())));
+    AddRows(bias.rows, bias.ColumnsOf(y_grad));
   lora_.AddFactorGrads(y_grad, x);
 }
 

@@ -32,8 +32,7 @@ LoraPasses::LoraPasses(const std::vector<Projection>& projections) {
 const at::Tensor& LoraPasses::Low(const at::Tensor& x) {
   if (low_.defined()) return low_;
   low_ = x.new_empty({x.size(0), ups_.back().ranks.end});
-  for (const JoinedRows& a : Join(downs_, &Projection::weight, &Parameter::value))
-    Multiply(a.ColumnsOf(low_), x, a.rows.t());
+  MultiplyByWeights(downs_, x, low_);
   for (const Up& up : ups_) ColumnRange(low_, up.ranks).mul_(up.scale);
   return low_;
 }
@@ -43,7 +42,7 @@ const at::Tensor& LoraPasses::LowGrad(const at::Tensor& y_grad) {
   low_grad_ = y_grad.new_empty({y_grad.size(0), ups_.back().ranks.end});
   for (const auto& [b, scale, ranks, outputs] : ups_) {
     const at::Tensor own = ColumnRange(low_grad_, ranks);
-    Multiply(own, ColumnRange(y_grad, outputs), SelectedRows(b, b.weight->value));
+    MultiplyBackByWeights({b}, ColumnRange(y_grad, outputs), own);
     own.mul_(scale);
   }
   return low_grad_;
@@ -57,8 +56,7 @@ void LoraPasses::AddOutputs(const at::Tensor& x, const at::Tensor& y) {
 }
 
 void LoraPasses::AddInputGrad(const at::Tensor& y_grad, const at::Tensor& x_grad) {
-  for (const JoinedRows& a : Join(downs_, &Projection::weight, &Parameter::value))
-    Multiply(x_grad, a.ColumnsOf(LowGrad(y_grad)), a.rows, /*adds=*/true);
+  if (!downs_.empty()) MultiplyBackByWeights(downs_, LowGrad(y_grad), x_grad, /*adds=*/true);
 }
 
 void LoraPasses::AddFactorGrads(const at::Tensor& y_grad, const at::Tensor& x) {

@@ -34,6 +34,7 @@ struct Initializer {
   double deviation = 0;
 };
 
+class Group;
 struct Parameter;
 
 // A LoRA adapter on a linear layer, which adds scale * b @ a to its [outputs, inputs] weight.
@@ -86,6 +87,10 @@ struct Parameter {
   std::optional<ExpertId> expert;
   // For an embedding table: a row that lookups give no gradient, as PyTorch's padding_idx.
   std::optional<int64_t> padding_row;
+
+  // With run.exact = "full", the engine sets this to the tp group. Sums over this weight must then
+  // have one order on every layout, and `grad` holds fixed-point sums.
+  const Group* ordered_over = nullptr;
 };
 
 // A bundle is a set of parameters that are used together, and so are acquired and released

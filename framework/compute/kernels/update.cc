@@ -37,6 +37,7 @@ std::vector<at::Tensor> SquaresKernel::SelfTest(const KernelUse& use) const {
   return {Sum(flats), Sum({flats[0], flats[1]})};
 }
 
+// ATen's lerp may round a slice's last elements unlike the others, and ZeRO moves the slices' ends.
 void AdamKernel::Update(const Slices& slices, const Step& step) const {
   const auto& [skip, scale] = step.guard;
   const at::Tensor count = step.count.to(at::kDouble);
@@ -44,8 +45,9 @@ void AdamKernel::Update(const Slices& slices, const Step& step) const {
   const at::Tensor root = (1 - at::pow(step.beta2, count)).sqrt();
   for (size_t i = 0; i < slices.values.size(); ++i) {
     const at::Tensor grad = scale.defined() ? slices.grads[i] * scale : slices.grads[i];
-    const at::Tensor mean = at::lerp(slices.means[i], grad, 1 - step.beta1);
-    const at::Tensor square = at::lerp(slices.squares[i], grad.square(), 1 - step.beta2);
+    const at::Tensor mean = slices.means[i] + (grad - slices.means[i]) * (1 - step.beta1);
+    const at::Tensor square =
+        slices.squares[i] + (grad.square() - slices.squares[i]) * (1 - step.beta2);
     const at::Tensor value = slices.values[i] * (1 - step.rate * step.weight_decay) -
                              step_size * mean / (square.sqrt() / root + step.eps);
     for (const auto& [kept, updated] : {std::pair(slices.values[i], value),

@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+
+#include "framework/compute/simd/instruction_set.h"
 
 // Highway compiles this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
@@ -23,7 +26,7 @@ using Block = AttentionLoops::Block;
 // sums. A tile of queries is transposed once and then multiplied with all keys, which are read in
 // place.
 constexpr int64_t kQueries = 64;
-constexpr int64_t kKeys = 96;
+constexpr int64_t kKeys = AttentionLoops::kKeysOfTile;
 
 // A tile of queries, and the scratch buffer for working on them.
 struct Tile {
@@ -55,7 +58,10 @@ struct Tile {
     }
   }
 
-  int64_t first_key() const { return block.reversed ? first : 0; }
+  int64_t first_key() const {
+    if (block.window > 0) return std::max<int64_t>(first + 1 - block.window, 0) / kKeys * kKeys;
+    return block.reversed ? first : 0;
+  }
   int64_t end_key() const { return block.causal ? first + count : block.keys; }
 
   // Writes the scores of `keys` keys, starting at `key`, to `scores`, and applies the mask.
@@ -71,6 +77,11 @@ struct Tile {
     }
     for (int64_t j = 0; block.reversed && j < std::min(keys, first + count - 1 - key); ++j) {
       const int64_t seeing = key + j - first + 1;
+      float* const rest = scores + j * kQueries + seeing;
+      Across(count - seeing, [&](auto at) HWY_ATTR { at.Store(All(-INFINITY), rest); });
+    }
+    for (int64_t j = 0; block.window > 0 && j < keys; ++j) {
+      const int64_t seeing = std::clamp<int64_t>(key + j + block.window - first, 0, count);
       float* const rest = scores + j * kQueries + seeing;
       Across(count - seeing, [&](auto at) HWY_ATTR { at.Store(All(-INFINITY), rest); });
     }
@@ -124,15 +135,16 @@ void Attend(const Tile& tile) {
   float* const rescale = total + kQueries;
   const Rows output = {block.output[tile.first], block.output.stride};
   // The result of earlier blocks enters the online softmax as a total of 1, with their log-sum-exp
-  // as the maximum.
+  // as the maximum. Otherwise the maximum starts finite, since a window may hide a whole tile.
   for (int64_t i = 0; i < tile.width; ++i) {
     const bool continues = !block.causal && i < tile.count;
-    largest[i] = continues ? *block.log_sum_exp[tile.first + i] : -INFINITY;
+    largest[i] =
+        continues ? *block.log_sum_exp[tile.first + i] : std::numeric_limits<float>::lowest();
     total[i] = continues ? 1 : 0;
   }
   for (int64_t key = tile.first_key(); key < tile.end_key(); key += kKeys) {
     const int64_t keys = std::min(kKeys, tile.end_key() - key);
-    const bool adds = key > 0 || !block.causal;
+    const bool adds = key > tile.first_key() || !block.causal;
     tile.Score(key, keys);
     Exponentiate(tile, keys, largest, total, rescale);
     for (int64_t i = 0; adds && i < tile.count; ++i) {
@@ -227,7 +239,7 @@ HWY_AFTER_NAMESPACE();
 namespace keel {
 
 HWY_EXPORT(GetAttentionLoops);
-const AttentionLoops& AttentionLoops::Best() { return HWY_DYNAMIC_DISPATCH(GetAttentionLoops)(); }
+const AttentionLoops& AttentionLoops::Best() { return KEEL_LIMITED_DISPATCH(GetAttentionLoops)(); }
 
 }  // namespace keel
 #endif

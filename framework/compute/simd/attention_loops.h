@@ -9,6 +9,9 @@ class AttentionLoops {
  public:
   // The head size must be a multiple of this.
   static constexpr int64_t kSizeUnit = 16;
+  // A causal block's keys are taken this many at a time, counted from its first. So a query's
+  // result does not depend on which other queries are computed with it.
+  static constexpr int64_t kKeysOfTile = 96;
 
   // A matrix with one row for each token. The rows start `stride` elements apart.
   struct Rows {
@@ -32,6 +35,7 @@ class AttentionLoops {
     // Only the block's queries in [first_query, end_query) are computed.
     int64_t first_query = 0;
     int64_t end_query = 0;
+    int64_t window = 0;  // If above 0, a query of a causal block sees only its last `window` keys.
   };
 
   // Backward reads the gradient `output`, and adds to the gradients `q`, `k` and `v`.

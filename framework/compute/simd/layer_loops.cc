@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "framework/compute/simd/instruction_set.h"
+
 // Highway compiles this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "framework/compute/simd/layer_loops.cc"
@@ -101,7 +103,7 @@ HWY_AFTER_NAMESPACE();
 namespace keel {
 
 HWY_EXPORT(GetLayerLoops);
-const LayerLoops& LayerLoops::Best() { return HWY_DYNAMIC_DISPATCH(GetLayerLoops)(); }
+const LayerLoops& LayerLoops::Best() { return KEEL_LIMITED_DISPATCH(GetLayerLoops)(); }
 
 }  // namespace keel
 #endif

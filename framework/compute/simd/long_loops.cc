@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "framework/compute/simd/instruction_set.h"
+
 // Highway compiles this file again for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "framework/compute/simd/long_loops.cc"
@@ -100,7 +102,7 @@ HWY_AFTER_NAMESPACE();
 namespace keel {
 
 HWY_EXPORT(GetLongLoops);
-const LongLoops& LongLoops::Best() { return HWY_DYNAMIC_DISPATCH(GetLongLoops)(); }
+const LongLoops& LongLoops::Best() { return KEEL_LIMITED_DISPATCH(GetLongLoops)(); }
 
 }  // namespace keel
 #endif

@@ -76,6 +76,24 @@ std::string LargestDifference(const Comparison::Metric& metric, size_t run) {
   return Element("td", amount + " " + Element("small", "at step " + step));
 }
 
+// Returns the table's row on weights_digest, or nothing if no two runs have logged it.
+std::string DigestRow(const Comparison& all) {
+  std::string cells = Element("th", std::string(kWeightsDigestKey));
+  bool has_any = false;
+  for (size_t run = 1; run < all.runs.size(); ++run) {
+    const Curve& compared = all.runs[run].digest_differences;
+    if (compared.empty()) {
+      cells += Absent("not logged by both");
+      continue;
+    }
+    has_any = true;
+    cells += Element(
+        "td", (compared.back().value == 0 ? "the same up to step " : "first differs at step ") +
+                  WithCommas(std::llround(compared.back().step)));
+  }
+  return has_any ? Element("tr", cells) + "\n" : "";
+}
+
 }  // namespace
 
 std::string LegendHtml(const Comparison& all) {
@@ -104,7 +122,7 @@ std::string ChartsHtml(const Comparison& all, std::string_view section) {
 
 std::string DifferencesHtml(const Comparison& all) {
   if (all.runs.size() < 2) return "";
-  std::string rows;
+  std::string rows = DigestRow(all);
   std::string figures;
   for (const Comparison::Metric& metric : all.metrics) {
     if (IsPerformanceKey(metric.key)) continue;

@@ -65,6 +65,7 @@ absl::StatusOr<Comparison> Comparison::Of(const std::vector<fs::path>& folders) 
   for (size_t run = 0; run < count; ++run) {
     KEEL_ASSIGN_OR_RETURN(LoggedRun log, LoggedRun::Read(folders[run]));
     std::map<std::string, Curve> curves = std::exchange(log.curves, {});
+    std::erase(log.keys, kWeightsDigestKey);
     for (const std::string& key : log.keys) {
       auto metric = std::ranges::find(all.metrics, key, &Metric::key);
       if (metric == all.metrics.end()) {
@@ -79,8 +80,14 @@ absl::StatusOr<Comparison> Comparison::Of(const std::vector<fs::path>& folders) 
       metric->differences[run] = Downsampled(difference, kChartSpans);
       metric->largest_differences[run] = Largest(difference);
     }
+    const std::string digest(kWeightsDigestKey);
+    Curve digests = Subtract(curves[digest], first[digest]);
+    const auto parting =
+        std::ranges::find_if(digests, [](Point point) { return point.value != 0; });
+    if (parting != digests.end()) digests.erase(parting + 1, digests.end());
     if (run == 0) first = std::move(curves);
-    all.runs.push_back({names[run], folders[run], std::move(log)});
+    all.runs.push_back(
+        {names[run], folders[run], std::move(log), std::nullopt, std::move(digests)});
   }
   FindBestValues(all);
   return all;

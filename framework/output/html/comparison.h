@@ -19,6 +19,9 @@ struct Comparison {
     LoggedRun log;  // Its `curves` are empty; see `metrics`.
     std::optional<Point>
         best;  // Of the ranking metric. It is unset if the run has not logged that.
+    // In exact mode: the steps at which both this run and the first logged weights_digest, with the
+    // difference of the two. It ends at the first difference that is not 0.
+    Curve digest_differences;
   };
 
   // Each vector has one entry for each run. Differences are taken from the first run, and are not

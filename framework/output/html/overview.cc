@@ -58,7 +58,7 @@ std::string OverviewHtml(const Comparison& all) {
 
   std::string rows;
   for (int place = 1; const size_t index : all.Ranking()) {
-    const auto& [name, folder, log, best] = all.runs[index];
+    const auto& [name, folder, log, best, digest_differences] = all.runs[index];
     const bool has_place = best && all.runs.size() > 1;
     std::string cells =
         Element("th", (has_place ? Element("span", absl::StrCat(place++), "place") : "") +

@@ -42,6 +42,10 @@ std::string Describe(const Metrics& metrics, std::string_view prefix) {
     const std::optional<double> before = std::exchange(loss, std::nullopt);
     if (before && (*before == value || (std::isnan(*before) && std::isnan(value)))) continue;
     if (name == "loss") loss = value;
+    if (key == kWeightsDigestKey) {
+      absl::StrAppendFormat(&text, "  %s %.0f", name, value);
+      continue;
+    }
     absl::StrAppend(&text, "  ", name, " ",
                     name == "lr" ? absl::StrFormat("%.2e", value) : Fixed(value));
   }

@@ -39,4 +39,7 @@ absl::StatusOr<std::vector<Metrics>> ReadMetrics(const fs::path& path);
 // Whether a key measures performance, so that its value may depend on the layout or the machine.
 inline bool IsPerformanceKey(std::string_view key) { return key.starts_with("perf/"); }
 
+// Exact mode logs a hash of the weights under this key. It is an integer of 48 bits.
+inline constexpr std::string_view kWeightsDigestKey = "weights_digest";
+
 }  // namespace keel

@@ -7,6 +7,7 @@
 #include "framework/compute/kernels/attention_kernel.h"
 #include "framework/compute/kernels/autograd.h"
 #include "framework/core/base/status_line.h"
+#include "framework/runtime/job/exact_mode.h"
 #include "framework/training/engine/workload.h"
 
 namespace keel {
@@ -50,7 +51,7 @@ absl::Status ClaimDevice(int rank, int index_on_host, Job& job) {
     if (std::ranges::count(use.head_dims, shape.head_dim) == 0)
       use.head_dims.push_back(shape.head_dim);
   }
-  KEEL_ASSIGN_OR_RETURN(const KernelChoice choice, ChooseKernels(use, job.settings.run.kernels));
+  KEEL_ASSIGN_OR_RETURN(const KernelChoice choice, ChooseKernelsFor(job.settings, use));
   for (const std::string& mismatch : choice.mismatches)
     PrintLabelled("warning", absl::StrCat("on rank ", rank, ", ", mismatch));
   if (engine.offloads_optimizer && !engine.device.is_cpu())

@@ -8,6 +8,7 @@
 
 #include "framework/core/base/digest.h"
 #include "framework/core/base/status_line.h"
+#include "framework/runtime/job/exact_mode.h"
 
 namespace keel {
 namespace {
@@ -124,6 +125,7 @@ absl::StatusOr<std::string> EngineTraining::ReferenceDigest() const {
   digest.Add(job_.reference->options().dump()).Add(weights);
   if (const LoraSpec* adapter = job_.reference->adapter())
     digest.Add(ExactNumber(adapter->scale()));
+  if (const std::string mode = DescribeExactMode(settings); !mode.empty()) digest.Add(mode);
   return absl::StrCat(digest.Hex(), "-", TypeName(settings.engine.type));
 }
 

@@ -2,6 +2,7 @@
 
 #include "framework/core/base/rounding.h"
 #include "framework/runtime/job/choose_trained.h"
+#include "framework/runtime/job/exact_mode.h"
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/load_examples.h"
 #include "framework/runtime/job/load_models.h"
@@ -16,6 +17,7 @@ namespace keel {
 absl::StatusOr<Job> Job::Load(Config config, Purpose purpose) {
   Job job;
   KEEL_ASSIGN_OR_RETURN(job.settings, Settings::Read(config));
+  PinMathLibraries(job.settings);
   job.resolved_config = config.ResolvedToml();
   job.options = config.declarations();
   KEEL_RETURN_IF_ERROR(FollowOwnModel(purpose, job.settings));

@@ -7,6 +7,7 @@
 #include "framework/core/base/text.h"
 #include "framework/input/data/cache/file_digests.h"
 #include "framework/input/data/content_digest.h"
+#include "framework/runtime/job/exact_mode.h"
 
 namespace keel {
 namespace {
@@ -114,6 +115,8 @@ absl::StatusOr<Identity> IdentityOf(const Job& job) {
     if (std::string digest = member.loss->code_digest(); !digest.empty())
       identity[absl::StrCat("loss.", member.name, ".code")] = std::move(digest);
   }
+  const std::string exact_mode = DescribeExactMode(job.settings);
+  identity["run.exact"] = Quoted(exact_mode.empty() ? "off" : exact_mode);
   identity["optimizer.groups"] = Counted(std::ssize(job.settings.optimizer.groups), "table");
   if (job.settings.RanksEvaluations()) {
     identity["evaluation.data"] = DescribeExamples(job, job.evaluated());

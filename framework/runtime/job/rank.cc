@@ -35,8 +35,8 @@ absl::Status Rank::RunUnguarded(Task task, Job& job) {
   if (index_ == 0 && task != Task::kTrace) NoteGainOfBfloat16(job.settings.engine);
   rendezvous_.timeout = parallel.timeout;
   rendezvous_.device = job.settings.engine.device;
-  state_ = ParallelState::Connect(parallel.layout, index_, *parallel.mesh, *parallel.backend,
-                                  rendezvous_);
+  state_ = job.settings.engine.summation->Adapt(ParallelState::Connect(
+      parallel.layout, index_, *parallel.mesh, *parallel.backend, rendezvous_));
   if (ranks > 1) KEEL_RETURN_IF_ERROR(CheckSameData(job, state_.world));
   absl::Status status;
   if (task == Task::kTrain) {

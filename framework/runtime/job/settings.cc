@@ -3,7 +3,9 @@
 #include "framework/core/registry/registry.h"
 #include "framework/input/data/data_section.h"
 #include "framework/input/data/format.h"
+#include "framework/runtime/job/exact_mode.h"
 #include "framework/runtime/job/plugins.h"
+#include "framework/training/exact/exact_summation.h"
 
 namespace keel {
 namespace {
@@ -31,6 +33,7 @@ absl::Status ReadSections(Config& config, Settings& settings) {
       "Shared libraries or Python files to load, which register more modules such as losses");
   for (const std::string& path : settings.plugins) KEEL_RETURN_IF_ERROR(LoadPlugin(path));
   settings.run = RunSettings::Read(config.Section("run"), engine);
+  engine.summation = MakeSummation(ReadExactness(config.Section("run")));
   KEEL_ASSIGN_OR_RETURN(settings.model, ModelSettings::Read(config));
   KEEL_ASSIGN_OR_RETURN(settings.data, ReadDataSection(config, settings.run.cache_dir));
   KEEL_ASSIGN_OR_RETURN(engine.loss, LossSum::Read(config.Section("loss")));
@@ -61,6 +64,7 @@ absl::StatusOr<Settings> Settings::Read(Config& config) {
   DropOptionsOfUnused<Logger>(config, "log");
   DropOptionsOfUnused<DataFormat>(config, "data");
   KEEL_RETURN_IF_ERROR(config.Check());
+  KEEL_RETURN_IF_ERROR(FitSettingsToExactMode(config, settings));
   return settings;
 }
 

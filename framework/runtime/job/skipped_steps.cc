@@ -4,9 +4,18 @@
 
 #include <absl/strings/str_join.h>
 
+#include "framework/compute/simd/fixed_point_loops.h"
 #include "framework/output/run_folder/run_folder.h"
 
 namespace keel {
+namespace {
+
+std::string FaultOfSkippedGradient(const Job& job) {
+  if (job.settings.engine.exactness() == Exactness::kOff) return "not finite";
+  return absl::StrCat("not finite, or beyond exact mode's limit of ", kFixedPointLimit);
+}
+
+}  // namespace
 
 void SkippedSteps::Watch(int64_t step, const at::Tensor& skipped) {
   watched_.push_back({step, skipped, training_.trained_rows()});
@@ -20,12 +29,12 @@ absl::Status SkippedSteps::Settle() {
     in_a_row_ = next.skipped.item<bool>() ? in_a_row_ + 1 : 0;
     if (in_a_row_ > 0 && training_.world().rank() == 0) KEEL_RETURN_IF_ERROR(Log(next));
     if (in_a_row_ < limit) continue;
-    diagnosis_.Update(
-        RunError("training with the loss ", Quoted(job_.settings.engine.loss.name()),
-                 " diverged: the gradient was not finite at step ", next.step,
-                 in_a_row_ > 1 ? absl::StrCat(" and the ", in_a_row_ - 1, " before it") : "",
-                 " (see optimizer.max_skipped_steps)",
-                 next.step > in_a_row_ ? ". A lower optimizer.lr may help" : ""));
+    diagnosis_.Update(RunError(
+        "training with the loss ", Quoted(job_.settings.engine.loss.name()),
+        " diverged: the gradient was ", FaultOfSkippedGradient(job_), " at step ", next.step,
+        in_a_row_ > 1 ? absl::StrCat(" and the ", in_a_row_ - 1, " before it") : "",
+        " (see optimizer.max_skipped_steps)",
+        next.step > in_a_row_ ? ". A lower optimizer.lr may help" : ""));
   }
   return absl::OkStatus();
 }
@@ -38,7 +47,8 @@ absl::Status SkippedSteps::Log(const Watched& watched) const {
   for (int64_t& row : rows) ++row;
   const fs::path path = job_.settings.run.dir / kSkippedFile;
   training_.Warn(
-      absl::StrCat("step ", watched.step, " is skipped: its gradient is not finite. Its rows are ",
+      absl::StrCat("step ", watched.step, " is skipped: its gradient is ",
+                   FaultOfSkippedGradient(job_), ". Its rows are ",
                    absl::StrJoin(std::span(rows).first(std::min(rows.size(), kMostShown)), ", "),
                    rows.size() > kMostShown ? " and more, in " + path.string() : ""));
   KEEL_ASSIGN_OR_RETURN(OutputFile file, OutputFile::Extend(path));

@@ -4,6 +4,8 @@
 #include <thread>
 #include <vector>
 
+#include "framework/compute/kernels/cpu/threads.h"
+
 namespace keel {
 
 absl::Status OnThreads(int ranks, const std::function<absl::Status(int, const fs::path&)>& body) {
@@ -28,6 +30,8 @@ absl::Status LaunchThreads(Task task, const Job& job) {
   return OnThreads(job.settings.parallel.layout.ranks(),
                    [&](int rank, const fs::path& folder) -> absl::Status {
                      KEEL_ASSIGN_OR_RETURN(Job own, Job::Load(config, PurposeOf(task)));
+                     if (own.settings.run.threads > 0)
+                       SetThreadsOfThisThread(own.settings.run.threads);
                      return Rank(rank, {folder}).Run(task, own);
                    });
 }

@@ -104,8 +104,7 @@ absl::StatusOr<Reward::Values> ModelReward::Score(std::span<const Completion> co
   const Batch batch = FirstRows(sequences, sequences.size());
   const at::Tensor scores =
       ScoreTokens(*runner_, *settings_,
-                  StepPlan::Of(batch, {}, shape, runner_->state(), settings_->micro_batch_tokens),
-                  Score::kScalar);
+                  StepPlan::Of(batch, {}, shape, runner_->state(), *settings_), Score::kScalar);
   const double* first = scores.const_data_ptr<double>();
   if (!scores.isfinite().all().item<bool>())
     return RunError("the reward model's score is not finite");

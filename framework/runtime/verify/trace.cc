@@ -112,7 +112,7 @@ class Comparison {
 };
 
 bool FollowsGradients(std::string_view key) {
-  return key == "grad_norm" || key.starts_with("eval/");
+  return key == "grad_norm" || key == kWeightsDigestKey || key.starts_with("eval/");
 }
 bool PrecedesGradients(std::string_view key) { return !FollowsGradients(key); }
 

@@ -66,6 +66,12 @@ absl::StatusOr<Config> OnOneRank(Config config) {
   return config;
 }
 
+std::optional<std::string> KeptInBasicMode(const Settings& settings) {
+  if (settings.engine.exactness() != Exactness::kBasic) return std::nullopt;
+  const Axes& size = settings.parallel.layout.size;
+  return absl::StrCat("sp=", size.sp, ",cp=", size.cp, ",tp=", size.tp);
+}
+
 std::vector<std::string> UsualLayouts(const Job& job) {
   int tp = 2;
   while (tp < 8 && job.shapes.front().query_heads % tp != 0) ++tp;
@@ -78,6 +84,12 @@ std::vector<std::string> UsualLayouts(const Job& job) {
                                       "dp=2,sp=2,zero=3"};
   if (job.shapes.front().expert_layers > 0 && job.shapes.front().experts > 1)
     layouts.insert(layouts.end(), {"dp=2,ep=2", "dp=2,sp=2,ep=2,zero=3,recompute=full"});
+  if (job.settings.engine.exactness() == Exactness::kBasic) {
+    layouts = {"recompute=full", "dp=2", "dp=3,zero=1,backend=gloo", "pp=2,recompute=selective",
+               "dp=2,zero=3"};
+  } else if (job.settings.engine.exactness() == Exactness::kFull) {
+    layouts.emplace_back("run.threads=3");
+  }
   const std::string own = job.settings.parallel.layout.ToString();
   if (std::ranges::count(layouts, own) == 0) layouts.push_back(own);
   return layouts;

@@ -21,4 +21,8 @@ absl::StatusOr<Config> OnOneRank(Config config);
 // rule some of them out.
 std::vector<std::string> UsualLayouts(const Job& job);
 
+// In basic exact mode, returns the part of the config's layout that decides the bits, and that
+// every trial therefore keeps.
+std::optional<std::string> KeptInBasicMode(const Settings& settings);
+
 }  // namespace keel

@@ -5,6 +5,7 @@
 
 #include "framework/core/base/machine.h"
 #include "framework/output/run_folder/run_folder.h"
+#include "framework/runtime/job/exact_mode.h"
 #include "framework/runtime/job/layout_checks.h"
 #include "framework/runtime/job/memory.h"
 #include "framework/runtime/verify/shrink.h"
@@ -35,7 +36,9 @@ absl::StatusOr<Settings> SettingsOf(absl::StatusOr<Config> config) {
 
 // Returns the config to verify: a short run that logs to metrics.jsonl.
 absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
-  if (!config.IsOverridden("run.dtype")) KEEL_RETURN_IF_ERROR(Set(config, "run.dtype", "float64"));
+  const bool is_exact = ReadExactness(Config(config).Section("run")) != Exactness::kOff;
+  if (!is_exact && !config.IsOverridden("run.dtype"))
+    KEEL_RETURN_IF_ERROR(Set(config, "run.dtype", "float64"));
   if (!config.IsOverridden("trainer.steps") && !config.IsOverridden("trainer.epochs")) {
     KEEL_RETURN_IF_ERROR(Set(config, "trainer.steps", kSteps));
   }
@@ -52,7 +55,7 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
   if (!config.IsOverridden("trainer.eval_examples")) {
     KEEL_RETURN_IF_ERROR(Set(config, "trainer.eval_examples", settings.loop.global_batch));
   }
-  if (read.ResolvedJson("optimizer").value("eps", kLeastEps) < kLeastEps) {
+  if (!is_exact && read.ResolvedJson("optimizer").value("eps", kLeastEps) < kLeastEps) {
     KEEL_RETURN_IF_ERROR(Set(config, "optimizer.eps", kLeastEps));
     out << "optimizer.eps is raised to 1e-4: Adam magnifies the rounding in a zero gradient.\n";
   }
@@ -60,11 +63,13 @@ absl::StatusOr<Config> Shorten(Config config, std::ostream& out) {
 }
 
 absl::StatusOr<Trial> MakeTrial(const Config& config, const Job& job, const std::string& layout) {
-  KEEL_ASSIGN_OR_RETURN(Settings settings, SettingsOf(OnLayout(config, layout)));
+  const std::optional<std::string> kept = KeptInBasicMode(job.settings);
+  std::string changes = kept ? *kept + "," + layout : layout;
+  KEEL_ASSIGN_OR_RETURN(Settings settings, SettingsOf(OnLayout(config, changes)));
   KEEL_RETURN_IF_ERROR(CheckLayoutOf(settings, job.AllShapes()));
   KEEL_RETURN_IF_ERROR(CheckLocalRanks(settings.parallel.layout));
   // Gloo lets ranks share a GPU.
-  const std::string changes = LacksDevices(settings) ? layout + ",backend=gloo" : layout;
+  if (LacksDevices(settings)) changes += ",backend=gloo";
   return Trial{layout, std::move(settings), changes};
 }
 
@@ -126,8 +131,9 @@ absl::StatusOr<Job> Record(absl::StatusOr<Config> config, const fs::path& folder
   return job;
 }
 
-absl::Status RecordOneRank(const Config& config, const fs::path& folder, const Launcher& launch) {
-  KEEL_ASSIGN_OR_RETURN(const Job job, Record(OnOneRank(config), folder, launch));
+absl::Status RecordBaseline(absl::StatusOr<Config> config, const fs::path& folder,
+                            const Launcher& launch) {
+  KEEL_ASSIGN_OR_RETURN(const Job job, Record(std::move(config), folder, launch));
   return WriteInitialWeights(job, folder);
 }
 
@@ -137,11 +143,12 @@ absl::StatusOr<std::optional<double>> OptimizerEpsOf(Config config) {
   return eps.is_number() ? std::optional(eps.get<double>()) : std::nullopt;
 }
 
-double UsualTolerance(at::ScalarType type) {
+double UsualTolerance(const EngineSettings& engine) {
+  if (engine.exactness() != Exactness::kOff) return 0;
   // In bfloat16, rounding moves the worst parameter's gradient by up to 0.08 (see Rounding in
   // docs/performance.md), and a wrong sum over ranks moves it by a half or more.
-  if (type == at::kBFloat16) return 0.2;
-  return type == at::kDouble ? 1e-10 : 1e-3;
+  if (engine.type == at::kBFloat16) return 0.2;
+  return engine.type == at::kDouble ? 1e-10 : 1e-3;
 }
 
 // Gradients of 0 agree on any layout, so they would prove nothing.
@@ -169,11 +176,12 @@ std::string AsJsonLine(const std::string& layout, const TraceDifference& found) 
   return row.dump() + "\n";
 }
 
-absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
+absl::Status Compare(const Config& config, const Config& baseline, const std::vector<Trial>& trials,
                      const TraceRules& rules, const Launcher& launch, std::ostream& out,
                      std::ostream* json) {
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder expected, ScratchFolder::Create());
-  KEEL_RETURN_IF_ERROR(WithContext(RecordOneRank(config, expected.path(), launch), "on one rank"));
+  KEEL_RETURN_IF_ERROR(
+      WithContext(RecordBaseline(baseline, expected.path(), launch), "on one rank"));
   KEEL_RETURN_IF_ERROR(WarnOfZeroGradients(expected.path(), out));
   const bool has_samples = Exists(expected.path() / kSamplesFile);
   const auto samples_cell = [&](std::string_view text) {
@@ -203,6 +211,30 @@ absl::Status Compare(const Config& config, const std::vector<Trial>& trials,
   return outcome;
 }
 
+void Introduce(const Job& job, const std::vector<Trial>& trials, const TraceRules& rules,
+               std::ostream& out) {
+  const EngineSettings& engine = job.settings.engine;
+  const std::optional<std::string> kept = KeptInBasicMode(job.settings);
+  out << Counted(job.steps(), "step") << " of " << engine.loss.name() << " in "
+      << TypeName(engine.type) << ", against "
+      << (kept ? *kept + " alone, which every layout below keeps" : "one rank with one micro-batch")
+      << ".\nLargest relative differences; the tolerance is " << absl::StrCat(rules.tolerance)
+      << ".\n";
+  if (!rules.judges_all_metrics) {
+    out << "Of the metrics, only the losses and grad_norm are held to it: in bfloat16, rounding "
+           "can flip an accuracy.\n";
+  }
+  const bool may_flip = engine.type != at::kDouble && engine.exactness() == Exactness::kOff;
+  if (job.samples() && may_flip)
+    out << "Outside float64, rounding can flip a sampled token, and that counts as a difference.\n";
+  if (job.shapes.front().expert_layers > 0 && may_flip)
+    out << "Outside float64, rounding can send a token to another expert, which may exceed the "
+           "tolerance.\n";
+  if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
+    out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
+  out << "\n" << std::flush;
+}
+
 }  // namespace
 
 absl::Status Verify(const Config& config, const VerifyRequest& request, const Launcher& launch,
@@ -211,30 +243,27 @@ absl::Status Verify(const Config& config, const VerifyRequest& request, const La
   KEEL_ASSIGN_OR_RETURN(const Job job, Job::Load(verified, Purpose::kInspect));
   KEEL_ASSIGN_OR_RETURN(std::vector<Trial> trials, MakeTrials(verified, job, request, out));
   KEEL_ASSIGN_OR_RETURN(const ScratchFolder rows, ScratchFolder::Create());
-  KEEL_RETURN_IF_ERROR(ShrinkIfNeeded(job, trials, request, rows.path(), verified, out));
-
   const EngineSettings& engine = job.settings.engine;
-  TraceRules rules = {
-      .tolerance = request.tolerance.value_or(UsualTolerance(engine.type)),
-      .judges_all_metrics = request.tolerance.has_value() || engine.type != at::kBFloat16};
-  KEEL_ASSIGN_OR_RETURN(rules.optimizer_eps, OptimizerEpsOf(verified));
-  out << Counted(job.steps(), "step") << " of " << engine.loss.name() << " in "
-      << TypeName(engine.type)
-      << ", against one rank with one micro-batch.\nLargest relative differences; the tolerance is "
-      << absl::StrCat(rules.tolerance) << ".\n";
-  if (!rules.judges_all_metrics) {
-    out << "Of the metrics, only the losses and grad_norm are held to it: in bfloat16, rounding "
-           "can flip an accuracy.\n";
+  const bool is_exact = engine.exactness() != Exactness::kOff;
+  if (is_exact && request.tolerance)
+    return InputError(
+        "exact mode allows no difference, so --tolerance cannot be given with run.exact");
+  // Basic exact mode's baseline has the trials' micro-batches, so it must be shrunk with them.
+  const std::optional<std::string> kept = KeptInBasicMode(job.settings);
+  if (kept) {
+    KEEL_ASSIGN_OR_RETURN(trials.emplace_back(), MakeTrial(verified, job, Layout().ToString()));
   }
-  if (job.samples() && engine.type != at::kDouble)
-    out << "Outside float64, rounding can flip a sampled token, and that counts as a difference.\n";
-  if (job.shapes.front().expert_layers > 0 && engine.type != at::kDouble)
-    out << "Outside float64, rounding can send a token to another expert, which may exceed the "
-           "tolerance.\n";
-  if (std::ranges::any_of(trials, [](const Trial& trial) { return LacksDevices(trial.settings); }))
-    out << "Layouts of more ranks than there are GPUs share them, and talk through Gloo.\n";
-  out << "\n" << std::flush;
-  KEEL_RETURN_IF_ERROR(Compare(verified, trials, rules, launch, out, request.json));
+  KEEL_RETURN_IF_ERROR(ShrinkIfNeeded(job, trials, request, rows.path(), verified, out));
+  KEEL_ASSIGN_OR_RETURN(const Config baseline,
+                        kept ? OnLayout(verified, trials.back().changes) : OnOneRank(verified));
+  if (kept) trials.pop_back();
+
+  TraceRules rules = {.tolerance = request.tolerance.value_or(UsualTolerance(engine)),
+                      .judges_all_metrics = is_exact || request.tolerance.has_value() ||
+                                            engine.type != at::kBFloat16};
+  KEEL_ASSIGN_OR_RETURN(rules.optimizer_eps, OptimizerEpsOf(verified));
+  Introduce(job, trials, rules, out);
+  KEEL_RETURN_IF_ERROR(Compare(verified, baseline, trials, rules, launch, out, request.json));
   out << "\nThe numbers are the same on every layout above.\n";
   return absl::OkStatus();
 }

@@ -134,6 +134,10 @@ struct ModelShape {
   int64_t active_experts = 0;  // How many of them each token is sent to.
   int64_t expert_width = 0;    // The hidden width of an expert.
   double balance_coefficient = 0;  // The default weight of the balance loss.
+
+  // Whether the blocks suit run.exact = "full". They must use parameters only through Keel's layer
+  // functions, and no ATen operator whose rounding depends on an element's place in its tensor.
+  bool has_exact_layers = false;
 };
 
 // The extension point for models. It is registered under Hugging Face's `model_type`, and its

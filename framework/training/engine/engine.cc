@@ -1,8 +1,8 @@
 #include "framework/training/engine/engine.h"
 
 #include "framework/compute/device/phase.h"
+#include "framework/compute/kernels/cpu/threads.h"
 #include "framework/training/engine/gradient_norm.h"
-#include "framework/training/engine/parameter_copies.h"
 #include "framework/training/engine/score_tokens.h"
 #include "framework/training/objective/mismatched.h"
 #include "framework/training/optimizer/host_optimizer.h"
@@ -34,7 +34,8 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
       state_(state),
       model_(model.architecture, state, settings, /*frozen=*/false),
       trained_share_(TrainedShare::Of(model.architecture->Build({}))),
-      balance_(settings.balance, model_.shape(), state, settings.device) {
+      balance_(settings.balance, model_.shape(), state, settings.device,
+               settings.exactness() != Exactness::kOff) {
   if (reference) reference_ = MakeFrozenRunner(*reference);
   if (settings.offloads_optimizer && !settings.device.is_cpu())
     settings_.optimizer = OnHost(settings.optimizer);
@@ -65,10 +66,10 @@ std::unique_ptr<ModelRunner> Engine::MakeFrozenRunner(const ModelInput& frozen) 
 
 StepPlan Engine::Plan(const Batch& batch) const {
   const Phase phase("plan");
+  const OneThread in_one_order(settings_.exactness() == Exactness::kFull);
   Objective objective = Objective::Of(settings_.loss, batch);
   if (batch.without_gradient) objective.factors.zero_();
-  return StepPlan::Of(batch, std::move(objective), model_.shape(), state_,
-                      settings_.micro_batch_tokens);
+  return StepPlan::Of(batch, std::move(objective), model_.shape(), state_, settings_);
 }
 
 Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
@@ -90,10 +91,9 @@ Metrics Engine::Train(const StepPlan& plan, const StepRequest& request) {
 
 at::Tensor Engine::SumGradients(const StepRequest& request) {
   const Phase phase("sum gradients");
-  model_.store().FinishGradients();
-  SumGradientsOfCopies(model_);
+  settings_.summation->SumGradients(model_);
   if (request.on_gradients) request.on_gradients();
-  return GradientNorm(model_);
+  return settings_.summation->NormOfGradients(model_);
 }
 
 void Engine::Update(const at::Tensor& norm, double rate) {
@@ -109,7 +109,7 @@ Metrics Engine::Evaluate(const Batch& batch, const Progress& progress) {
   // With no gradient there is no need for denominators, only for the list of terms.
   const ScoredTokens first = ScoredTokens::Of(batch, WholeExamples(batch, {0}));
   const StepPlan plan = StepPlan::Of(batch, {.record = LossPass(settings_.loss, first).record()},
-                                     model_.shape(), state_, settings_.micro_batch_tokens);
+                                     model_.shape(), state_, settings_);
   MetricAccumulator accumulator = AccumulatorFor(plan);
   balance_.Begin(/*with_gradient=*/false, /*reports=*/true);
   RunLossOnPlan(plan, &accumulator, /*trains=*/false, progress);
@@ -135,7 +135,7 @@ at::Tensor Engine::Scalars(const Batch& batch) {
 StepPlan Engine::PlanWithoutLoss(const Batch& batch) const {
   const LossRecord record = {.needs_whole_examples =
                                  settings_.loss.needs().responses == Responses::kPair};
-  return StepPlan::Of(batch, {record}, model_.shape(), state_, settings_.micro_batch_tokens);
+  return StepPlan::Of(batch, {record}, model_.shape(), state_, settings_);
 }
 
 ModelRunner* Engine::ReferenceFor(const StepPlan& plan) const {
@@ -183,7 +183,7 @@ Engine::PassGauges Engine::RunPasses(const StepPlan& plan, MetricAccumulator* ac
 
 // With one micro-batch, a loss of batch scope runs between its forward and its backward pass. With
 // more, a forward pass over all of them gives the scores, and a second one takes the gradients
-// back.
+// back. The two ways round differently, so basic exact mode always takes the second.
 Engine::PassGauges Engine::RunLossOnPlan(const StepPlan& plan, MetricAccumulator* accumulator,
                                          bool trains, const Progress& progress) {
   const LossSum& loss = settings_.loss;
@@ -196,7 +196,8 @@ Engine::PassGauges Engine::RunLossOnPlan(const StepPlan& plan, MetricAccumulator
   }
   GatheredLoss gathered({loss, plan.objective.record, std::move(batch), at_once,
                          std::ssize(plan.micro_batches), state_, accumulator, trains});
-  const bool runs_twice = trains && plan.micro_batches.size() > 1;
+  const bool runs_twice =
+      trains && (plan.micro_batches.size() > 1 || settings_.exactness() == Exactness::kBasic);
   PassGauges gauges = RunPasses(plan, accumulator, trains && !runs_twice, progress, &gathered);
   if (runs_twice) {
     StepPlan again = plan;
@@ -220,6 +221,7 @@ MetricAccumulator Engine::AccumulatorFor(const StepPlan& plan) const {
 }
 
 Metrics Engine::LossMetrics(const Totals& totals) const {
+  const OneThread in_one_order;
   Metrics metrics = totals.Report();
   for (const std::string_view key : ExpertBalance::kMetricKeys) {
     if (model_.shape().expert_layers == 0 || !metrics.Find(key)) continue;
@@ -257,6 +259,7 @@ Metrics Engine::Report(const StepPlan& plan, const StepRequest& request,
   metrics.Set("grad_norm", norm.item<double>());
   metrics.Set("lr", request.rate);
   if (skipped_.item<bool>()) metrics.Set("skipped", 1);
+  settings_.summation->Report(model_, metrics);
   const double seconds = largest(kSeconds);
   metrics.Set("perf/step_seconds", seconds);
   metrics.Set("perf/tokens_per_second", static_cast<double>(plan.workload.tokens) / seconds);

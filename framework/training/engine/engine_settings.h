@@ -11,6 +11,7 @@
 #include "framework/training/engine/parameter_store.h"
 #include "framework/training/engine/schedule.h"
 #include "framework/training/engine/scoring.h"
+#include "framework/training/engine/summation.h"
 #include "framework/training/experts/balance_settings.h"
 #include "framework/training/objective/loss_sum.h"
 #include "framework/training/optimizer/optimizer.h"
@@ -19,6 +20,7 @@ namespace keel {
 
 struct EngineSettings {
   at::TensorOptions compute() const { return at::TensorOptions(device).dtype(type); }
+  Exactness exactness() const { return summation->exactness(); }
 
   at::ScalarType type = at::kFloat;
   std::shared_ptr<const Device> device_kind;
@@ -39,6 +41,7 @@ struct EngineSettings {
   LossSum loss;
   BalanceSettings balance;
   std::shared_ptr<Optimizer> optimizer;  // It has state, so it serves one engine.
+  std::shared_ptr<const Summation> summation = std::make_shared<Summation>();
   std::shared_ptr<const GradientSync> gradient_sync;
   std::shared_ptr<const AttentionExchange> sp_attention;
   std::shared_ptr<const AttentionExchange> cp_attention;

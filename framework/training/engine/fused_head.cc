@@ -5,6 +5,7 @@
 #include <ATen/ATen.h>
 
 #include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/joined_rows.h"
 #include "framework/compute/kernels/linear.h"
 #include "framework/compute/kernels/matmul.h"
 #include "framework/compute/kernels/softmax.h"
@@ -20,12 +21,30 @@ at::Tensor FusedHead::Logits(const at::Tensor& hidden) const {
   return logits;
 }
 
+// In exact mode each row is summed in one piece, by one rank. All ranks learn its largest logit,
+// and only the last keeps its sums, so that adding up the ranks' results rounds nothing.
+SoftmaxKernel::Sums FusedHead::SumsOf(const at::Tensor& logits) const {
+  const SoftmaxKernel& kernel = KernelFor<SoftmaxKernel>(logits);
+  if (!is_exact() || group_.size() == 1) return kernel.Sum(logits);
+  const at::Tensor rows = ToWholeRows(logits);
+  const auto [sums, top] = SoftmaxKernel::Sums::Empty(logits);
+  sums.zero_();
+  top.zero_();
+  if (const Range own = OwnTokens(logits.size(0)); !own.empty()) {
+    const SoftmaxKernel::Sums of_own = kernel.Sum(rows);
+    sums.slice(0, own.begin, own.end).copy_(of_own.sums);
+    top.slice(0, own.begin, own.end).copy_(of_own.top);
+  }
+  for (const at::Tensor& each : {sums, top}) group_.AllReduce(each).Wait();
+  if (group_.rank() + 1 < group_.size()) sums.slice(1, 1).zero_();
+  return {sums, top - vocabulary_.begin};
+}
+
 FusedHead::Chunk FusedHead::Forward(const at::Tensor& hidden, const at::Tensor& targets,
                                     const ScoreSet& wanted, at::Tensor logits) const {
   if (!logits.defined()) logits = Logits(hidden);
   const bool has_columns = logits.numel() > 0;
-  const auto [sums, top] = has_columns ? KernelFor<SoftmaxKernel>(logits).Sum(logits)
-                                       : SoftmaxKernel::Sums::Empty(logits);
+  const auto [sums, top] = has_columns ? SumsOf(logits) : SoftmaxKernel::Sums::Empty(logits);
   if (!has_columns) sums.zero_().select(1, 0).fill_(std::numeric_limits<float>::lowest());
   const at::Tensor own_largest = sums.select(1, 0);
   const at::Tensor largest = own_largest.clone(at::MemoryFormat::Contiguous);
@@ -86,7 +105,7 @@ at::Tensor FusedHead::LogitGrads(const Chunk& chunk, const Scores& grads) const 
   const at::Tensor p_log_p_factor = -grad(Score::kEntropy);
   const at::Tensor p_factor = grad(Score::kLogSumExp) - at_target;
   if (grads.contains(Score::kEntropy))
-    p_factor.addcmul_(p_log_p_factor, chunk.scores.at(Score::kEntropy));
+    p_factor.add_(p_log_p_factor * chunk.scores.at(Score::kEntropy));
   return at::stack({chunk.largest, chunk.log_total, p_factor, p_log_p_factor,
                     grad(Score::kMeanLogit) / whole_vocabulary(), at_target},
                    1);
@@ -105,7 +124,9 @@ at::Tensor FusedHead::Backward(Chunk chunk, const Scores& grads,
   if (cap_slope.defined()) logits.mul_(cap_slope);
   if (divisor * temperature != 1) logits.div_(divisor * temperature);
   if (!weight_.frozen) AddProduct(weight_.grad, logits.t(), chunk.hidden);
-  return Matmul(logits, weight_.value);
+  at::Tensor hidden_grad = at::empty_like(chunk.hidden, at::MemoryFormat::Contiguous);
+  MultiplyBackByWeights({{.weight = &weight_}}, logits, hidden_grad);
+  return hidden_grad;
 }
 
 // Splits `count` evenly over the ranks, and returns the size of each rank's part times `times`.

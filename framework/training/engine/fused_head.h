@@ -9,6 +9,7 @@
 
 #include "framework/compute/collectives/group.h"
 #include "framework/compute/kernels/parameter.h"
+#include "framework/compute/kernels/softmax.h"
 #include "framework/core/base/range.h"
 #include "framework/training/objective/score.h"
 
@@ -63,8 +64,10 @@ class FusedHead {
 
   const Group& group() const { return group_; }
   int64_t whole_vocabulary() const { return weight_.shape[0]; }
+  bool is_exact() const { return weight_.ordered_over != nullptr; }  // run.exact = "full"
 
  private:
+  SoftmaxKernel::Sums SumsOf(const at::Tensor& logits) const;
   std::vector<int64_t> Shares(int64_t count, int64_t times) const;
   at::Tensor LogitGrads(const Chunk& chunk, const Scores& grads) const;
 

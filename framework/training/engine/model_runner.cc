@@ -80,6 +80,7 @@ ModelRunner::ModelRunner(std::shared_ptr<const Architecture> architecture,
     expert_slice_owners_ = divided->expert_slice_owners();
     store_ = std::move(divided);
   }
+  store_ = settings.summation->Adapt(std::move(store_), request, state_);
   stage_bundles_ = request.bundles;
 }
 

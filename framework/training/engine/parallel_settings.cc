@@ -57,8 +57,10 @@ absl::StatusOr<ParallelSettings> ParallelSettings::Read(Options options, EngineS
           "The minimum size of a gradient all-reduce bucket, in MiB; ZeRO does not use it");
   KEEL_ASSIGN_OR_RETURN(engine.sp_attention,
                         MakeNamed<AttentionExchange>(options, "sp_attention", "ulysses"));
-  KEEL_ASSIGN_OR_RETURN(engine.cp_attention,
-                        MakeNamed<AttentionExchange>(options, "cp_attention", "ring"));
+  KEEL_ASSIGN_OR_RETURN(
+      engine.cp_attention,
+      MakeNamed<AttentionExchange>(options, "cp_attention",
+                                   engine.exactness() == Exactness::kFull ? "ulysses" : "ring"));
   if (!CanSplitSequences(layout, engine)) {
     options.Refuse("sp_attention", "cannot split what cp has already split");
   }

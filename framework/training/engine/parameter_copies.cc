@@ -33,11 +33,11 @@ bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter) {
          (!IsTiedTable(runner, parameter) || state.pp.rank() == 0);
 }
 
-void SumGradientsOfCopies(const ModelRunner& runner) {
+void SumGradientsOfCopies(const ModelRunner& runner, const std::vector<OwnedSlice>& slices) {
   constexpr int64_t kLargestFactor = 1 << 18;  // An adapter has many matrices this small.
   const ParallelState& state = runner.state();
   std::vector<at::Tensor> small;
-  for (const auto& [parameter, elements, value, grad] : runner.store().slices()) {
+  for (const auto& [parameter, elements, value, grad] : slices) {
     if (IsTiedTable(runner, *parameter)) state.pipeline_ends.AllReduce(grad).Wait();
     if (parameter->shard.dim) continue;
     if (parameter->shape.size() == 1 || parameter->local_size() <= kLargestFactor) {

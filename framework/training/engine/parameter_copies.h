@@ -12,6 +12,6 @@ bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter);
 // Sums the gradients of the parameters that several ranks of one replica hold: over tp for those
 // that are not sharded, and over the first and last stage for a tied embedding. All ranks must call
 // this together.
-void SumGradientsOfCopies(const ModelRunner& runner);
+void SumGradientsOfCopies(const ModelRunner& runner, const std::vector<OwnedSlice>& slices);
 
 }  // namespace keel

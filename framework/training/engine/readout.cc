@@ -5,12 +5,14 @@
 #include <ATen/core/grad_mode.h>
 
 #include "framework/compute/kernels/autograd.h"
+#include "framework/compute/kernels/cpu/threads.h"
 #include "framework/compute/kernels/linear.h"
+#include "framework/compute/kernels/matmul.h"
 
 namespace keel {
 
 at::Tensor OutputHeads::Scalars(const at::Tensor& hidden) const {
-  return at::mv(Widened(hidden), Widened(scalar->value[0]));
+  return Matmul(Widened(hidden), Widened(scalar->value).t()).squeeze(1);
 }
 
 Readout::Readout(const LossSum& loss, const ScoreSet& wanted, at::Tensor targets, ModelOutput model,
@@ -78,11 +80,27 @@ Readout::FromLogitsPass Readout::RunFromLogits(Range rows, const at::Tensor& log
 
   const at::AutoGradMode track_gradients(with_gradient);
   whole.model.requires_grad_(with_gradient);
+  if (!head_->is_exact()) return {whole.model, ValuesFromLogits(whole)};
+  // Exact mode takes one token at a time, because ATen may round an element by its place in a
+  // tensor.
+  const OneThread in_one_order;
+  std::vector<at::Tensor> values;
+  for (const at::Tensor& row : whole.model.split(1)) {
+    const Range token = {std::ssize(values), std::ssize(values) + 1};
+    values.push_back(ValuesFromLogits(
+        {.model = row,
+         .teacher = whole.teacher.defined() ? Rows(whole.teacher, token) : at::Tensor(),
+         .token_id = Rows(whole.token_id, token)}));
+  }
+  return {whole.model, at::cat(values)};
+}
+
+at::Tensor Readout::ValuesFromLogits(const Logits& logits) const {
   std::vector<at::Tensor> values;
   for (const LossMember& member : loss_.members()) {
-    if (member.needs.logit_values > 0) values.push_back(member.FromLogits(whole));
+    if (member.needs.logit_values > 0) values.push_back(member.FromLogits(logits));
   }
-  return {whole.model, at::cat(values, 1)};
+  return at::cat(values, 1);
 }
 
 // Removes the gradients of the FromLogits values from `grads`, backpropagates them, and returns the
@@ -100,6 +118,7 @@ at::Tensor Readout::FromLogitsBackward(Chunk& chunk, Scores& grads) const {
       values_grad.select(1, i).copy_(Rows(grad.mapped(), head_->OwnTokens(chunk.rows.size())));
     }
   }
+  const OneThread in_one_order(head_->is_exact());
   if (values.requires_grad()) values.backward(values_grad);
   return head_->FromWholeRows(logits.grad().defined() ? logits.grad() : at::zeros_like(logits),
                               chunk.rows.size());
@@ -114,8 +133,8 @@ at::Tensor Readout::Backward(Chunk chunk, Scores grads) const {
                                : at::zeros_like(hidden);
 
   // The scalar head's gradients are identical on all tp ranks and will be summed over them, so
-  // rank 0 alone contributes.
-  if (scalar_grad && model_.heads.tp.rank() == 0) {
+  // the last alone contributes. In exact mode, that is the one with the logits' gradient too.
+  if (scalar_grad && model_.heads.tp.rank() + 1 == model_.heads.tp.size()) {
     const Parameter& weight = *model_.heads.scalar;
     const at::Tensor grad = scalar_grad.mapped().unsqueeze(1).to(WideType(hidden.scalar_type()));
     if (!weight.frozen) AddProduct(weight.grad, grad.t(), hidden);

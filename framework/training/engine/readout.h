@@ -64,6 +64,7 @@ class Readout {
 
  private:
   FromLogitsPass RunFromLogits(Range rows, const at::Tensor& logits, bool with_gradient) const;
+  at::Tensor ValuesFromLogits(const Logits& logits) const;
   at::Tensor FromLogitsBackward(Chunk& chunk, Scores& grads) const;
 
   const LossSum& loss_;

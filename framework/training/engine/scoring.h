@@ -30,12 +30,16 @@ class Scorer {
     MetricAccumulator* accumulator = nullptr;  // Null where this rank reports nothing in this step.
     bool with_gradient = true;
     GatheredLoss* gathered = nullptr;  // It is set if the loss has batch scope, and then runs it.
+    // Full exact mode calls any other loss on each whole example by itself, because ATen may round
+    // an element by its place in a tensor.
+    bool runs_by_example = false;
   };
 
   struct Input {
     const Readout& readout;
     const ScoredTokens& tokens;
     const LossRecord& dry_run;
+    const Pieces& pieces;  // The micro-batch, of which `tokens` is this rank's share.
   };
 
   explicit Scorer(Setup setup) : setup_(std::move(setup)) {}
@@ -55,7 +59,8 @@ class Scorer {
   void ScoreTokens(const Input& in, const at::Tensor& hidden_grad);
   void ScoreSequences(const Input& in, const at::Tensor& hidden_grad);
   void MeasureSamplerGap(const ScoredTokens& tokens, const Scores& scores);
-  Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const LossRecord& dry_run);
+  Scores RunLoss(const ScoredTokens& tokens, const Scores& scores, const Input& in);
+  Scores RunLossByExample(const Scores& scores, const Input& in);
 
   Setup setup_;
   int64_t exchanged_bytes_ = 0;

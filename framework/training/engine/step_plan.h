@@ -6,6 +6,7 @@
 
 #include "framework/compute/collectives/parallel_state.h"
 #include "framework/input/data/packing.h"
+#include "framework/training/engine/engine_settings.h"
 #include "framework/training/engine/workload.h"
 #include "framework/training/objective/objective.h"
 
@@ -15,7 +16,7 @@ namespace keel {
 struct StepPlan {
   // `batch` must outlive the plan.
   static StepPlan Of(const Batch& batch, Objective objective, const ModelShape& shape,
-                     const ParallelState& state, int64_t micro_batch_tokens);
+                     const ParallelState& state, const EngineSettings& settings);
 
   const Batch& batch;
   Objective objective;

@@ -19,7 +19,8 @@ StepStage::StepStage(const Setup& setup)
                .budget = setup.settings.head,
                .accumulator = setup.state.tp.rank() == 0 ? setup.accumulator : nullptr,
                .with_gradient = setup.trains,
-               .gathered = setup.gathered}) {}
+               .gathered = setup.gathered,
+               .runs_by_example = setup.settings.exactness() == Exactness::kFull}) {}
 
 at::Tensor StepStage::Forward(Slot slot, const at::Tensor& activation) {
   const auto [micro_batch, chunk] = slot;
@@ -120,12 +121,13 @@ const StepStage::Prepared& StepStage::Prepare(int64_t micro_batch) {
 std::shared_ptr<const Attention> StepStage::PlanAttention(
     const std::vector<Segment>& segments) const {
   const ParallelState& state = setup_.state;
-  std::shared_ptr<const Attention> attention = LocalAttention(segments);
+  const Summation& summation = *setup_.settings.summation;
+  std::shared_ptr<const Attention> attention = summation.UnsplitAttention(segments);
   if (state.cp.size() > 1)
     attention = setup_.settings.cp_attention->Split(attention, segments, state.cp);
   if (state.sp.size() > 1)
     attention = setup_.settings.sp_attention->Split(attention, segments, state.sp);
-  return attention;
+  return state.sequence.size() > 1 ? summation.Adapt(attention) : attention;
 }
 
 at::Tensor StepStage::ScoresOf(ModelRunner& runner, Score score, const MicroBatch& local,
@@ -166,7 +168,8 @@ at::Tensor StepStage::RunLoss(int64_t micro_batch, const at::Tensor& hidden,
   if (teaches) teacher.emplace(open(*setup_.reference, frozen_hidden, /*with_gradient=*/false));
   const Readout readout(setup_.settings.loss, wanted, local.scored.id,
                         open(setup_.model, hidden, trains()), std::move(teacher), std::move(given));
-  const at::Tensor scored_grad = scorer_.Run({readout, local.scored, dry_run});
+  const at::Tensor scored_grad =
+      scorer_.Run({readout, local.scored, dry_run, setup_.plan.micro_batches[micro_batch]});
   setup_.model.CloseHeads(trains(), IsLast(micro_batch));
   if (teaches) setup_.reference->CloseHeads(/*with_gradient=*/false, /*last=*/false);
 

@@ -9,7 +9,14 @@
 
 namespace keel {
 
-// All tp ranks route the same tokens, and their gradients are summed, so only the first has one.
+namespace {
+
+// In exact mode the tally is summed as integers of this unit, which holds two billion tokens.
+constexpr double kTallyUnit = 0x1p-32;
+
+}  // namespace
+
+// All tp ranks route the same tokens, and their gradients are summed, so only the last has one.
 class ExpertBalance::Observer : public RouterObserver {
  public:
   Observer(ExpertBalance& balance, const at::Tensor& copies)
@@ -20,7 +27,9 @@ class ExpertBalance::Observer : public RouterObserver {
     if (balance_.is_tallying_ && tallied_layers_.insert(layer).second) {
       const at::Tensor wide = probabilities.detach().to(at::kDouble);
       const at::Tensor is_chosen = at::zeros_like(wide).scatter_(1, choices, 1);
-      balance_.tally_.select(1, layer).add_(at::stack({is_chosen, wide}).mul_(copies_).sum(1));
+      at::Tensor pieces = at::stack({is_chosen, wide}).mul_(copies_);
+      if (balance_.is_exact_) pieces = pieces.div_(kTallyUnit).round_().to(at::kLong);
+      balance_.tally_.select(1, layer).add_(pieces.sum(1));
     }
     if (!balance_.with_gradient_) return probabilities;
     return WithBackward(
@@ -37,30 +46,33 @@ class ExpertBalance::Observer : public RouterObserver {
 };
 
 ExpertBalance::ExpertBalance(const BalanceSettings& settings, const ModelShape& shape,
-                             const ParallelState& state, c10::Device device)
+                             const ParallelState& state, c10::Device device, bool is_exact)
     : settings_(settings),
       shape_(shape),
       state_(state),
-      options_(at::device(device).dtype(at::kDouble)) {}
+      options_(at::device(device).dtype(at::kDouble)),
+      is_exact_(is_exact) {}
 
 void ExpertBalance::Begin(bool with_gradient, bool reports) {
   if (shape_.expert_layers == 0) return;
   with_gradient_ = with_gradient && settings_.coefficient > 0;
   is_tallying_ = with_gradient_ || reports;
-  tally_ = at::zeros({2, shape_.layers, shape_.experts}, options_);
+  tally_ = at::zeros({2, shape_.layers, shape_.experts},
+                     is_exact_ ? options_.dtype(at::kLong) : options_);
   slopes_.reset();
   if (with_gradient_ && previous_counts_.defined())
     slopes_ = SlopesFor(previous_counts_) * settings_.coefficient;
 }
 
 std::shared_ptr<RouterObserver> ExpertBalance::ObserverOf(const at::Tensor& copies) {
-  if ((!is_tallying_ && !with_gradient_) || state_.tp.rank() > 0) return nullptr;
+  if ((!is_tallying_ && !with_gradient_) || state_.tp.rank() + 1 < state_.tp.size()) return nullptr;
   return std::make_shared<Observer>(*this, Upload(copies, options_.device()));
 }
 
 void ExpertBalance::FinishTally() {
   if (!std::exchange(is_tallying_, false)) return;
   state_.world.AllReduce(tally_).Wait();
+  if (is_exact_) tally_ = tally_.to(at::kDouble).mul_(kTallyUnit);
   if (awaits_counts()) slopes_ = SlopesFor(tally_[0]) * settings_.coefficient;
   if (with_gradient_ && settings_.uses_previous_counts) previous_counts_ = tally_[0];
 }

@@ -22,7 +22,7 @@ namespace keel {
 class ExpertBalance {
  public:
   ExpertBalance(const BalanceSettings& settings, const ModelShape& shape,
-                const ParallelState& state, c10::Device device);
+                const ParallelState& state, c10::Device device, bool is_exact);
 
   // Starts on a global batch. Its first pass is tallied if the gradient or the log needs that.
   void Begin(bool with_gradient, bool reports);
@@ -59,6 +59,7 @@ class ExpertBalance {
   ModelShape shape_;
   ParallelState state_;
   at::TensorOptions options_;
+  bool is_exact_;
 
   bool with_gradient_ = false;
   bool is_tallying_ = false;

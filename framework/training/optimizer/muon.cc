@@ -6,6 +6,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/cpu/threads.h"
 #include "framework/compute/kernels/matmul.h"
 #include "framework/core/registry/registry.h"
 #include "framework/training/optimizer/float_option.h"
@@ -19,10 +20,14 @@ namespace {
 // The Newton-Schulz iteration, which moves the singular values of `matrix` to about 1.
 at::Tensor Orthogonalised(const at::Tensor& matrix, int64_t steps, at::ScalarType type) {
   const bool is_tall = matrix.size(0) > matrix.size(1);
-  at::Tensor x = ((is_tall ? matrix.t() : matrix) / matrix.norm().clamp_min(1e-7)).to(type);
+  const at::Tensor norm = [&] {
+    const OneThread in_one_order;
+    return matrix.norm();
+  }();
+  at::Tensor x = ((is_tall ? matrix.t() : matrix) / norm.clamp_min(1e-7)).to(type);
   for (int64_t step = 0; step < steps; ++step) {
     const at::Tensor gram = Matmul(x, x.t());
-    x = Matmul(Matmul(gram, gram).mul_(2.0315).add_(gram, -4.7750), x).add_(x, 3.4445);
+    x = Matmul(Matmul(gram, gram).mul_(2.0315).sub_(gram * 4.7750), x).add_(x * 3.4445);
   }
   return is_tall ? x.t() : x;
 }
@@ -50,9 +55,9 @@ class MatrixMuon : public SkippingOptimizer {
     for (size_t i = 0; i < slices.size(); ++i) {
       const at::Tensor& direction = slices[i].grad;
       if (scale.defined()) direction.mul_(scale);
-      const at::Tensor mean = at::lerp(means_[i], direction, 1 - momentum_);
+      const at::Tensor mean = (direction - means_[i]).mul_(1 - momentum_).add_(means_[i]);
       at::where_out(means_[i], skip, means_[i], mean);
-      direction.lerp_(mean, nesterov_ ? momentum_ : 1);
+      direction.sub_(mean).mul_(nesterov_ ? 1 - momentum_ : 0).add_(mean);
     }
     for (const WholeMatrices& some : matrices_) {
       some.TransformGrads([this](const at::Tensor& whole) {
@@ -60,8 +65,9 @@ class MatrixMuon : public SkippingOptimizer {
       });
     }
     for (const OwnedSlice& slice : slices) {
-      slice.grad.mul_(RateScale(*slice.parameter)).add_(slice.value, weight_decay_);
-      slice.value.add_(slice.grad.masked_fill_(skip, 0), -rate);
+      slice.grad.mul_(RateScale(*slice.parameter));
+      if (weight_decay_ > 0) slice.grad.add_(slice.value * weight_decay_);
+      slice.value.sub_(slice.grad.masked_fill_(skip, 0).mul_(rate));
     }
   }
 

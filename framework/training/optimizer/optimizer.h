@@ -33,7 +33,9 @@ struct OptimizerPlacement {
 };
 
 // An update must not depend on how parameters are sharded. So it is elementwise, unless the
-// optimizer puts whole parameters together itself. A slice may be empty.
+// optimizer puts whole parameters together itself. A slice may be empty. Exact mode also needs
+// every element to be rounded alike, which ATen's lerp, addcmul and add with a factor do not
+// promise.
 class Optimizer {
  public:
   static constexpr std::string_view kKind = "optimizer";

@@ -26,12 +26,12 @@ class Sgd : public SkippingOptimizer {
       const at::Tensor& direction = slice.grad;
       if (scale.defined()) direction.mul_(scale);
       if (weight_decay_ > 0 && slice.parameter->decays())
-        direction.add_(slice.value, weight_decay_);
+        direction.add_(slice.value * weight_decay_);
       if (momentum_ > 0) {
-        direction.add_(velocities_[i], momentum_);
+        direction.add_(velocities_[i] * momentum_);
         at::where_out(velocities_[i], skip, velocities_[i], direction);
       }
-      slice.value.add_(direction.masked_fill_(skip, 0), -rate);
+      slice.value.sub_(direction.masked_fill_(skip, 0).mul_(rate));
     }
   }
 

@@ -5,6 +5,8 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/shards.h"
+
 namespace keel {
 namespace {
 
@@ -42,7 +44,29 @@ WholeMatrices::WholeMatrices(std::vector<OwnedSlice> slices, const OptimizerPlac
     : slices_(SortedBySize(std::move(slices))),
       placement_(placement),
       among_replicas_(DealerFor(placement.replicas, slices_, HoldingOfReplica)),
-      among_tp_(DealerFor(placement.tp, slices_, HoldingOfTpRank)) {}
+      among_tp_(DealerFor(placement.tp, slices_, HoldingOfTpRank)) {
+  for (const OwnedSlice& slice : slices_) {
+    const Parameter& matrix = *slice.parameter;
+    at::Tensor& order = stored_orders_.emplace_back();
+    if (matrix.ordered_over == nullptr || !matrix.shard.dim) continue;
+    order = at::zeros({matrix.shape[*matrix.shard.dim]}, at::kLong);
+    const Range own = matrix.shard.range;
+    order.narrow(0, own.begin, own.size())
+        .copy_(IndicesOfPieces(matrix.shard_pieces.empty() ? std::vector{own} : matrix.shard_pieces,
+                               c10::kCPU));
+    placement.tp.AllReduce(order).Wait();
+  }
+}
+
+at::Tensor WholeMatrices::Transformed(size_t slice, const at::Tensor& dealt,
+                                      const Function& function) const {
+  const at::Tensor& order = stored_orders_[slice];
+  if (!order.defined()) return function(dealt);
+  const int64_t dim = slices_[slice].parameter->shard.dim.value_or(0);
+  const at::Tensor stored =
+      at::empty_like(dealt).index_copy_(0, order, dealt).transpose(0, dim).contiguous();
+  return function(stored).transpose(0, dim).index_select(0, order);
+}
 
 // In each round, every replica gets the shards of as many matrices as it has tp ranks.
 void WholeMatrices::TransformGrads(const Function& function) const {
@@ -73,7 +97,7 @@ void WholeMatrices::TransformShards(const std::vector<Dealer::Hand>& shards,
   among_tp_.Gather(matrices);
   if (const size_t own = placement_.tp.rank(); own < matrices.size()) {
     const at::Tensor whole = matrices[own].whole.view({-1, views[own].size(1)});
-    whole.copy_(function(whole));
+    whole.copy_(Transformed(matrices[own].tensor, whole, function));
   }
   among_tp_.Scatter(matrices);
   for (size_t i = 0; i < views.size(); ++i) {

@@ -25,11 +25,15 @@ class WholeMatrices {
 
  private:
   void TransformShards(const std::vector<Dealer::Hand>& shards, const Function& function) const;
+  at::Tensor Transformed(size_t slice, const at::Tensor& dealt, const Function& function) const;
 
   std::vector<OwnedSlice> slices_;
   OptimizerPlacement placement_;
   Dealer among_replicas_;  // It puts a tp shard together.
   Dealer among_tp_;        // It puts a matrix together from its tp shards.
+  // Exact mode gives the function each matrix as it is stored. For a sharded one, this has the
+  // stored index of each row that is dealt.
+  std::vector<at::Tensor> stored_orders_;
 };
 
 }  // namespace keel

@@ -95,6 +95,8 @@ class StageEstimator {
                                              TrainedTableWeights() * optimizer.state_size();
     double each = wide_size_ * KeptFraction(2);
     if (layout_.zero < 3) each += compute_size_;
+    const double fixed_point = settings_.exactness() == Exactness::kOff ? 0 : sizeof(int64_t);
+    each += fixed_point * KeptFraction(2);
     if (layout_.zero == 3 || compute_size_ != wide_size_) each += wide_size_ * KeptFraction(1);
     double frozen = FrozenWeights();
     if (reference_) frozen += job_.reference_shares_frozen ? TrainedWeights() : reference_->weights;
@@ -108,7 +110,7 @@ class StageEstimator {
     // Add the temporary buffers for communicating the largest bundle and the layers on either side
     // of it.
     const double arriving = layout_.zero >= 1 ? wide_size_ * (1 - OwnedFraction()) : 0;
-    const double open = layout_.zero >= 2 ? wide_size_ : 0;
+    const double open = layout_.zero >= 2 ? wide_size_ + fixed_point : 0;
     const double gathered = layout_.zero == 3 ? compute_size_ : 0;
     const double trained_layer = job_.trained.of_layer * model_.layer_weights;
     const double largest_trained = TrainedEnds() > 0 ? model_.largest_bundle() : trained_layer;

@@ -20,7 +20,7 @@ ReplicaDecoder::ReplicaDecoder(const SampleRequest& request, Range responses, co
       model_(model),
       settings_(settings),
       length_switch_(model.shape().length_switch),
-      cache_(plan.rows(), settings.device),
+      cache_(plan.rows(), settings),
       scheduler_(responses, request.options.responses, plan),
       rollouts_(responses.size()) {}
 
@@ -111,7 +111,7 @@ void ReplicaDecoder::Prefill(const std::vector<Running>& sequences) {
   Tokens tokens;
   std::vector<Range> rows;
   for (const Running& each : sequences) {
-    const auto [prompt, own] = RowsOf(each);
+    const auto [prompt, own, first_position] = RowsOf(each);
     rows.push_back(HasSwitched(each) ? Range{own.begin, own.end - 1} : prompt);
     for (int64_t position = 0; position < rows.back().size(); ++position)
       tokens.Add(TokenAt(each, position), position, LengthOf(each));

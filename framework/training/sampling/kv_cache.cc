@@ -56,13 +56,14 @@ std::shared_ptr<const Attention> KvCache::ForPrefill(const std::vector<Range>& r
     segments.push_back({{std::ssize(written), std::ssize(written) + prompt.size()}});
     for (int64_t row = prompt.begin; row < prompt.end; ++row) written.push_back(row);
   }
-  return std::make_shared<Pass>(*this, written, LocalAttention(segments), CacheReads());
+  return std::make_shared<Pass>(*this, written, summation_.UnsplitAttention(segments),
+                                CacheReads());
 }
 
 std::shared_ptr<const Attention> KvCache::ForDecoding(CacheReads reads) {
   std::vector<int64_t> written;
   written.reserve(reads.sequences.size());
-  for (const auto& [prompt, own] : reads.sequences) written.push_back(own.end - 1);
+  for (const CacheReads::Sequence& each : reads.sequences) written.push_back(each.own.end - 1);
   return std::make_shared<Pass>(*this, written, nullptr, std::move(reads));
 }
 

@@ -8,6 +8,7 @@
 
 #include "framework/compute/kernels/cached_attention.h"
 #include "framework/training/architecture/attention.h"
+#include "framework/training/engine/engine_settings.h"
 
 namespace keel {
 
@@ -15,7 +16,9 @@ namespace keel {
 // The n-th call of Attend in a pass uses the cache's n-th layer, which its first use allocates.
 class KvCache {
  public:
-  KvCache(int64_t rows, c10::Device device) : rows_(rows), device_(device) {}
+  // `settings` must outlive the cache.
+  KvCache(int64_t rows, const EngineSettings& settings)
+      : rows_(rows), device_(settings.device), summation_(*settings.summation) {}
 
   // Returns causal attention within each of some packed prompts. It stores prompt i at `rows[i]`.
   std::shared_ptr<const Attention> ForPrefill(const std::vector<Range>& rows);
@@ -35,6 +38,7 @@ class KvCache {
 
   int64_t rows_;
   c10::Device device_;
+  const Summation& summation_;
   std::vector<Layer> layers_;
 };
 

@@ -18,13 +18,24 @@
 namespace keel {
 namespace {
 
+// Returns into how many shares the responses are cut. A share is decoded by one replica, and which
+// responses it has can change their logits by rounding. So in basic exact mode the shares do not
+// follow the replicas, and each is decoded all at once.
+int64_t CountShares(const SampleRequest& request, const ParallelState& state,
+                    const EngineSettings& settings) {
+  if (settings.exactness() != Exactness::kBasic) return state.replicas.size();
+  return DivideRoundingUp(std::ssize(request.prompts) * request.options.responses,
+                          request.cache.sequences);
+}
+
 // Every rank gets the same plan, so that the ranks of a replica batch their responses alike.
 absl::StatusOr<CachePlan> PlanCache(const SampleRequest& request, const ModelRunner& model,
                                     const EngineSettings& settings) {
   const ParallelState& state = model.state();
   const int64_t responses = request.options.responses;
-  CacheDemand demand = {
-      DivideRoundingUp(std::ssize(request.prompts) * responses, state.replicas.size()), responses};
+  CacheDemand demand = {DivideRoundingUp(std::ssize(request.prompts) * responses,
+                                         CountShares(request, state, settings)),
+                        responses};
   for (const SampleRequest::Prompt& prompt : request.prompts) {
     const int64_t tokens = std::ssize(prompt.ids);
     demand.prompt_tokens = std::max(demand.prompt_tokens, tokens);
@@ -43,13 +54,17 @@ absl::StatusOr<CachePlan> PlanCache(const SampleRequest& request, const ModelRun
   const at::Tensor negated = at::full({1}, -request.cache.bytes, at::kDouble);
   state.world.AllReduce(negated, Reduce::kMax).Wait();
   const CacheLimits limits = {-negated.item<double>(), request.cache.sequences};
-  const CachePlan plan = CachePlan::For(demand, limits, row_bytes);
+  const bool may_shrink = settings.exactness() != Exactness::kBasic;
+  const CachePlan plan =
+      CachePlan::For(demand, {may_shrink ? limits.bytes : HUGE_VAL, limits.sequences}, row_bytes);
   const double bytes = static_cast<double>(plan.rows()) * row_bytes;
   if (bytes <= limits.bytes) return plan;
-  return InputError("a prompt of ", Counted(demand.prompt_tokens, "token"), " and a response of ",
-                    WithCommas(demand.response_tokens), " need a KV cache of ", HumanBytes(bytes),
-                    ", and its budget is ", HumanBytes(limits.bytes),
-                    "; raise sample.cache_gib, or lower sample.max_tokens");
+  return InputError(
+      "a prompt of ", Counted(demand.prompt_tokens, "token"), " and a response of ",
+      WithCommas(demand.response_tokens), " need a KV cache of ", HumanBytes(bytes),
+      ", and its budget is ", HumanBytes(limits.bytes),
+      "; raise sample.cache_gib, or lower sample.max_tokens",
+      may_shrink ? "" : " or sample.max_sequences, which basic exact mode decodes at once");
 }
 
 // Gives every replica all rollouts. Each has filled in only its own, and left the others empty.
@@ -91,10 +106,13 @@ class LocalSampler : public Sampler {
     if (rollouts.empty()) return rollouts;
     KEEL_ASSIGN_OR_RETURN(const CachePlan plan, PlanCache(request, model, settings));
     const Group& replicas = model.state().replicas;
-    const Range own = Range{0, std::ssize(rollouts)}.Part(replicas.rank(), replicas.size());
+    const int64_t shares = CountShares(request, model.state(), settings);
     model.HoldWeights();
-    std::ranges::move(ReplicaDecoder(request, own, plan, model, settings).Run(),
-                      rollouts.begin() + own.begin);
+    for (int64_t share = replicas.rank(); share < shares; share += replicas.size()) {
+      const Range own = Range{0, std::ssize(rollouts)}.Part(share, shares);
+      std::ranges::move(ReplicaDecoder(request, own, plan, model, settings).Run(),
+                        rollouts.begin() + own.begin);
+    }
     model.ReleaseWeights();
     if (replicas.size() > 1) ShareRollouts(rollouts, replicas, settings.device);
 

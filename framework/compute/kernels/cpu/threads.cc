@@ -1,5 +1,7 @@
 #include "framework/compute/kernels/cpu/threads.h"
 
+#include <omp.h>
+
 #include <algorithm>
 #include <atomic>
 
@@ -20,5 +22,16 @@ void OnThreadsByTask(int64_t tasks, const std::function<void(int64_t)>& body) {
     for (int64_t task = next++; task < tasks; task = next++) body(task);
   });
 }
+
+void SetThreadsOfThisThread(int threads) {
+  at::internal::lazy_init_num_threads();  // It would otherwise undo this later.
+  omp_set_num_threads(threads);
+}
+
+OneThread::OneThread(bool applies) : threads_before_(at::get_num_threads()) {
+  if (applies) SetThreadsOfThisThread(1);
+}
+
+OneThread::~OneThread() { SetThreadsOfThisThread(threads_before_); }
 
 }  // namespace keel

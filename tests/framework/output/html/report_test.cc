@@ -63,6 +63,19 @@ TEST_F(ReportTest, GivesTheLargestDifferenceOfEachKeyOutsidePerf) {
                     Not(HasSubstr("perf/"))));
 }
 
+TEST_F(ReportTest, NamesTheFirstStepAtWhichTheWeightsDiffer) {
+  const auto log = [](int second, int third) {
+    return absl::StrCat(R"({"step": 1, "weights_digest": 281474976710655})", "\n",
+                        R"({"step": 2, "weights_digest": 28147497671065)", second, "}\n",
+                        R"({"step": 3, "weights_digest": )", third, "}\n");
+  };
+  const std::string page = PageOf({MakeRun("a", log(1, 5)), MakeRun("b", log(1, 5)),
+                                   MakeRun("c", log(2, 900)), MakeRun("d", R"({"step": 1})")});
+  EXPECT_THAT(page, HasSubstr("<th>weights_digest</th><td>the same up to step 3</td><td>first "
+                              R"(differs at step 2</td><td class="absent">not logged by both<)"));
+  EXPECT_THAT(page, Not(HasSubstr("weights_digest</figcaption>")));
+}
+
 TEST_F(ReportTest, MarksTheKeysOfTheConfigsThatDiffer) {
   const std::string page = PageOf({MakeRun("a", "", "[x]\nsame = 1\nlr = 0.5\nonly = true"),
                                    MakeRun("b", "", "[x]\nlr = 0.25\nsame = 1")});

@@ -1,0 +1,94 @@
+#include "framework/compute/kernels/exact/sharded_matmul.h"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "framework/compute/collectives/group.h"
+#include "framework/compute/kernels/exact/ordered_matmul.h"
+
+namespace keel {
+namespace {
+
+constexpr int64_t kSumBlock = OrderedMatmulLoops::kBlock;
+
+// Returns the ranges of the whole weight's dimension `dim` that this rank multiplies with, in
+// order.
+std::vector<Range> RangesAlong(const Parameter& weight, int64_t dim,
+                               const std::optional<Range>& selected) {
+  if (weight.shard.dim != dim) return {selected.value_or(Range{0, weight.shape[dim]})};
+  std::vector<Range> ranges = weight.shard_pieces;
+  if (ranges.empty()) ranges = {weight.shard.range};
+  if (!selected) return ranges;
+  // Only whole sections of a fused weight are ever selected.
+  for (int64_t place = 0; const Range range : ranges) {
+    if (*selected == Range{place, place + range.size()}) return {range};
+    place += range.size();
+  }
+  throw std::logic_error("exact mode cannot order a sum over part of a shard of " + weight.name);
+}
+
+// `state` is [rows, 2, columns]: the sum of the finished blocks, and that of the unfinished one.
+// `first` is the index in the whole weight at which `a` and `b` start.
+void ContinueSum(const at::Tensor& state, const at::Tensor& a, const at::Tensor& b, int64_t first) {
+  using Start = OrderedMatmulLoops::Start;
+  const at::Tensor finished = state.select(1, 0), unfinished = state.select(1, 1);
+  const auto add = [&](const at::Tensor& sum, int64_t begin, int64_t end, Start start) {
+    MultiplyInOrder(sum, a.slice(1, begin, end), b.slice(0, begin, end), start);
+  };
+  const int64_t depth = a.size(1);
+  const int64_t lead = (kSumBlock - first % kSumBlock) % kSumBlock;
+  add(unfinished, 0, lead, Start::kContinueBlock);
+  if (depth < lead) return;
+  if (lead > 0) finished.add_(unfinished);
+  const int64_t tail = depth - (depth - lead) % kSumBlock;
+  add(finished, lead, tail, Start::kAdd);
+  add(unfinished, tail, depth, Start::kOverwrite);
+}
+
+// The rows go on in several parts, so that the next rank can start before this one has finished.
+void PassSumAlongRanks(const Group& tp, const at::Tensor& state, const at::Tensor& a,
+                       const at::Tensor& b, int64_t first) {
+  const int parts = 4 * tp.size() - 3;
+  for (int part = 0; part < parts; ++part) {
+    const auto [begin, end] = Range{0, a.size(0)}.Part(part, parts);
+    const at::Tensor rows = state.slice(0, begin, end);
+    if (tp.rank() > 0) tp.SendReceive({}, {{tp.rank() - 1, rows}}).Wait();
+    ContinueSum(rows, a.slice(0, begin, end), b, first);
+    if (tp.rank() + 1 < tp.size()) tp.SendReceive({{tp.rank() + 1, rows}}, {}).Wait();
+  }
+}
+
+}  // namespace
+
+void MultiplyShardsInOrder(const Projection& projection, SumOver over, const at::Tensor& out,
+                           const at::Tensor& a, const at::Tensor& b, bool adds) {
+  const Parameter& weight = *projection.weight;
+  const bool over_outputs = over == SumOver::kOutputs;
+  const int64_t dim = over_outputs == projection.transposed ? 1 : 0;
+  const std::vector<Range> ranges =
+      RangesAlong(weight, dim, over_outputs ? projection.outputs : std::nullopt);
+  const Group tp = weight.shard.dim == dim ? *weight.ordered_over : Group();
+  if (tp.size() == 1 && ranges.front().begin % kSumBlock == 0) {
+    const at::Tensor sum = adds ? out.new_empty(out.sizes()) : out;
+    MultiplyInOrder(sum, a, b, OrderedMatmulLoops::Start::kOverwrite);
+    if (adds) out.add_(sum);
+    return;
+  }
+
+  const int last = tp.size() - 1;
+  const at::Tensor state = out.new_zeros({out.size(0), 2, out.size(1)});
+  int64_t place = 0;
+  for (const Range& range : ranges) {
+    if (&range != &ranges.front() && last > 0) {
+      if (tp.rank() == last) tp.SendReceive({{0, state}}, {}).Wait();
+      if (tp.rank() == 0) tp.SendReceive({}, {{last, state}}).Wait();
+    }
+    PassSumAlongRanks(tp, state, a.narrow(1, place, range.size()), b.narrow(0, place, range.size()),
+                      range.begin);
+    place += range.size();
+  }
+  if (!adds) out.zero_();
+  if (tp.rank() == last) out.add_(state.select(1, 0) + state.select(1, 1));
+}
+
+}  // namespace keel
