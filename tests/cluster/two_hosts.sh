@@ -39,12 +39,13 @@ cd "$work"
 export XDG_CACHE_HOME=$work/cache OMP_NUM_THREADS=1
 cp -r "$here"/../data/checkpoint_format_1/{job.toml,rows.jsonl,start} .
 
-# start RESTARTS OVERRIDE...: two ranks on each host.
+# start RESTARTS OVERRIDE...: two ranks on each host. `nodes` may give torchrun a range of hosts.
 start() {
   for i in 0 1; do
-    ip netns exec "${hosts[i]}" timeout 300 torchrun --nnodes 2 --nproc-per-node 2 \
+    ip netns exec "${hosts[i]}" timeout 300 torchrun --nnodes "${nodes:-2}" --nproc-per-node 2 \
       --max-restarts "$1" --rdzv-backend c10d --rdzv-endpoint 192.0.2.1:29400 \
-      --rdzv-conf "is_host=$((1 - i))" --local-addr "192.0.2.$((i + 1))" \
+      --rdzv-conf "is_host=$((1 - i)),last_call_timeout=5" \
+      --local-addr "192.0.2.$((i + 1))" \
       --no-python "$keel" train job.toml parallel.sp=2 parallel.zero=3 "${@:2}" \
       >"host-$i.log" 2>&1 &
     agents[i]=$!
@@ -79,6 +80,19 @@ for agent in "${agents[@]}"; do wait "$agent" || fail "torchrun did not recover"
 grep -q "resuming after step" host-*.log || fail "the run did not resume"
 cmp {unbroken,restarted}/model/model.safetensors || fail "the weights differ"
 python "$here/same_numbers.py" unbroken restarted || fail "the logs differ"
+
+echo "In exact mode, a job that loses a host goes on with the other, and ends with the same weights."
+exact=("${long[@]}" run.exact=basic trainer.micro_batch_tokens=8)
+start 0 run.dir=both "${exact[@]}"
+for agent in "${agents[@]}"; do wait "$agent" || fail "torchrun failed"; done
+nodes=1:2 start 3 run.dir=shrunk "${exact[@]}"
+await_lines shrunk 12
+ip netns pids "${hosts[1]}" | xargs kill -KILL
+wait "${agents[1]}" || true
+wait "${agents[0]}" || fail "torchrun did not go on"
+grep -q "4 ranks" host-*.log || fail "the run did not start on both hosts"
+grep -q "resuming after step" host-0.log || fail "the run did not resume"
+cmp {both,shrunk}/model/model.safetensors || fail "the weights differ"
 
 echo "When SIGUSR1 kills the torchrun that hosts the store, all ranks save and stop."
 start 0 run.dir=orphaned trainer.steps=1000000
