@@ -44,7 +44,9 @@ RowSums<float> SumChunk(const float* logits, int64_t first, int64_t size, float 
 class Loops : public LongLoops {
  public:
   RowSums<float> SumLogits(const float* logits, int64_t size) const override {
-    constexpr int64_t kChunk = 2048;
+    // A lane that holds a large probability rounds the small ones away, so each lane gets equally
+    // few at any vector width.
+    constexpr int64_t kChunk = 128 * kLanes;
     auto sums = RowSums<float>::None();
     for (int64_t first = 0; first < size; first += kChunk)
       sums.Merge(SumChunk(logits, first, std::min(kChunk, size - first), sums.largest));

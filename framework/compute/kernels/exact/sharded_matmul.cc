@@ -10,6 +10,9 @@ namespace keel {
 namespace {
 
 constexpr int64_t kSumBlock = OrderedMatmulLoops::kBlock;
+// Blocks are summed within spans of this length, and then the spans are. Adding a vocabulary's
+// hundreds of blocks to one running sum would round more than a library's matmul does.
+constexpr int64_t kSumSpan = 16 * kSumBlock;
 
 // Returns the ranges of the whole weight's dimension `dim` that this rank multiplies with, in
 // order.
@@ -27,11 +30,16 @@ std::vector<Range> RangesAlong(const Parameter& weight, int64_t dim,
   throw std::logic_error("exact mode cannot order a sum over part of a shard of " + weight.name);
 }
 
-// `state` is [rows, 2, columns]: the sum of the finished blocks, and that of the unfinished one.
-// `first` is the index in the whole weight at which `a` and `b` start.
-void ContinueSum(const at::Tensor& state, const at::Tensor& a, const at::Tensor& b, int64_t first) {
+// A running sum is [rows, 3, columns], and these are its parts.
+at::Tensor FinishedSpans(const at::Tensor& state) { return state.select(1, 0); }
+at::Tensor FinishedBlocks(const at::Tensor& state) { return state.select(1, 1); }
+at::Tensor UnfinishedBlock(const at::Tensor& state) { return state.select(1, 2); }
+
+// `first` is the index in the whole weight at which `a` and `b` start. They lie within one span.
+void ContinueSpan(const at::Tensor& state, const at::Tensor& a, const at::Tensor& b,
+                  int64_t first) {
   using Start = OrderedMatmulLoops::Start;
-  const at::Tensor finished = state.select(1, 0), unfinished = state.select(1, 1);
+  const at::Tensor finished = FinishedBlocks(state), unfinished = UnfinishedBlock(state);
   const auto add = [&](const at::Tensor& sum, int64_t begin, int64_t end, Start start) {
     MultiplyInOrder(sum, a.slice(1, begin, end), b.slice(0, begin, end), start);
   };
@@ -43,6 +51,16 @@ void ContinueSum(const at::Tensor& state, const at::Tensor& a, const at::Tensor&
   const int64_t tail = depth - (depth - lead) % kSumBlock;
   add(finished, lead, tail, Start::kAdd);
   add(unfinished, tail, depth, Start::kOverwrite);
+}
+
+void ContinueSum(const at::Tensor& state, const at::Tensor& a, const at::Tensor& b, int64_t first) {
+  for (int64_t begin = 0, end = 0; begin < a.size(1); begin = end) {
+    end = std::min(a.size(1), begin + kSumSpan - (first + begin) % kSumSpan);
+    ContinueSpan(state, a.slice(1, begin, end), b.slice(0, begin, end), first + begin);
+    if ((first + end) % kSumSpan != 0) continue;
+    FinishedSpans(state).add_(FinishedBlocks(state));
+    FinishedBlocks(state).zero_();
+  }
 }
 
 // The rows go on in several parts, so that the next rank can start before this one has finished.
@@ -68,7 +86,8 @@ void MultiplyShardsInOrder(const Projection& projection, SumOver over, const at:
   const std::vector<Range> ranges =
       RangesAlong(weight, dim, over_outputs ? projection.outputs : std::nullopt);
   const Group tp = weight.shard.dim == dim ? *weight.ordered_over : Group();
-  if (tp.size() == 1 && ranges.front().begin % kSumBlock == 0) {
+  const int64_t first = ranges.front().begin;
+  if (tp.size() == 1 && first % kSumBlock == 0 && first % kSumSpan + a.size(1) <= kSumSpan) {
     const at::Tensor sum = adds ? out.new_empty(out.sizes()) : out;
     MultiplyInOrder(sum, a, b, OrderedMatmulLoops::Start::kOverwrite);
     if (adds) out.add_(sum);
@@ -76,7 +95,7 @@ void MultiplyShardsInOrder(const Projection& projection, SumOver over, const at:
   }
 
   const int last = tp.size() - 1;
-  const at::Tensor state = out.new_zeros({out.size(0), 2, out.size(1)});
+  const at::Tensor state = out.new_zeros({out.size(0), 3, out.size(1)});
   int64_t place = 0;
   for (const Range& range : ranges) {
     if (&range != &ranges.front() && last > 0) {
@@ -88,7 +107,8 @@ void MultiplyShardsInOrder(const Projection& projection, SumOver over, const at:
     place += range.size();
   }
   if (!adds) out.zero_();
-  if (tp.rank() == last) out.add_(state.select(1, 0) + state.select(1, 1));
+  if (tp.rank() == last)
+    out.add_(FinishedSpans(state) + (FinishedBlocks(state) + UnfinishedBlock(state)));
 }
 
 }  // namespace keel

@@ -8,7 +8,10 @@
 #include <gtest/gtest.h>
 
 #include "framework/compute/kernels/exact/ordered_matmul.h"
+#include "framework/compute/kernels/exact/sharded_matmul.h"
 #include "framework/compute/kernels/exact/token_sums.h"
+#include "framework/compute/simd/instruction_set.h"
+#include "framework/compute/simd/long_loops.h"
 
 namespace keel {
 namespace {
@@ -55,6 +58,26 @@ TEST(ExactKernelsTest, AMatmulFollowsItsRuleAtEveryShapeAndStride) {
       }
     });
   }
+}
+
+// A block sums to 2^-25, which is lost when it is added to 1. So the first of the 24 spans gives 1,
+// and each of the others 16 times 2^-25.
+TEST(ExactKernelsTest, ASumOverAVocabularyKeepsItsSmallTerms) {
+  Parameter head = {.shape = {49'152, 1}};
+  const at::Tensor terms = at::full({1, 49'152}, 0x1p-32), sum = at::empty({1, 1});
+  terms[0][0] = 1;
+  MultiplyShardsInOrder({.weight = &head}, SumOver::kOutputs, sum, terms, at::ones(head.shape));
+  EXPECT_EQ(sum.item<float>(), 1 + 23 * 0x1p-21);
+}
+
+// The lane with the 1 loses its other 127 terms, and merging 48 chunks rounds 47 times.
+TEST(ExactKernelsTest, TheSoftmaxKeepsSmallProbabilitiesOnAvx2) {
+  std::vector<float> logits(49'152, -17);
+  logits[0] = 0;
+  LimitLoopsToAvx2(true);
+  const float total = LongLoops::Best().SumLogits(logits.data(), std::ssize(logits)).total;
+  LimitLoopsToAvx2(false);
+  EXPECT_NEAR(total, 1 + 49'151 * std::exp(-17), 127 * std::exp(-17) + 50 * 0x1p-24);
 }
 
 // Both are [tokens, columns]. llround takes a tie away from zero.

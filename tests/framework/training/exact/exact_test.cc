@@ -60,6 +60,16 @@ TEST(ExactTest, LongRowsHaveTheSameBitsOnAnyThreadsAndLayout) {
             absl::OkStatus());
 }
 
+// Some tp ranks start in the middle of a span of the matmul's sum, and some at its start.
+TEST(ExactTest, LongSumsHaveTheSameBitsAtAnyTp) {
+  const TinyJob job(RaggedRows(5, 1),
+                    kFullMode +
+                        "model.name=phi3 model.pad_token_id=1 model.vocab_size=6144 "
+                        "model.intermediate_size=2500 model.num_attention_heads=6 "
+                        "model.num_key_value_heads=6 model.hidden_size=24 trainer.steps=1");
+  EXPECT_EQ(job.Verify({"tp=2", "tp=3"}), absl::OkStatus());
+}
+
 double ErrorOfGradients(const Outcome& run, const Outcome& truth) {
   double error = 0;
   for (const auto& [name, gradient] : truth.gradients)
