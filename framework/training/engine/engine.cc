@@ -39,8 +39,8 @@ Engine::Engine(const EngineSettings& settings, const ParallelState& state, const
   if (reference) reference_ = MakeFrozenRunner(*reference);
   if (settings.offloads_optimizer && !settings.device.is_cpu())
     settings_.optimizer = OnHost(settings.optimizer);
-  settings_.optimizer->SetPlacement(
-      {state.tp, state.replicas, settings.type, state.expert_replicas});
+  settings_.optimizer->SetPlacement({state.tp, state.replicas, settings.type, state.expert_replicas,
+                                     settings.exactness() != Exactness::kOff});
   if (settings_.peak_flops == 0)
     settings_.peak_flops = settings.device_kind->RatedFlops(settings.type).value_or(0);
   if (settings_.peak_flops == 0)

@@ -10,6 +10,7 @@
 #include "framework/compute/kernels/matmul.h"
 #include "framework/core/registry/registry.h"
 #include "framework/training/optimizer/float_option.h"
+#include "framework/training/optimizer/multiply_add.h"
 #include "framework/training/optimizer/partitioned_optimizer.h"
 #include "framework/training/optimizer/skipping_optimizer.h"
 #include "framework/training/optimizer/whole_matrices.h"
@@ -18,16 +19,18 @@ namespace keel {
 namespace {
 
 // The Newton-Schulz iteration, which moves the singular values of `matrix` to about 1.
-at::Tensor Orthogonalised(const at::Tensor& matrix, int64_t steps, at::ScalarType type) {
+at::Tensor Orthogonalised(const at::Tensor& matrix, int64_t steps, at::ScalarType type,
+                          MultiplyAdd math) {
   const bool is_tall = matrix.size(0) > matrix.size(1);
   const at::Tensor norm = [&] {
-    const OneThread in_one_order;
+    const OneThread in_one_order(!math.is_fused);
     return matrix.norm();
   }();
   at::Tensor x = ((is_tall ? matrix.t() : matrix) / norm.clamp_min(1e-7)).to(type);
   for (int64_t step = 0; step < steps; ++step) {
     const at::Tensor gram = Matmul(x, x.t());
-    x = Matmul(Matmul(gram, gram).mul_(2.0315).sub_(gram * 4.7750), x).add_(x * 3.4445);
+    const at::Tensor polynomial = math.Add(Matmul(gram, gram).mul_(2.0315), gram, -4.7750);
+    x = math.Add(Matmul(polynomial, x), x, 3.4445);
   }
   return is_tall ? x.t() : x;
 }
@@ -52,22 +55,23 @@ class MatrixMuon : public SkippingOptimizer {
     if (!slices.front().parameter->is_linear) return;  // This stage trains no matrix.
     if (matrices_.empty()) DealMatrices(slices);
     const auto& [skip, scale] = guard;
+    const MultiplyAdd math = {.is_fused = !placement_.is_exact};
     for (size_t i = 0; i < slices.size(); ++i) {
       const at::Tensor& direction = slices[i].grad;
       if (scale.defined()) direction.mul_(scale);
-      const at::Tensor mean = (direction - means_[i]).mul_(1 - momentum_).add_(means_[i]);
+      const at::Tensor mean =
+          math.Lerp(at::empty_like(direction), means_[i], direction, 1 - momentum_);
       at::where_out(means_[i], skip, means_[i], mean);
-      direction.sub_(mean).mul_(nesterov_ ? 1 - momentum_ : 0).add_(mean);
+      math.Lerp(direction, direction, mean, nesterov_ ? momentum_ : 1);
     }
     for (const WholeMatrices& some : matrices_) {
-      some.TransformGrads([this](const at::Tensor& whole) {
-        return Orthogonalised(whole, steps_, placement_.compute_type);
+      some.TransformGrads([&](const at::Tensor& whole) {
+        return Orthogonalised(whole, steps_, placement_.compute_type, math);
       });
     }
     for (const OwnedSlice& slice : slices) {
-      slice.grad.mul_(RateScale(*slice.parameter));
-      if (weight_decay_ > 0) slice.grad.add_(slice.value * weight_decay_);
-      slice.value.sub_(slice.grad.masked_fill_(skip, 0).mul_(rate));
+      math.Add(slice.grad.mul_(RateScale(*slice.parameter)), slice.value, weight_decay_);
+      math.Add(slice.value, slice.grad.masked_fill_(skip, 0), -rate);
     }
   }
 

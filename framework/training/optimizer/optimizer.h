@@ -30,12 +30,11 @@ struct OptimizerPlacement {
   Group replicas;  // Under ZeRO they divide a tp shard, and otherwise each holds all of it.
   at::ScalarType compute_type = at::kFloat;  // The run's dtype.
   Group expert_replicas;  // This takes the place of `replicas` for the weights of an expert.
+  bool is_exact = false;  // Whether an element must be rounded alike wherever it lies in a slice.
 };
 
 // An update must not depend on how parameters are sharded. So it is elementwise, unless the
-// optimizer puts whole parameters together itself. A slice may be empty. Exact mode also needs
-// every element to be rounded alike, which ATen's lerp, addcmul and add with a factor do not
-// promise.
+// optimizer puts whole parameters together itself. A slice may be empty.
 class Optimizer {
  public:
   static constexpr std::string_view kKind = "optimizer";

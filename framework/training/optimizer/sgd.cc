@@ -4,6 +4,7 @@
 
 #include "framework/core/registry/registry.h"
 #include "framework/training/optimizer/float_option.h"
+#include "framework/training/optimizer/multiply_add.h"
 #include "framework/training/optimizer/skipping_optimizer.h"
 
 namespace keel {
@@ -26,12 +27,12 @@ class Sgd : public SkippingOptimizer {
       const at::Tensor& direction = slice.grad;
       if (scale.defined()) direction.mul_(scale);
       if (weight_decay_ > 0 && slice.parameter->decays())
-        direction.add_(slice.value * weight_decay_);
+        math_.Add(direction, slice.value, weight_decay_);
       if (momentum_ > 0) {
-        direction.add_(velocities_[i] * momentum_);
+        math_.Add(direction, velocities_[i], momentum_);
         at::where_out(velocities_[i], skip, velocities_[i], direction);
       }
-      slice.value.sub_(direction.masked_fill_(skip, 0).mul_(rate));
+      math_.Add(slice.value, direction.masked_fill_(skip, 0), -rate);
     }
   }
 
@@ -41,11 +42,15 @@ class Sgd : public SkippingOptimizer {
     return {{{"velocity", velocities_}}};
   }
 
+  void SetPlacement(const OptimizerPlacement& placement) override {
+    math_.is_fused = !placement.is_exact;
+  }
   int state_size() const override { return momentum_ > 0 ? 1 : 0; }
 
  private:
   double momentum_;
   double weight_decay_;
+  MultiplyAdd math_;
   std::vector<at::Tensor> velocities_;
 };
 KEEL_REGISTER(Optimizer, "sgd", Sgd, "Gradient descent, with optional momentum");
