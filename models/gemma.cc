@@ -85,9 +85,9 @@ KEEL_REGISTER(
     Architecture, "gemma3_text", DecoderOf<ReadGemma3Text>,
     "Gemma 2's decoder with RMSNorm on each query and key head, and more sliding windows");
 
-class Gemma3 : public Decoder {
+class Gemma3 : public DecoderArchitecture {
  public:
-  explicit Gemma3(Options& options) : Decoder(ReadTextConfig(options)) {}
+  explicit Gemma3(Options& options) : DecoderArchitecture(ReadTextConfig(options)) {}
 
   // The outer config has the last word on the special tokens and the tied head.
   std::optional<std::string> TextModelConfig(const std::string& config_json) const override {

@@ -77,7 +77,7 @@ class FinalNorm : public Block {
 
 }  // namespace
 
-Decoder::Decoder(DecoderSpec spec) : spec_(std::move(spec)) {
+DecoderArchitecture::DecoderArchitecture(DecoderSpec spec) : spec_(std::move(spec)) {
   ModelShape& shape = spec_.shape;
   shape.has_exact_layers = true;
   shape.caps_attention = spec_.attention.soft_cap > 0;
@@ -89,7 +89,7 @@ Decoder::Decoder(DecoderSpec spec) : spec_(std::move(spec)) {
   }
 }
 
-std::map<std::string, int64_t> Decoder::OptionsFor(const ModelShape& shape) const {
+std::map<std::string, int64_t> DecoderArchitecture::OptionsFor(const ModelShape& shape) const {
   const ModelShape& own = spec_.shape;
   // These RoPE settings suit only one width of head.
   const bool keeps_head_dim = std::ranges::any_of(spec_.layers, [&](const LayerSpec& layer) {
@@ -110,7 +110,7 @@ std::map<std::string, int64_t> Decoder::OptionsFor(const ModelShape& shape) cons
   return options;
 }
 
-Model Decoder::Build(const TensorParallel& tp) const {
+Model DecoderArchitecture::Build(const TensorParallel& tp) const {
   const ModelShape& shape = spec_.shape;
   Model model;
   const auto under = [&](std::string prefix) {

@@ -12,9 +12,9 @@
 
 namespace keel {
 
-class Decoder : public Architecture {
+class DecoderArchitecture : public Architecture {
  public:
-  explicit Decoder(DecoderSpec spec);
+  explicit DecoderArchitecture(DecoderSpec spec);
 
   ModelShape shape() const override { return spec_.shape; }
   std::string class_name() const override { return spec_.class_name; }
@@ -33,9 +33,9 @@ class Decoder : public Architecture {
 
 // A family registers DecoderOf<Read>, where Read maps its config.json to a DecoderSpec.
 template <DecoderSpec (*Read)(Options&)>
-class DecoderOf : public Decoder {
+class DecoderOf : public DecoderArchitecture {
  public:
-  explicit DecoderOf(Options& options) : Decoder(Read(options)) {}
+  explicit DecoderOf(Options& options) : DecoderArchitecture(Read(options)) {}
 };
 
 }  // namespace keel

@@ -1,5 +1,5 @@
-// A decoder described as data. Each family's file fills one in from its config.json, and Decoder
-// builds the model from it. The defaults describe Llama.
+// A decoder described as data. Each family's file fills one in from its config.json, and
+// DecoderArchitecture builds the model from it. The defaults describe Llama.
 #pragma once
 
 #include <map>
@@ -71,7 +71,7 @@ struct DecoderSpec {
   }
 
   std::string class_name;  // The transformers class that loads the model.
-  ModelShape shape;        // Decoder fills in what follows from `layers` and `attention`.
+  ModelShape shape;  // DecoderArchitecture fills in what follows from `layers` and `attention`.
   std::vector<LayerSpec> layers;
 
   NormNames norms;

@@ -7,7 +7,7 @@
 
 namespace keel {
 
-std::optional<std::string> Decoder::ParameterName(const std::string& stored) const {
+std::optional<std::string> DecoderArchitecture::ParameterName(const std::string& stored) const {
   if (stored.ends_with("rotary_emb.inv_freq")) return std::nullopt;  // Old files carry it.
   for (const auto& [start, replacement] : spec_.stored_prefixes) {
     if (!stored.starts_with(start)) continue;
@@ -18,8 +18,8 @@ std::optional<std::string> Decoder::ParameterName(const std::string& stored) con
   return absl::StrReplaceAll(stored, {{".mlp.", absl::StrCat(".", spec_.experts.module, ".")}});
 }
 
-std::map<std::string, at::Tensor> Decoder::ParametersIn(const std::string& stored,
-                                                        const at::Tensor& tensor) const {
+std::map<std::string, at::Tensor> DecoderArchitecture::ParametersIn(
+    const std::string& stored, const at::Tensor& tensor) const {
   const std::string name = ParameterName(stored).value_or("");
   const MlpNames& names = spec_.experts.names;
   std::string_view layer = name;
