@@ -154,8 +154,9 @@ std::string DescribeExactMode(const Settings& settings) {
   if (engine.exactness() == Exactness::kFull) {
     const std::string chosen = at::get_cpu_capability();
     if (chosen == "AVX2") return "full";
-    return absl::StrCat("full, but with other bits than usual: a plugin computed while it loaded, ",
-                        "so libtorch had already chosen its ", chosen, " kernels");
+    return absl::StrCat(
+        "full, but other processors may differ: a plugin computed while it loaded, ",
+        "so libtorch had already chosen its ", chosen, " kernels");
   }
   const Axes& size = settings.parallel.layout.size;
   return absl::StrCat("basic, for sp=", size.sp, ", cp=", size.cp, ", tp=", size.tp,
