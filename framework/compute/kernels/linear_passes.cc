@@ -24,7 +24,9 @@ void LinearPasses::Forward(const at::Tensor& x, const at::Tensor& y) {
   const auto is_matched = [](const JoinedRows& weight, const JoinedRows& bias) {
     return weight.outputs == bias.outputs && !weight.outputs.empty();
   };
-  if (x.numel() > 0 && std::ranges::equal(weights, biases, is_matched)) {
+  // Exact mode's order may not depend on which weights are adjacent.
+  const bool is_ordered = projections_.front().weight->ordered_over != nullptr;
+  if (!is_ordered && x.numel() > 0 && std::ranges::equal(weights, biases, is_matched)) {
     for (size_t i = 0; i < weights.size(); ++i) {
       KernelFor<MatmulKernel>(x).MultiplyAndAddBias(weights[i].ColumnsOf(y), x, weights[i].rows.t(),
                                                     biases[i].rows);
