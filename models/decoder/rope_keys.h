@@ -18,8 +18,8 @@ struct RopeRules {
   std::string theta_key = "rope_theta";  // The top-level key for theta, if there is one.
   // If set, `rope_parameters` has one table for each kind of layer, and this names the one to read.
   std::string layer_type;
-  bool reads_rope_scaling =
-      true;  // Whether the older table `rope_scaling` applies to these layers.
+  // Whether the older table `rope_scaling` applies to these layers.
+  bool reads_rope_scaling = true;
   bool allows_partial_rotation = false;
   int64_t original_context = 0;  // If above 0, the default of original_max_position_embeddings.
   std::vector<std::string> longrope_aliases;  // Other names of a rope_type that mean longrope.

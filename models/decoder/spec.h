@@ -61,8 +61,8 @@ struct ExpertsSpec {
   std::string module = "mlp";
   MlpNames names;
   std::string width_key;  // The key of an expert's hidden width, unless that is the MLP's.
-  bool normalises_weights =
-      false;  // Whether the weights of a token's experts are scaled to sum to 1.
+  // Whether the weights of a token's experts are scaled to sum to 1.
+  bool normalises_weights = false;
 };
 
 struct DecoderSpec {
@@ -84,8 +84,8 @@ struct DecoderSpec {
   ExpertsSpec experts;
 
   double embedding_scale = 1;
-  double residual_scale =
-      1;  // The factor on what attention and the MLP add to the residual stream.
+  // The factor on what attention and the MLP add to the residual stream.
+  double residual_scale = 1;
   std::optional<int64_t> padding_token;
   double init_deviation = 0;
 

@@ -4,6 +4,11 @@
 
 namespace keel {
 
+std::vector<Range> PiecesOf(const Parameter& parameter) {
+  if (!parameter.shard_pieces.empty()) return parameter.shard_pieces;
+  return {parameter.shard.dim ? parameter.shard.range : Range{0, parameter.shape[0]}};
+}
+
 at::Tensor IndicesOfPieces(const std::vector<Range>& pieces, c10::Device device) {
   std::vector<int64_t> indices;
   for (const Range piece : pieces) std::ranges::copy(Indices(piece), std::back_inserter(indices));

@@ -7,6 +7,10 @@
 
 namespace keel {
 
+// Returns the ranges that this rank holds along `shard.dim`. For a parameter that is not sharded,
+// that is all of its first dimension.
+std::vector<Range> PiecesOf(const Parameter& parameter);
+
 // Returns the indices in all of the ranges, in order.
 at::Tensor IndicesOfPieces(const std::vector<Range>& pieces, c10::Device device);
 

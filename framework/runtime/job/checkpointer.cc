@@ -10,18 +10,6 @@
 #include "framework/training/engine/parameter_copies.h"
 
 namespace keel {
-namespace {
-
-// Returns the part of a slice that this rank writes. If every replica holds the whole slice, they
-// divide it among them.
-Range ShareOf(const ModelRunner& runner, const OwnedSlice& slice) {
-  if (!IsFirstCopy(runner, *slice.parameter)) return {};
-  const Group& replicas = runner.ReplicasOf(*slice.parameter);
-  const bool is_shared = runner.SliceOwnersOf(*slice.parameter).size() == 1;
-  return is_shared ? slice.elements.Part(replicas.rank(), replicas.size()) : slice.elements;
-}
-
-}  // namespace
 
 Snapshot Checkpointer::Take(const TrainingLoop& loop) const {
   const ModelRunner& runner = engine_.model();

@@ -5,6 +5,7 @@
 
 #include <ATen/ATen.h>
 
+#include "framework/compute/kernels/shards.h"
 #include "framework/core/base/random.h"
 
 namespace keel {
@@ -28,8 +29,7 @@ WeightSource RandomWeights(uint64_t seed) {
     // of its ranges and each index into the dimensions before `dim`.
     const at::IntArrayRef shape = parameter.shape;
     const int64_t dim = parameter.shard.dim.value_or(0);
-    std::vector<Range> ranges = parameter.shard_pieces;
-    if (ranges.empty()) ranges = {parameter.shard.dim ? parameter.shard.range : Range{0, shape[0]}};
+    const std::vector<Range> ranges = PiecesOf(parameter);
     const int64_t runs = c10::multiply_integers(shape.slice(0, dim));
     const int64_t stride = c10::multiply_integers(shape.slice(dim + 1));
     const RandomStream random(seed, parameter.name);

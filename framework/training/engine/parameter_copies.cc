@@ -33,6 +33,13 @@ bool IsFirstCopy(const ModelRunner& runner, const Parameter& parameter) {
          (!IsTiedTable(runner, parameter) || state.pp.rank() == 0);
 }
 
+Range ShareOf(const ModelRunner& runner, const OwnedSlice& slice) {
+  if (!IsFirstCopy(runner, *slice.parameter)) return {};
+  const Group& replicas = runner.ReplicasOf(*slice.parameter);
+  const bool is_shared = runner.SliceOwnersOf(*slice.parameter).size() == 1;
+  return is_shared ? slice.elements.Part(replicas.rank(), replicas.size()) : slice.elements;
+}
+
 void SumGradientsOfCopies(const ModelRunner& runner, const std::vector<OwnedSlice>& slices) {
   constexpr int64_t kLargestFactor = 1 << 18;  // An adapter has many matrices this small.
   const ParallelState& state = runner.state();

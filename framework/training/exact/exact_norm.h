@@ -10,8 +10,4 @@ namespace keel {
 // this together, and it does not wait for the device.
 at::Tensor ExactGradientNorm(const ModelRunner& runner, const at::Tensor& own_largest);
 
-// Returns the elements of a slice that this rank counts in a sum over the whole model, as indices
-// into the slice. Exactly one rank counts each element.
-Range CountedPartOf(const ModelRunner& runner, const OwnedSlice& slice);
-
 }  // namespace keel

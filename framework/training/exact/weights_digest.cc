@@ -7,7 +7,7 @@
 
 #include "framework/compute/kernels/cpu/threads.h"
 #include "framework/core/base/random.h"
-#include "framework/training/exact/exact_norm.h"
+#include "framework/training/engine/parameter_copies.h"
 
 namespace keel {
 namespace {
@@ -58,12 +58,12 @@ uint64_t HashOfElements(const Parameter& parameter, const Float* values, int64_t
 int64_t DigestOfWeights(const ModelRunner& runner) {
   uint64_t sum = 0;
   for (const OwnedSlice& slice : runner.store().slices()) {
-    const Range counted = CountedPartOf(runner, slice);
+    const Range counted = ShareOf(runner, slice);
     if (counted.empty()) continue;
-    const at::Tensor values = slice.value.slice(0, counted.begin, counted.end).cpu();
+    const at::Tensor values =
+        slice.value.narrow(0, counted.begin - slice.elements.begin, counted.size()).cpu();
     const auto hash = [&](const auto* floats) {
-      return HashOfElements(*slice.parameter, floats, slice.elements.begin + counted.begin,
-                            counted.size());
+      return HashOfElements(*slice.parameter, floats, counted.begin, counted.size());
     };
     sum += values.scalar_type() == at::kDouble ? hash(values.const_data_ptr<double>())
                                                : hash(values.const_data_ptr<float>());

@@ -51,9 +51,7 @@ WholeMatrices::WholeMatrices(std::vector<OwnedSlice> slices, const OptimizerPlac
     if (matrix.ordered_over == nullptr || !matrix.shard.dim) continue;
     order = at::zeros({matrix.shape[*matrix.shard.dim]}, at::kLong);
     const Range own = matrix.shard.range;
-    order.narrow(0, own.begin, own.size())
-        .copy_(IndicesOfPieces(matrix.shard_pieces.empty() ? std::vector{own} : matrix.shard_pieces,
-                               c10::kCPU));
+    order.narrow(0, own.begin, own.size()).copy_(IndicesOfPieces(PiecesOf(matrix), c10::kCPU));
     placement.tp.AllReduce(order).Wait();
   }
 }

@@ -5,6 +5,7 @@
 
 #include "framework/compute/collectives/group.h"
 #include "framework/compute/kernels/exact/ordered_matmul.h"
+#include "framework/compute/kernels/shards.h"
 
 namespace keel {
 namespace {
@@ -19,8 +20,7 @@ constexpr int64_t kSumSpan = 16 * kSumBlock;
 std::vector<Range> RangesAlong(const Parameter& weight, int64_t dim,
                                const std::optional<Range>& selected) {
   if (weight.shard.dim != dim) return {selected.value_or(Range{0, weight.shape[dim]})};
-  std::vector<Range> ranges = weight.shard_pieces;
-  if (ranges.empty()) ranges = {weight.shard.range};
+  std::vector<Range> ranges = PiecesOf(weight);
   if (!selected) return ranges;
   // Only whole sections of a fused weight are ever selected.
   for (int64_t place = 0; const Range range : ranges) {
